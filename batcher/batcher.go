@@ -1,0 +1,124 @@
+// Package batcher turns messages into a batch of typed columns, and says when to cut it.
+package batcher
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/decode"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// Batcher fills one batch after another. It is not safe for concurrent use.
+type Batcher struct {
+	stream  *catalog.Stream
+	limits  batch.Limits
+	decoder *decode.Decoder
+	loaders []*loader
+	batch   *batch.Batch
+	bytes   int
+	started time.Time // when the batch's first message was added
+}
+
+// New returns a batcher that decodes and keeps only the needed columns of a stream.
+func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, limits batch.Limits) *Batcher {
+	needs = withIdentity(stream, needs)
+	b := &Batcher{stream: stream, limits: limits, batch: batch.New(stream, needs)}
+	shape := decode.NewShape()
+	for i, table := range stream.Tables {
+		b.loaders = append(b.loaders, newLoader(shape, table, b.batch.Tables[i], needs[catalog.Ref{Table: i, Column: catalog.RowsOnly}]))
+	}
+	for path, reason := range stream.Refused {
+		parent, name := splitPath(path)
+		shape.Refuse(parent, name, reason)
+	}
+	b.decoder = decode.New(shape, decode.Options{Format: stream.Format, Envelope: stream.Envelope, Schemas: schemas})
+	return b
+}
+
+func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
+	all := catalog.Needs{}
+	maps.Copy(all, needs)
+	all.Add(0, catalog.RowsOnly)
+	if id := stream.Identity; id != nil {
+		for _, name := range append([]string{id.Alert, id.Time}, id.Object...) {
+			all.Add(0, stream.Tables[0].Column(name))
+		}
+	}
+	return all
+}
+
+// Add appends a message's alerts to the batch. An error says why some or all of the message
+// was unreadable, and the batch is still good. If ctx is done, the message is not to blame.
+func (b *Batcher) Add(ctx context.Context, m batch.Message) error {
+	if b.bytes == 0 {
+		b.started = time.Now()
+	}
+	b.bytes += len(m.Value) + 1
+	return b.decoder.Decode(ctx, m.Value, func(index int, r *decode.Record) error {
+		for _, l := range b.loaders {
+			l.choose(r)
+		}
+		alert := batch.Alert{Origin: m.Origin, Index: index, Key: string(m.Key), Clock: m.Time}
+		if err := b.identify(&alert, r); err != nil {
+			return err
+		}
+		for _, l := range b.loaders {
+			l.load(r)
+		}
+		b.batch.Alerts = append(b.batch.Alerts, alert)
+		return nil
+	})
+}
+
+// identify fills in which alert the record is, and when it was observed if the message has no time.
+func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
+	id, main := b.stream.Identity, b.loaders[0]
+	if id == nil {
+		if alert.Clock.IsZero() {
+			alert.Clock = b.started
+		}
+		return nil
+	}
+	if len(main.chosen) == 0 {
+		return fmt.Errorf("not an alert of the stream %s: it has no %s", b.stream.Name, b.stream.Tables[0].From[0].Path)
+	}
+	alertID, observed := main.first(r, id.Alert), main.first(r, id.Time)
+	if alertID.IsNull() {
+		return fmt.Errorf("the alert has no %s", id.Alert)
+	}
+	if observed.IsNull() {
+		return fmt.Errorf("the alert has no %s", id.Time)
+	}
+	alert.ID = alertID.Text()
+	for _, name := range id.Object {
+		// Some writers put 0 for an absent id.
+		if v := main.first(r, name); !v.IsNull() && v != value.Int(0) {
+			alert.Key = v.Text()
+			break
+		}
+	}
+	if alert.Clock.IsZero() {
+		alert.Clock = id.ToTime(observed.Real())
+	}
+	return nil
+}
+
+// Due reports whether the batch has reached its limit of alerts, bytes or age.
+func (b *Batcher) Due() bool {
+	return len(b.batch.Alerts) >= b.limits.Alerts || b.bytes >= b.limits.Bytes ||
+		b.limits.Age > 0 && b.bytes > 0 && time.Since(b.started) >= b.limits.Age
+}
+
+// Batch returns the batch so far. It is valid until Reset.
+func (b *Batcher) Batch() *batch.Batch { return b.batch }
+
+// Reset starts the next batch.
+func (b *Batcher) Reset() {
+	b.batch.Reset()
+	b.bytes = 0
+}

@@ -1,0 +1,142 @@
+// Package catalog describes streams: the tables and functions that their queries see,
+// and where in a message each column comes from. It holds definitions only, no data.
+package catalog
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// Format is the encoding of a stream's messages.
+type Format string
+
+// The formats.
+const (
+	AnyFormat Format = ""
+	Avro      Format = "AVRO"
+	JSON      Format = "JSON"
+)
+
+// Stream is a sequence of alerts, each of which fills some rows of every table.
+// A stream is not changed once it is in use.
+type Stream struct {
+	Name   string
+	Doc    string
+	Format Format
+	// Tables[0] is the main table. Each alert has exactly one row there.
+	Tables    []*Table
+	Functions []*Function
+	// Identity is nil if alerts are known only by where they were read.
+	Identity *Identity
+	// Envelope names a member under which a JSON message may hold its alert.
+	Envelope string
+	// Refused maps the paths of fields to the reason why an alert that has one cannot be read.
+	Refused map[string]string
+}
+
+// Identity names the columns of the main table that say which alert a row is.
+type Identity struct {
+	// Object lists the columns that may hold the object's id. The first that is set counts.
+	Object []string
+	Alert  string
+	// Time is the time of observation, in the unit that ToTime takes.
+	Time   string
+	ToTime func(float64) time.Time
+}
+
+// Table is one table of a stream.
+type Table struct {
+	Name    string
+	Doc     string
+	Columns []Column
+	From    []Source
+	// Order names the column by which each alert's rows are sorted. Ties keep the order of From.
+	Order string
+	// Single tables have at most one row for an alert: the last in Order.
+	Single bool
+}
+
+// Source is a place in a message whose records are rows of a table.
+type Source struct {
+	// Path leads through nested records and arrays, with dots between names. Empty is the message itself.
+	Path string
+	// With and Without keep only the records that have, or lack, a value in the named field.
+	With, Without string
+}
+
+// Column is one column of a table.
+type Column struct {
+	Name string
+	Type value.Type
+	Doc  string
+	// From lists the fields that may hold the value, of which the first that is set counts:
+	// "name" in the row's own record, or "/path.name" anywhere. The default is the column's name.
+	From []string
+}
+
+// Function is a scalar SQL function.
+type Function struct {
+	Name string
+	// Params is the parameter list as the manual shows it.
+	Params  string
+	Returns value.Type
+	Doc     string
+	// Arity is the number of arguments, or -1 for any number.
+	Arity int
+	// One of Call and Clock is set, or neither for a function that SQLite has built in.
+	// Call must give equal results for equal arguments. Clock is given the alert's time.
+	Call  func(args []value.Value) (value.Value, error)
+	Clock func(now time.Time) value.Value
+	// Aggregate marks a built-in function that folds rows together.
+	Aggregate bool
+}
+
+// Table returns the index of the named table in any letter case, or -1.
+func (s *Stream) Table(name string) int {
+	for i, t := range s.Tables {
+		if strings.EqualFold(t.Name, name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Function returns the named function in any letter case, or nil.
+func (s *Stream) Function(name string) *Function {
+	for _, f := range s.Functions {
+		if strings.EqualFold(f.Name, name) {
+			return f
+		}
+	}
+	return nil
+}
+
+// Column returns the index of the named column in any letter case, or -1.
+func (t *Table) Column(name string) int {
+	for i := range t.Columns {
+		if c := t.Columns[i].Name; len(c) == len(name) && strings.EqualFold(c, name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// MustColumns reads an embedded list of columns: a name, a type and a meaning on each line,
+// separated by tabs. If keep is not nil, it chooses lines by their further fields.
+func MustColumns(list string, keep func(extra []string) bool) []Column {
+	var columns []Column
+	for line := range strings.Lines(list) {
+		fields := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		typ, ok := value.ParseType(fields[1])
+		if !ok {
+			panic(fmt.Sprintf("column %s has the unknown type %s", fields[0], fields[1]))
+		}
+		if keep == nil || keep(fields[3:]) {
+			columns = append(columns, Column{Name: fields[0], Type: typ, Doc: fields[2]})
+		}
+	}
+	return columns
+}

@@ -1,0 +1,66 @@
+package value
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"strconv"
+	"unicode/utf8"
+)
+
+// AppendJSON appends v as it appears in a result, given the type of the column it came from.
+// The type is only a hint: a value that does not fit it is written as what it is.
+func AppendJSON(dst []byte, v Value, t Type) []byte {
+	switch v.kind {
+	case KindInt:
+		if t == Boolean && v.bits <= 1 {
+			return strconv.AppendBool(dst, v.bits == 1)
+		}
+		return strconv.AppendInt(dst, v.Int(), 10)
+	case KindReal:
+		return appendReal(dst, v.Real(), t)
+	case KindText:
+		if t == JSON && json.Valid([]byte(v.text)) {
+			return append(dst, v.text...)
+		}
+		return AppendJSONString(dst, v.text)
+	case KindBlob:
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), []byte(v.text)), '"')
+	default:
+		return append(dst, "null"...)
+	}
+}
+
+func appendReal(dst []byte, f float64, t Type) []byte {
+	if math.IsInf(f, 0) {
+		return append(dst, "null"...)
+	}
+	bits := 64
+	if t == Float && float64(float32(f)) == f {
+		bits = 32
+	}
+	format := byte('f')
+	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e15) {
+		format = 'e'
+	}
+	return strconv.AppendFloat(dst, f, format, -1, bits)
+}
+
+// AppendJSONString appends s in quotes. Bytes that are not UTF-8 become U+FFFD.
+func AppendJSONString(dst []byte, s string) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			dst = append(dst, '\\', byte(r))
+		case r == '\n':
+			dst = append(dst, '\\', 'n')
+		case r < ' ':
+			dst = append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return append(dst, '"')
+}
