@@ -1,0 +1,154 @@
+// Package engine turns messages into results: it joins a batcher to a runner for one stream.
+// Workers, files and live queries all go through it, so they cannot disagree.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/skysieve/skysieve/batcher"
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/decode"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/sqlrunner"
+)
+
+// Filter is one version of a query. The engine tells filters apart by address, so a change is a new Filter.
+type Filter struct {
+	// UID and Version go into the id of each result.
+	UID     string
+	Version int
+	Owner   string
+	Name    string
+	// Topic is where its results go.
+	Topic string
+	// Plan is called when the filter is first set.
+	Plan func() (*plan.Query, error)
+}
+
+// Options configure an Engine.
+type Options struct {
+	Schemas decode.Schemas
+	Limits  batch.Limits
+	// TimeLimit is how long one filter may take over one batch.
+	TimeLimit time.Duration
+}
+
+// Engine runs filters over one stream. It is not safe for concurrent use.
+type Engine struct {
+	stream     *catalog.Stream
+	opts       Options
+	runner     *sqlrunner.Runner
+	batcher    *batcher.Batcher
+	needs      catalog.Needs
+	filters    []*Filter
+	compiled   map[*Filter]compiled
+	unreadable []Unreadable
+}
+
+// compiled is a filter's query, or why it has none. A filter that cannot be compiled fails on every alert.
+type compiled struct {
+	query *sqlrunner.Query
+	err   error
+}
+
+// New returns an engine with no filters.
+func New(stream *catalog.Stream, opts Options) (*Engine, error) {
+	runner, err := sqlrunner.New(stream)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{stream: stream, opts: opts, runner: runner, batcher: batcher.New(stream, nil, opts.Schemas, opts.Limits)}, nil
+}
+
+// Close frees the engine's database.
+func (e *Engine) Close() { e.runner.Close() }
+
+// Check reports whether SQLite takes a query. If the query is at fault, the error is a *diag.Diagnostic.
+func Check(p *plan.Query) error {
+	runner, err := sqlrunner.New(p.Stream)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	_, err = runner.Prepare(p)
+	return err
+}
+
+// SetFilters replaces the filters, and compiles only those that are new. The batch must be empty.
+// It returns the first error of a filter, which does not keep the others from running.
+func (e *Engine) SetFilters(filters []*Filter) (first error) {
+	old, needs := e.compiled, catalog.Needs{}
+	e.filters, e.compiled = filters, make(map[*Filter]compiled, len(filters))
+	for _, f := range filters {
+		c, known := old[f]
+		if delete(old, f); !known {
+			c = e.compile(f)
+		}
+		if e.compiled[f] = c; c.err == nil {
+			maps.Copy(needs, c.query.Reads())
+		}
+		first = cmp.Or(first, c.err)
+	}
+	for _, c := range old {
+		if c.err == nil {
+			c.query.Close()
+		}
+	}
+	if !maps.Equal(needs, e.needs) {
+		e.needs, e.batcher = needs, batcher.New(e.stream, needs, e.opts.Schemas, e.opts.Limits)
+	}
+	return first
+}
+
+func (e *Engine) compile(f *Filter) compiled {
+	p, err := f.Plan()
+	if err != nil {
+		return compiled{err: err}
+	}
+	query, err := e.runner.Prepare(p)
+	return compiled{query, err}
+}
+
+// Add puts a message in the batch, and reports whether it is time to Flush.
+// The only error is that of ctx, which can end a wait for a schema.
+func (e *Engine) Add(ctx context.Context, m batch.Message) (due bool, err error) {
+	if err := e.batcher.Add(ctx, m); err != nil {
+		if ctx.Err() != nil {
+			return false, ctx.Err()
+		}
+		e.unreadable = append(e.unreadable, Unreadable{Message: m, Err: err})
+	}
+	return e.batcher.Due(), nil
+}
+
+// Flush runs every filter over the batch, and starts the next.
+func (e *Engine) Flush() *Outcome {
+	b := e.batcher.Batch()
+	out := &Outcome{Alerts: slices.Clone(b.Alerts), Unreadable: e.unreadable}
+	if len(b.Alerts) > 0 {
+		for _, f := range e.filters {
+			out.add(f, e.answer(e.compiled[f], b))
+		}
+	}
+	// In the order of the input, so that it too is the same at any batch size.
+	slices.SortStableFunc(out.Results, func(a, b Result) int { return a.order - b.order })
+	e.batcher.Reset()
+	e.unreadable = nil
+	return out
+}
+
+func (e *Engine) answer(c compiled, b *batch.Batch) batch.Answer {
+	if c.err == nil {
+		return c.query.Run(b, e.opts.TimeLimit)
+	}
+	failure := batch.Failure{Err: c.err, Alerts: make([]int, len(b.Alerts))}
+	for i := range failure.Alerts {
+		failure.Alerts[i] = i
+	}
+	return batch.Answer{Failures: []batch.Failure{failure}}
+}

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+
+	"github.com/skysieve/skysieve/internal/batch"
+)
+
+// Outcome accounts for everything in one batch.
+type Outcome struct {
+	Alerts     []batch.Alert
+	Results    []Result
+	Failures   []Failure
+	Unreadable []Unreadable
+}
+
+// Result is one row that a filter selected.
+type Result struct {
+	Filter *Filter
+	Alert  *batch.Alert
+	// ID is the same whenever this version of the filter gives this row for this alert.
+	ID  string
+	Row []byte // a JSON object
+
+	order int
+}
+
+// Failure is some alerts on which a filter gave no answer.
+type Failure struct {
+	Filter *Filter
+	Alerts []*batch.Alert
+	Err    error
+}
+
+// Unreadable is a message of which some or all could not be decoded.
+type Unreadable struct {
+	Message batch.Message
+	Err     error
+}
+
+func (o *Outcome) add(f *Filter, answer batch.Answer) {
+	var equal map[string]int // counts the rows of one alert, if it has several
+	for i, row := range answer.Rows {
+		count := 0
+		if i == 0 || answer.Rows[i-1].Alert != row.Alert {
+			clear(equal)
+		} else {
+			if len(equal) == 0 {
+				equal = map[string]int{string(answer.Rows[i-1].JSON): 1}
+			}
+			count = equal[string(row.JSON)]
+			equal[string(row.JSON)]++
+		}
+		alert := &o.Alerts[row.Alert]
+		o.Results = append(o.Results, Result{Filter: f, Alert: alert, ID: resultID(f, alert, row.JSON, count), Row: row.JSON, order: row.Alert})
+	}
+	for _, failure := range answer.Failures {
+		alerts := make([]*batch.Alert, len(failure.Alerts))
+		for i, index := range failure.Alerts {
+			alerts[i] = &o.Alerts[index]
+		}
+		o.Failures = append(o.Failures, Failure{Filter: f, Alerts: alerts, Err: failure.Err})
+	}
+}
+
+// resultID hashes all that makes a result itself. Consumers store these ids, so the recipe is fixed.
+// It is a cryptographic hash because JetStream drops an id that it has seen: a collision would be a loss.
+func resultID(f *Filter, alert *batch.Alert, row []byte, equalRowsBefore int) string {
+	var buffer [512]byte
+	b := buffer[:0]
+	number := func(n int64) { b = binary.AppendVarint(b, n) }
+	text := func(s string) { number(int64(len(s))); b = append(b, s...) }
+
+	text(f.UID)
+	number(int64(f.Version))
+	text(alert.ID)
+	if alert.ID != "" {
+		text(alert.Key)
+	} else {
+		text(alert.Origin.Topic)
+		number(int64(alert.Origin.Partition))
+		number(alert.Origin.Offset)
+		number(int64(alert.Index))
+	}
+	number(int64(equalRowsBefore))
+	sum := sha256.Sum256(append(b, row...))
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,176 @@
+package plan
+
+import (
+	"github.com/sqlc-dev/meyer/ast"
+
+	"github.com/skysieve/skysieve/internal/diag"
+)
+
+// A query sees one alert at a time, so no answer can depend on the batch. But some SQL plainly
+// means to look across alerts: SELECT count(*) FROM alerts would say 1, again and again.
+// Such queries are refused here. Folding one alert's light curve is what subqueries are for.
+
+// reach is what a relation draws its rows from.
+type reach struct {
+	main bool // the main table, whose rows stand for alerts
+	rows bool // any table of the stream, with no fold between
+	// fold is the first aggregate, DISTINCT, LIMIT or the like that was passed.
+	fold *fold
+}
+
+type fold struct {
+	at   ast.Node
+	what string
+}
+
+func (r *reach) add(other reach) {
+	r.main, r.rows = r.main || other.main, r.rows || other.rows
+	if r.fold == nil {
+		r.fold = other.fold
+	}
+}
+
+// perAlert walks a query as SQLite would expand it.
+type perAlert struct {
+	*planner
+	mainReads int
+	ctes      map[*ast.CTE]expansion
+	problem   *diag.Diagnostic
+}
+
+type expansion struct {
+	reach     reach
+	mainReads int
+}
+
+func (p *planner) checkPerAlert(stmt *ast.SelectStmt) *diag.Diagnostic {
+	w := &perAlert{planner: p, ctes: map[*ast.CTE]expansion{}}
+	if r := w.statement(stmt); !r.rows && r.fold != nil {
+		w.refuse(r.fold)
+	}
+	if last, ok := stmt.Cores[len(stmt.Cores)-1].(*ast.SelectQuery); ok && len(last.OrderBy) > 0 {
+		p.warn(last.OrderBy[0], "ORDER BY sorts only the rows of one alert", "Results come in the order of their alerts.")
+	}
+	return w.problem
+}
+
+func (w *perAlert) refuse(f *fold) {
+	if w.problem == nil {
+		w.problem = w.at(f.at, "%s would reach across alerts, and a filter sees one alert at a time", f.what).WithHint("%s", w.formThatWorks())
+	}
+}
+
+func (w *perAlert) formThatWorks() string {
+	tables := w.Stream.Tables
+	if len(tables) == 1 {
+		return "Select the rows that you want, as in SELECT * FROM " + tables[0].Name + " WHERE ..., and combine them in the program that reads them."
+	}
+	return "Use it in a subquery over the alert's own light curve, as in\n  SELECT " + w.Stream.Identity.Object[0] +
+		", (SELECT count(*) FROM " + tables[1].Name + ") AS n FROM " + tables[0].Name + " WHERE ...\n" +
+		"To see only a few results, pipe them through head."
+}
+
+func (w *perAlert) statement(stmt *ast.SelectStmt) (r reach) {
+	// The arms of a compound are alternatives: each may read the alert once.
+	before, most := w.mainReads, w.mainReads
+	for _, core := range stmt.Cores {
+		w.mainReads = before
+		r.add(w.core(core))
+		most = max(most, w.mainReads)
+	}
+	w.mainReads = most
+	for i := range stmt.Ops {
+		if op := &stmt.Ops[i]; !op.All {
+			return w.folded(r, &fold{op, op.Op + " without ALL"})
+		}
+	}
+	return r
+}
+
+func (w *perAlert) folded(r reach, f *fold) reach {
+	if r.main {
+		w.refuse(f)
+	}
+	if r.rows {
+		return reach{fold: f}
+	}
+	return r
+}
+
+func (w *perAlert) core(core ast.SelectCore) (r reach) {
+	var f *fold
+	note := func(at ast.Node, what string) {
+		if f == nil {
+			f = &fold{at, what}
+		}
+	}
+	query, _ := core.(*ast.SelectQuery)
+	if query != nil {
+		switch {
+		case query.Distinct == ast.DistinctDistinct:
+			note(query, "DISTINCT")
+		case len(query.GroupBy) > 0:
+			note(query.GroupBy[0], "GROUP BY")
+		}
+	}
+	var visit func(n ast.Node) bool
+	visit = func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.TableRef:
+			r.add(w.table(n))
+			for _, child := range n.Children() {
+				if child != n.Select {
+					ast.Walk(child, visit)
+				}
+			}
+			return false
+		case *ast.SelectStmt:
+			w.statement(n)
+			return false
+		case *ast.FuncCall:
+			if n.Over != nil {
+				note(n, "the window function "+n.Name.Name+"()")
+			} else if w.Stream.Function(n.Name.Name).Aggregate && !isScalarMinMax(n) {
+				note(n, "the aggregate "+n.Name.Name+"()")
+			}
+		case *ast.Limit:
+			note(n, "LIMIT")
+		}
+		return true
+	}
+	ast.Walk(core, visit)
+	if f != nil {
+		return w.folded(r, f)
+	}
+	return r
+}
+
+func (w *perAlert) table(ref *ast.TableRef) reach {
+	if ref.Select != nil {
+		return w.statement(ref.Select)
+	}
+	if cte := w.planner.ctes[ref]; cte != nil {
+		e, seen := w.ctes[cte]
+		if !seen {
+			w.ctes[cte] = e // a recursive reference adds nothing
+			outer := w.mainReads
+			w.mainReads = 0
+			e.reach = w.statement(cte.Select)
+			e.mainReads, w.mainReads = w.mainReads, outer
+			w.ctes[cte] = e
+		}
+		w.readMain(ref, min(e.mainReads, 1))
+		return e.reach
+	}
+	table := w.streamTable(ref)
+	if table == w.Stream.Tables[0] {
+		w.readMain(ref, 1)
+	}
+	return reach{main: table == w.Stream.Tables[0], rows: table != nil}
+}
+
+func (w *perAlert) readMain(ref *ast.TableRef, times int) {
+	if w.mainReads += times; times > 0 && w.mainReads > 1 {
+		w.refuse(&fold{ref.Name, "a second use of " + ref.Name.Name.Name})
+	}
+}

@@ -1,0 +1,179 @@
+// Package plan reads SQL: scripts of streaming statements, and the queries in them.
+// It is the only package that knows the SQL parser.
+//
+// A query is never rewritten. It runs as typed over tables that show one alert at a time,
+// so planning is deciding whether that gives the answer that its author would expect.
+package plan
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/meyer/ast"
+	"github.com/sqlc-dev/meyer/parser"
+
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// MaxQueryBytes bounds the text of one query.
+const MaxQueryBytes = 256 << 10
+
+// Query is a SELECT that is fit to run on a stream, as far as can be told without SQLite.
+type Query struct {
+	Source diag.Source
+	Stream *catalog.Stream
+	// Flat is set if the query is plain loops over the stream's tables that carry nothing from
+	// one row to the next. One execution can then pass over many alerts.
+	Flat bool
+	// Outputs are the items of the select list.
+	Outputs []Output
+	// JoinColumns are compared by USING or NATURAL, which SQLite does not report as reads.
+	JoinColumns []catalog.Ref
+	Warnings    []*diag.Diagnostic
+
+	tables []*catalog.Table // those that the query names
+	names  []*ast.Ident     // every name in it
+}
+
+// Output is one item of a select list.
+type Output struct {
+	Offset int
+	Star   bool
+	Name   string     // the alias or column as typed; empty for an expression
+	Type   value.Type // as far as the text shows
+}
+
+// Streams are the streams that a query may read.
+type Streams struct {
+	All []*catalog.Stream
+	// Default names the stream whose tables need no prefix. It may be empty.
+	Default string
+}
+
+// Find returns the named stream in any letter case, or nil.
+func (s Streams) Find(name string) *catalog.Stream {
+	i := slices.IndexFunc(s.All, func(c *catalog.Stream) bool { return strings.EqualFold(c.Name, name) })
+	if i < 0 {
+		return nil
+	}
+	return s.All[i]
+}
+
+// Select plans one SELECT. An error is a *diag.Diagnostic.
+func Select(source diag.Source, streams Streams) (*Query, error) {
+	stmt, err := parseSelect(source)
+	if err != nil {
+		return nil, err
+	}
+	p := &planner{Query: &Query{Source: source}, ctes: map[*ast.TableRef]*ast.CTE{}}
+	for _, step := range []func(*ast.SelectStmt) *diag.Diagnostic{
+		func(s *ast.SelectStmt) *diag.Diagnostic { return p.resolve(s, streams) }, p.checkExpressions, p.checkPerAlert,
+	} {
+		if d := step(stmt); d != nil {
+			return nil, d
+		}
+	}
+	p.describe(stmt)
+	return p.Query, nil
+}
+
+// planner is a Query in the making.
+type planner struct {
+	*Query
+	ctes    map[*ast.TableRef]*ast.CTE // the references that name a WITH table
+	aliases map[string]ast.Expr        // by lower-case name
+}
+
+func (p *planner) at(n ast.Node, format string, args ...any) *diag.Diagnostic {
+	return p.Source.At(n.Pos(), format, args...)
+}
+
+func (p *planner) text(n ast.Node) string { return p.Source.SQL[n.Pos():n.End()] }
+
+func parseSelect(source diag.Source) (*ast.SelectStmt, error) {
+	if len(source.SQL) > MaxQueryBytes {
+		return nil, source.At(0, "the query is over the limit of %d KiB", MaxQueryBytes>>10)
+	}
+	if i := strings.IndexByte(source.SQL, 0); i >= 0 {
+		return nil, source.At(i, "the query holds a NUL character")
+	}
+	stmt, err := parser.ParseStatement(source.SQL)
+	if syntax, ok := errors.AsType[*parser.Error](err); ok {
+		if syntax.Offset < 0 {
+			syntax.Offset = len(source.SQL)
+		}
+		return nil, source.At(syntax.Offset, "%.200s", syntax.Message)
+	} else if err != nil {
+		return nil, source.At(0, "%v", err)
+	}
+	selected, ok := stmt.(*ast.SelectStmt)
+	if !ok {
+		return nil, source.At(stmt.Pos(), "a filter can only read, so it must be a SELECT")
+	}
+	return selected, nil
+}
+
+// describe fills in what the runner needs to know of a query that has passed its checks.
+func (p *planner) describe(stmt *ast.SelectStmt) {
+	core, ok := stmt.Cores[0].(*ast.SelectQuery)
+	if !ok {
+		return
+	}
+	for _, column := range core.Columns {
+		out := Output{Offset: column.Pos(), Type: p.typeOf(column.Expr, 0)}
+		_, out.Star = column.Expr.(*ast.Star)
+		if name := columnName(column.Expr); column.Alias != nil {
+			out.Name = column.Alias.Name
+		} else if name != nil {
+			out.Name = name.Name
+		}
+		p.Outputs = append(p.Outputs, out)
+	}
+	p.Flat = stmt.With == nil && len(stmt.Cores) == 1 && len(core.OrderBy) == 0 && p.isFlat(core)
+}
+
+// dateFunctions read the time once for each execution, through 'now'.
+var dateFunctions = []string{"date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff"}
+
+func (p *planner) isFlat(core *ast.SelectQuery) bool {
+	return find(core, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.SelectStmt:
+			return true
+		case *ast.InExpr:
+			return n.Table != nil
+		case *ast.TableRef:
+			return p.streamTable(n) == nil || n.Join != nil && n.Join.Type&ast.JoinRight != 0
+		case *ast.FuncCall:
+			return slices.Contains(dateFunctions, strings.ToLower(n.Name.Name))
+		case *ast.Literal:
+			return n.Kind == ast.LitCurrentDate || n.Kind == ast.LitCurrentTime || n.Kind == ast.LitCurrentTimestamp
+		}
+		return false
+	}) == nil
+}
+
+// find returns the first node at or under root that passes the test, or nil.
+func find(root ast.Node, test func(ast.Node) bool) (found ast.Node) {
+	ast.Walk(root, func(n ast.Node) bool {
+		if found == nil && test(n) {
+			found = n
+		}
+		return found == nil
+	})
+	return found
+}
+
+// columnName returns the last name of a column reference, or nil for any other expression.
+func columnName(e ast.Node) *ast.Ident {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return e
+	case *ast.QualifiedRef:
+		return e.Parts[len(e.Parts)-1]
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package sqlrunner
+
+import (
+	"fmt"
+	"unsafe"
+
+	"modernc.org/libc"
+	sqlite "modernc.org/sqlite/lib"
+)
+
+func (r *Runner) createFunctions() error {
+	for i, f := range r.stream.Functions {
+		flags := int32(sqlite.SQLITE_UTF8)
+		switch {
+		case f.Call != nil:
+			flags |= sqlite.SQLITE_DETERMINISTIC
+		case f.Clock == nil:
+			continue
+		}
+		code := sqlite.Xsqlite3_create_function_v2(r.tls, r.db, r.cString(f.Name), int32(f.Arity), flags, r.pack(i), callback(callFunction), 0, 0, 0)
+		if err := r.check(code); err != nil {
+			return fmt.Errorf("function %s: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+func callFunction(tls *libc.TLS, call uintptr, count int32, args uintptr) {
+	r, index := unpack(sqlite.Xsqlite3_user_data(tls, call))
+	f := r.stream.Functions[index]
+	if f.Clock != nil {
+		r.result(call, f.Clock(r.scan.batch.Alerts[r.scan.alert].Clock))
+		return
+	}
+	r.args = r.args[:0]
+	for _, arg := range unsafe.Slice(at[uintptr](args), count) {
+		r.args = append(r.args, r.value(arg))
+	}
+	if result, err := f.Call(r.args); err != nil {
+		r.resultError(call, fmt.Errorf("%s: %w", f.Name, err))
+	} else {
+		r.result(call, result)
+	}
+}
+
+// registerVFS gives the connection an operating system of its own, and returns its name.
+// There, no file can be opened, and the time is the alert's: that is what 'now' means in a date function.
+func (r *Runner) registerVFS() uintptr {
+	var vfs *sqlite.Tsqlite3_vfs
+	r.vfs, vfs = alloc[sqlite.Tsqlite3_vfs](r)
+	*vfs = sqlite.Tsqlite3_vfs{
+		FiVersion: 2, FmxPathname: 512, FszOsFile: int32(unsafe.Sizeof(sqlite.Tsqlite3_file{})),
+		FzName: r.keep(fmt.Sprint("skysieve-", r.handle)), FpAppData: r.handle,
+		FxOpen: callback(openNoFile), FxCurrentTimeInt64: callback(currentTime),
+	}
+	sqlite.Xsqlite3_vfs_register(r.tls, r.vfs, 0)
+	return vfs.FzName
+}
+
+func openNoFile(_ *libc.TLS, _, _, _ uintptr, _ int32, _ uintptr) int32 {
+	return sqlite.SQLITE_CANTOPEN
+}
+
+func currentTime(_ *libc.TLS, vfs, out uintptr) int32 {
+	const unixEpochJulianMillis = 210866760000000
+	s := &runnerOf(at[sqlite.Tsqlite3_vfs](vfs).FpAppData).scan
+	if s.batch == nil {
+		return sqlite.SQLITE_ERROR
+	}
+	*at[int64](out) = unixEpochJulianMillis + s.batch.Alerts[s.alert].Clock.UnixMilli()
+	return sqlite.SQLITE_OK
+}

@@ -1,0 +1,117 @@
+package sqlrunner
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"modernc.org/libc"
+	sqlite "modernc.org/sqlite/lib"
+
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// prepareLimit bounds the time that SQLite may spend planning one query.
+const prepareLimit = 5 * time.Second
+
+// Query is a prepared statement.
+type Query struct {
+	runner  *Runner
+	stmt    uintptr
+	flat    bool
+	reads   catalog.Needs
+	columns []outputColumn
+}
+
+type outputColumn struct {
+	name   string
+	prefix []byte // the punctuation and key before its value
+	typ    value.Type
+}
+
+// Prepare compiles a query. If the query is at fault, the error is a *diag.Diagnostic.
+func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
+	q := &Query{runner: r, flat: p.Flat, reads: catalog.Needs{}}
+	for _, ref := range p.JoinColumns {
+		q.reads.Add(ref.Table, ref.Column)
+	}
+	r.reads, r.scan = q.reads, scan{deadline: time.Now().Add(prepareLimit)}
+	out := r.tls.Alloc(8)
+	code := sqlite.Xsqlite3_prepare_v3(r.tls, r.db, r.cString(p.Source.SQL), -1, sqlite.SQLITE_PREPARE_PERSISTENT, out, 0)
+	q.stmt, r.reads = *at[uintptr](out), nil
+	r.tls.Free(8)
+	if failure, ok := errors.AsType[*sqliteError](r.check(code)); ok {
+		if failure.code == sqlite.SQLITE_NOMEM || failure.code == sqlite.SQLITE_INTERRUPT {
+			failure.message = "the query is too large for SQLite to compile"
+		}
+		return nil, p.Explain(failure.message, failure.offset)
+	}
+	r.queries[q] = true
+	if err := q.nameColumns(p); err != nil {
+		q.Close()
+		return nil, err
+	}
+	return q, nil
+}
+
+// nameColumns lines up SQLite's result columns, in which stars are expanded, with the select list.
+func (q *Query) nameColumns(p *plan.Query) error {
+	tls := q.runner.tls
+	count := int(sqlite.Xsqlite3_column_count(tls, q.stmt))
+	isStar := func(o plan.Output) bool { return o.Star }
+	outputs, seen := p.Outputs, map[string]bool{}
+	for i := range count {
+		c := outputColumn{name: libc.GoString(sqlite.Xsqlite3_column_name(tls, q.stmt, int32(i)))}
+		declared := libc.GoString(sqlite.Xsqlite3_column_decltype(tls, q.stmt, int32(i)))
+		c.typ, _ = value.ParseType(strings.Split(declared, " ")[0])
+		// The last star ends when only as many columns as items are left. Earlier ones are not told apart.
+		if len(outputs) > 0 && outputs[0].Star && !slices.ContainsFunc(outputs[len(outputs)-min(count-i, len(outputs)):], isStar) {
+			outputs = outputs[len(outputs)-(count-i):]
+		}
+		offset := 0
+		if len(outputs) > 0 {
+			offset = outputs[0].Offset
+			if item := outputs[0]; !item.Star {
+				if outputs = outputs[1:]; item.Name != "" {
+					c.name = item.Name
+				}
+				if c.typ == value.Any {
+					c.typ = item.Type
+				}
+			}
+		}
+		if seen[c.name] {
+			return p.Source.At(offset, "two selected columns are named %s, and a result can hold only one", c.name).
+				WithHint("Name the columns that you want, and rename one with AS.")
+		}
+		seen[c.name] = true
+		c.prefix = append(value.AppendJSONString([]byte{"{,"[min(i, 1)]}, c.name), ':')
+		q.columns = append(q.columns, c)
+	}
+	return nil
+}
+
+// Reads returns the columns that a batch must hold for this query.
+func (q *Query) Reads() catalog.Needs { return q.reads }
+
+// Close frees the statement.
+func (q *Query) Close() {
+	sqlite.Xsqlite3_finalize(q.runner.tls, q.stmt)
+	q.stmt = 0
+	delete(q.runner.queries, q)
+}
+
+// appendRow appends the current row as a JSON object.
+func (q *Query) appendRow(dst []byte) []byte {
+	r, start := q.runner, len(dst)
+	for i, c := range q.columns {
+		v := r.value(sqlite.Xsqlite3_column_value(r.tls, q.stmt, int32(i)))
+		if dst = value.AppendJSON(append(dst, c.prefix...), v, c.typ); len(dst)-start > maxRowBytes {
+			break // the caller refuses it
+		}
+	}
+	return append(dst, '}')
+}

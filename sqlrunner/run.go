@@ -1,0 +1,139 @@
+package sqlrunner
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	sqlite "modernc.org/sqlite/lib"
+
+	"github.com/skysieve/skysieve/internal/batch"
+)
+
+var (
+	errRowTooLarge  = fmt.Errorf("a result row is over the limit of %d KiB", maxRowBytes>>10)
+	errTooManyRows  = fmt.Errorf("the results for one alert are over the limit of %d rows or %d MiB", maxRowsPerAlert, maxAlertBytes>>20)
+	errBatchTooBig  = fmt.Errorf("the results for one batch are over the limit of %d MiB", maxBatchBytes>>20)
+	errOutOfMemory  = fmt.Errorf("the query needs more than %d MiB of memory", maxHeap>>20)
+	errValueTooLong = fmt.Errorf("a text or blob is over the limit of %d MiB", maxValueBytes>>20)
+	errOverdue      = errors.New("overdue")
+)
+
+// heap is held for reading by every execution. The memory limit is shared by the whole process,
+// so a query that runs out is tried once more, alone, before it takes the blame.
+var heap sync.RWMutex
+
+// Run asks the query about each alert of a batch.
+//
+// An error, such as malformed JSON, fails only the alert on which it arose, as it would in a batch
+// of one. When the time limit is reached, all the alerts that have no answer yet fail.
+func (q *Query) Run(b *batch.Batch, limit time.Duration) batch.Answer {
+	r, out := q.runner, &answer{}
+	r.scan = scan{batch: b, deadline: time.Now().Add(limit)}
+	defer func() { r.scan = scan{} }()
+
+	for next := 0; next < len(b.Alerts); next = r.scan.alert + 1 {
+		end := next + 1
+		if q.flat {
+			end = len(b.Alerts)
+		}
+		err := q.execute(next, end, out, heap.RLocker())
+		if errors.Is(err, errOutOfMemory) {
+			err = q.execute(r.scan.alert, r.scan.alert+1, out, &heap)
+		}
+		if err == nil {
+			r.scan.alert = max(r.scan.alert, end-1) // SQLite may have seen that it need not look
+			continue
+		}
+		last := r.scan.alert
+		if errors.Is(err, errOverdue) {
+			err, last = fmt.Errorf("the query reached its time limit of %s for one batch", limit), len(b.Alerts)-1
+		} else if errors.Is(err, errBatchTooBig) {
+			last = len(b.Alerts) - 1
+		}
+		out.fail(r.scan.alert, last, err)
+		r.scan.alert = last
+	}
+	return out.Answer
+}
+
+// execute steps the statement once through, over the alerts from start to before end.
+// After an error the scan stands on the alert concerned, and that alert has no rows in out.
+func (q *Query) execute(start, end int, out *answer, lock sync.Locker) (err error) {
+	r := q.runner
+	r.scan.alert, r.scan.end, r.scan.leader = start, end, 0
+	waited := time.Now()
+	lock.Lock()
+	defer lock.Unlock()
+	if waited.After(r.scan.deadline) {
+		return errOverdue
+	}
+	r.scan.deadline = r.scan.deadline.Add(time.Since(waited))
+	defer sqlite.Xsqlite3_reset(r.tls, q.stmt)
+
+	for err == nil {
+		switch code := sqlite.Xsqlite3_step(r.tls, q.stmt); code {
+		case sqlite.SQLITE_DONE:
+			return nil
+		case sqlite.SQLITE_ROW:
+			err = out.add(r.scan.alert, q)
+		case sqlite.SQLITE_INTERRUPT:
+			err = errOverdue
+		case sqlite.SQLITE_NOMEM:
+			err = errOutOfMemory
+		case sqlite.SQLITE_TOOBIG:
+			err = errValueTooLong
+		default:
+			err = r.check(code)
+		}
+	}
+	out.discard(r.scan.alert)
+	return err
+}
+
+// answer is a batch.Answer in the making.
+type answer struct {
+	batch.Answer
+	buffer                []byte
+	bytes                 int
+	alertRows, alertBytes int // of the last alert that has rows
+}
+
+func (a *answer) add(alert int, q *Query) error {
+	if n := len(a.Rows); n == 0 || a.Rows[n-1].Alert != alert {
+		a.alertRows, a.alertBytes = 0, 0
+	}
+	a.buffer = q.appendRow(a.buffer[:0])
+	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: append([]byte(nil), a.buffer...)})
+	a.alertRows++
+	a.alertBytes += len(a.buffer)
+	a.bytes += len(a.buffer)
+	switch {
+	case len(a.buffer) > maxRowBytes:
+		return errRowTooLarge
+	case a.alertRows > maxRowsPerAlert || a.alertBytes > maxAlertBytes:
+		return errTooManyRows
+	case a.bytes > maxBatchBytes:
+		return errBatchTooBig
+	}
+	return nil
+}
+
+func (a *answer) discard(alert int) {
+	for n := len(a.Rows); n > 0 && a.Rows[n-1].Alert == alert; n-- {
+		a.bytes -= len(a.Rows[n-1].JSON)
+		a.Rows[n-1], a.Rows = batch.Row{}, a.Rows[:n-1]
+	}
+}
+
+// fail notes that the alerts from first to last have no answer. A run of equal errors is one failure.
+func (a *answer) fail(first, last int, err error) {
+	if n := len(a.Failures); n == 0 || a.Failures[n-1].Err.Error() != err.Error() {
+		a.Failures = append(a.Failures, batch.Failure{Err: err})
+	}
+	failure := &a.Failures[len(a.Failures)-1]
+	for alert := first; alert <= last; alert++ {
+		failure.Alerts = append(failure.Alerts, alert)
+	}
+}
