@@ -5,13 +5,15 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/decode"
 	"github.com/skysieve/skysieve/internal/value"
 )
+
+// maxKeyBytes bounds an alert's key, which goes out with each of its results.
+const maxKeyBytes = 4096
 
 // Batcher fills one batch after another. It is not safe for concurrent use.
 type Batcher struct {
@@ -21,7 +23,6 @@ type Batcher struct {
 	loaders []*loader
 	batch   *batch.Batch
 	bytes   int
-	started time.Time // when the batch's first message was added
 }
 
 // New returns a batcher that decodes and keeps only the needed columns of a stream.
@@ -55,9 +56,6 @@ func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
 // Add appends a message's alerts to the batch. An error says why some or all of the message
 // was unreadable, and the batch is still good. If ctx is done, the message is not to blame.
 func (b *Batcher) Add(ctx context.Context, m batch.Message) error {
-	if b.bytes == 0 {
-		b.started = time.Now()
-	}
 	b.bytes += len(m.Value) + 1
 	return b.decoder.Decode(ctx, m.Value, func(index int, r *decode.Record) error {
 		for _, l := range b.loaders {
@@ -66,6 +64,9 @@ func (b *Batcher) Add(ctx context.Context, m batch.Message) error {
 		alert := batch.Alert{Origin: m.Origin, Index: index, Key: string(m.Key), Clock: m.Time}
 		if err := b.identify(&alert, r); err != nil {
 			return err
+		}
+		if len(alert.Key) > maxKeyBytes {
+			return fmt.Errorf("the key or object id is over the limit of %d bytes", maxKeyBytes)
 		}
 		for _, l := range b.loaders {
 			l.load(r)
@@ -79,9 +80,6 @@ func (b *Batcher) Add(ctx context.Context, m batch.Message) error {
 func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 	id, main := b.stream.Identity, b.loaders[0]
 	if id == nil {
-		if alert.Clock.IsZero() {
-			alert.Clock = b.started
-		}
 		return nil
 	}
 	if len(main.chosen) == 0 {
@@ -108,10 +106,10 @@ func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 	return nil
 }
 
-// Due reports whether the batch has reached its limit of alerts, bytes or age.
+// Due reports whether the batch has reached its limit of alerts or bytes.
+// Its age is for the caller to watch, who knows whether more is coming.
 func (b *Batcher) Due() bool {
-	return len(b.batch.Alerts) >= b.limits.Alerts || b.bytes >= b.limits.Bytes ||
-		b.limits.Age > 0 && b.bytes > 0 && time.Since(b.started) >= b.limits.Age
+	return len(b.batch.Alerts) >= b.limits.Alerts || b.bytes >= b.limits.Bytes
 }
 
 // Batch returns the batch so far. It is valid until Reset.

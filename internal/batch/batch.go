@@ -12,7 +12,7 @@ import (
 type Message struct {
 	Origin     Origin
 	Key, Value []byte
-	// Time is when the message arrived. It is zero for a file, whose alerts then take their time of observation.
+	// Time is when the message arrived. If it is zero, a survey's alerts take their time of observation.
 	Time time.Time
 }
 
@@ -41,8 +41,7 @@ type Alert struct {
 // Limits say when a batch is cut. A message is never split, so one with many alerts may overshoot.
 type Limits struct {
 	Alerts int
-	Bytes  int           // of the messages
-	Age    time.Duration // since the first message; zero for no limit
+	Bytes  int // of the messages
 }
 
 // Batch is some alerts of one stream.

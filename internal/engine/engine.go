@@ -22,12 +22,17 @@ type Filter struct {
 	// UID and Version go into the id of each result.
 	UID     string
 	Version int
-	Owner   string
-	Name    string
-	// Topic is where its results go.
-	Topic string
+	// Name is how results and messages refer to it.
+	Name string
+	// Topic and Subject are where a worker sends its results.
+	Topic, Subject string
 	// Plan is called when the filter is first set.
 	Plan func() (*plan.Query, error)
+}
+
+// Unstored returns a filter for a query that has only a name.
+func Unstored(name string, p *plan.Query) *Filter {
+	return &Filter{UID: name, Version: 1, Name: name, Plan: func() (*plan.Query, error) { return p, nil }}
 }
 
 // Options configure an Engine.

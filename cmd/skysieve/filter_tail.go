@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skysieve/skysieve/internal/client"
+	"github.com/skysieve/skysieve/internal/control"
+	"github.com/skysieve/skysieve/internal/offline"
+)
+
+var errEnough = errors.New("enough rows")
+
+func (a *app) filterTail() *cobra.Command {
+	var t tailer
+	command := &cobra.Command{
+		Use: "tail NAME", Short: "Print a filter's results as they come, until Ctrl-C", Args: cobra.ExactArgs(1),
+		RunE: a.service(func(ctx context.Context, args []string) error { return t.follow(ctx, a.client(), args[0]) }),
+	}
+	flags := command.Flags()
+	flags.DurationVar(&t.since, "since", 0, "begin this long ago, as in 10m; a day's results are kept")
+	flags.IntVarP(&t.count, "count", "n", 0, "stop after this many results")
+	flags.BoolVar(&t.envelope, "envelope", false, `wrap each row as {"name", "id", "row"}`)
+	return command
+}
+
+type tailer struct {
+	since    time.Duration
+	count    int
+	envelope bool
+	last     uint64 // the sequence number of the last result
+}
+
+// follow goes on from where it was if the server goes away and comes back.
+func (t *tailer) follow(ctx context.Context, c *client.Client, name string) error {
+	start, from := time.Now().Add(-t.since), url.Values{}
+	for connected, lost := false, false; ; {
+		if t.last > 0 {
+			from.Set("after", fmt.Sprint(t.last))
+		} else if connected || t.since > 0 {
+			from.Set("since", start.UTC().Format(time.RFC3339Nano))
+		}
+		err := c.Follow(ctx, http.MethodGet, filterPath(name, "results")+"?"+from.Encode(), nil, func() {
+			connected, lost = true, false
+			say("Waiting for results of %s. Ctrl-C stops.", name)
+		}, t.print)
+		if errors.Is(err, errEnough) {
+			return nil
+		} else if !connected || !errors.Is(err, client.ErrUnreachable) {
+			return err
+		}
+		if !lost {
+			lost = true
+			say("Lost the server; trying again.")
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (t *tailer) print(event control.Event) error {
+	line := event.Row
+	if t.last = event.Sequence; t.envelope {
+		line = offline.AppendEnvelope(nil, event.Name, event.ID, event.Row)
+	}
+	if _, err := os.Stdout.Write(append(line, '\n')); err != nil {
+		return err
+	}
+	if t.count--; t.count == 0 {
+		return errEnough
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/shell"
+)
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// say tells the user something. Standard output is kept for what a program would read.
+func say(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, shell.Printable(fmt.Sprintf(format, args...)))
+}
+
+func warn(warnings []*diag.Diagnostic) {
+	for _, w := range warnings {
+		say("warning: %v", w)
+	}
+}
+
+func printJSON(v any) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetEscapeHTML(false)
+	out.SetIndent("", "  ")
+	return out.Encode(v)
+}
+
+func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// progress is a bar of bytes read, which shows only on a terminal.
+type progress struct{ *progressbar.ProgressBar }
+
+func newProgress(total int64) progress {
+	if total == 0 {
+		total = -1 // unknown
+	}
+	return progress{progressbar.NewOptions64(total,
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
+		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish(),
+	)}
+}
+
+// Write counts bytes. It never fails: a file that has grown past the total must still be read.
+func (p progress) Write(b []byte) (int, error) {
+	_ = p.Add(len(b))
+	return len(b), nil
+}
+
+func (p progress) clear() { _ = p.Clear() } // there is nowhere to report that the terminal has gone
+
+func (p progress) report(message string) {
+	p.clear()
+	say("%s", message)
+}
+
+// over returns a writer that keeps the bar out of the way of what is written to f.
+func (p progress) over(f *os.File) io.Writer {
+	if !isTerminal(f) {
+		return f
+	}
+	return writerFunc(func(b []byte) (int, error) { p.clear(); return f.Write(b) })
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(b []byte) (int, error) { return f(b) }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skysieve/skysieve/internal/files"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/send"
+	"github.com/skysieve/skysieve/internal/source"
+)
+
+func (a *app) send() *cobra.Command {
+	var (
+		opts    send.Options
+		stamp   bool
+		schemas []string
+	)
+	command := &cobra.Command{
+		Use:     "send --topic TOPIC FILE...",
+		Short:   "Publish alert files, or the records of JSON files, to a Kafka topic",
+		Example: "  skysieve send --topic ztf_20240101_programid1 ztf_public_20240101.tar.gz",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: a.action(func(ctx context.Context, paths []string) (err error) {
+			if !plan.ValidTopic(opts.Topic) {
+				return usagef("--topic: give a name of letters, digits, dots, hyphens and underscores")
+			}
+			if opts.Partitions < 1 {
+				return usagef("--partitions must be at least 1")
+			}
+			if stamp {
+				if opts.Stamp, err = a.surveyOf(opts.Topic, schemas); err != nil {
+					return err
+				}
+			}
+			listing := files.List(paths)
+			bar := newProgress(listing.Size())
+			if opts.Progress, opts.Report = bar, bar.report; len(listing.Skipped) > 0 {
+				bar.report(files.SkippedMessage(listing.Skipped))
+			}
+			summary, err := send.Files(ctx, kafka.New(a.cfg, slog.Default()), listing, opts)
+			if bar.clear(); err != nil {
+				return err
+			}
+			if summary.Failed > 0 {
+				return fmt.Errorf("sent %s to %s, but not %d more", plural(summary.Sent, "message"), opts.Topic, summary.Failed)
+			}
+			say("Sent %s to %s.", plural(summary.Sent, "message"), opts.Topic)
+			return nil
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&opts.Topic, "topic", "", "the topic, which is created if need be")
+	flags.Int32Var(&opts.Partitions, "partitions", 1, "partitions for a new topic; several let workers share it")
+	flags.BoolVar(&stamp, "stamp-observed", false, "give each alert its time of observation as its Kafka timestamp, and so as its clock")
+	schemasFlag(command, &schemas)
+	return command
+}
+
+func (a *app) surveyOf(topic string, schemas []string) (*source.Source, error) {
+	sources, err := a.openSources(schemas)
+	if err != nil {
+		return nil, err
+	}
+	for _, src := range sources.Builtin {
+		if src.Reads(topic) {
+			return src, nil
+		}
+	}
+	return nil, usagef("--stamp-observed needs a survey's topic, and %s matches neither SKYSIEVE_ZTF_TOPICS nor SKYSIEVE_LSST_TOPICS", topic)
+}

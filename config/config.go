@@ -1,0 +1,150 @@
+// Package config reads skysieve's settings from the environment, and checks them.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/adrg/xdg"
+	"github.com/kelseyhightower/envconfig"
+)
+
+// Config holds every setting. Get one from [Load]; docs/settings.md describes each field.
+type Config struct {
+	KafkaBrokers []string `envconfig:"SKYSIEVE_KAFKA_BROKERS" default:"127.0.0.1:9092"`
+	// KafkaGroup begins the name of every consumer group.
+	KafkaGroup string `envconfig:"SKYSIEVE_KAFKA_GROUP" default:"skysieve"`
+	// Delivery is at-least-once.
+	Delivery string `envconfig:"SKYSIEVE_DELIVERY" default:"at-least-once"`
+
+	NATSURL string `envconfig:"SKYSIEVE_NATS_URL" default:"nats://127.0.0.1:4222"`
+	// NATSSecret is the secret from which `skysieve nats-config` derived the server's accounts.
+	NATSSecret string `envconfig:"SKYSIEVE_NATS_SECRET"`
+
+	// URL is where clients find the server.
+	URL string `envconfig:"SKYSIEVE_URL" default:"http://127.0.0.1:8080"`
+	// Listen is where the server listens, if not at URL's host and port.
+	Listen string `envconfig:"SKYSIEVE_LISTEN"`
+	// WorkerListen is where a worker serves health and metrics. Unset, it opens no port.
+	WorkerListen string `envconfig:"SKYSIEVE_WORKER_LISTEN"`
+	DataDir      string `envconfig:"SKYSIEVE_DATA_DIR"`
+	Token        string `envconfig:"SKYSIEVE_TOKEN"`
+
+	// ZTFTopics and LSSTTopics are regular expressions for the input topics of the built-in streams.
+	ZTFTopics  string `envconfig:"SKYSIEVE_ZTF_TOPICS" default:"^ztf_.*"`
+	LSSTTopics string `envconfig:"SKYSIEVE_LSST_TOPICS" default:"^lsst-alerts.*"`
+	// StreamTopics matches the topics over which users who are not administrators may declare streams.
+	StreamTopics string `envconfig:"SKYSIEVE_STREAM_TOPICS"`
+	// LSSTSchemas and StreamSchemas list registry URLs and folders of .avsc files. They are
+	// separate because Rubin's schema ids mean something else in any other registry.
+	LSSTSchemas   []string `envconfig:"SKYSIEVE_LSST_SCHEMAS"`
+	StreamSchemas []string `envconfig:"SKYSIEVE_STREAM_SCHEMAS"`
+
+	// A batch is cut at BatchSize alerts, BatchBytes of input, or BatchWait after its first record.
+	BatchSize  int           `envconfig:"SKYSIEVE_BATCH_SIZE" default:"1000"`
+	BatchBytes int           `envconfig:"SKYSIEVE_BATCH_BYTES" default:"67108864"`
+	BatchWait  time.Duration `envconfig:"SKYSIEVE_BATCH_WAIT" default:"20ms"`
+	// QueryTimeout is how long one query may take over one batch.
+	QueryTimeout time.Duration `envconfig:"SKYSIEVE_QUERY_TIMEOUT" default:"2s"`
+
+	LogLevel  string `envconfig:"SKYSIEVE_LOG_LEVEL" default:"info"`
+	LogFormat string `envconfig:"SKYSIEVE_LOG_FORMAT" default:"text"`
+}
+
+// Load reads the environment. Its error names each variable that is wrong.
+func Load() (*Config, error) {
+	var c Config
+	if err := envconfig.Process("", &c); err != nil {
+		if parse, ok := errors.AsType[*envconfig.ParseError](err); ok {
+			want := map[string]string{"int": "a whole number", "time.Duration": "a time with its unit, such as 2s or 50ms"}[parse.TypeName]
+			return nil, fmt.Errorf("%s: %q is not %s", parse.KeyName, parse.Value, want)
+		}
+		return nil, err
+	}
+	if c.DataDir == "" {
+		c.DataDir = filepath.Join(xdg.DataHome, "skysieve")
+	}
+	for i, broker := range c.KafkaBrokers {
+		c.KafkaBrokers[i] = strings.TrimSpace(broker)
+	}
+	c.URL = strings.TrimRight(c.URL, "/")
+	return &c, c.check()
+}
+
+func (c *Config) check() error {
+	var problems []error
+	check := func(variable string, errs ...error) {
+		if err := errors.Join(errs...); err != nil {
+			problems = append(problems, fmt.Errorf("SKYSIEVE_%s: %w", variable, err))
+		}
+	}
+	check("KAFKA_BROKERS", require(len(c.KafkaBrokers) > 0, "give at least one host:port"))
+	for _, broker := range c.KafkaBrokers {
+		check("KAFKA_BROKERS", address(broker))
+	}
+	check("KAFKA_GROUP", require(c.KafkaGroup != "", "it must not be empty"))
+	check("DELIVERY", oneOf(c.Delivery, "at-least-once"))
+	for server := range strings.SplitSeq(c.NATSURL, ",") {
+		check("NATS_URL", link(server, "nats", "tls", "ws", "wss"))
+	}
+	check("NATS_SECRET", require(c.NATSSecret == "" || len(c.NATSSecret) >= 16, "it must have at least 16 characters"))
+	check("URL", link(c.URL, "http", "https"))
+	if c.Listen != "" {
+		check("LISTEN", address(c.Listen))
+	}
+	if c.WorkerListen != "" {
+		check("WORKER_LISTEN", address(c.WorkerListen))
+	}
+	check("TOKEN", require(!strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }), "a token is printable ASCII with no spaces"))
+	check("ZTF_TOPICS", pattern(c.ZTFTopics))
+	check("LSST_TOPICS", pattern(c.LSSTTopics))
+	check("STREAM_TOPICS", pattern(c.StreamTopics))
+	check("BATCH_SIZE", require(c.BatchSize >= 1 && c.BatchSize <= 1_000_000, "it must be from 1 to 1000000"))
+	check("BATCH_BYTES", require(c.BatchBytes >= 1, "it must be above 0"))
+	check("BATCH_WAIT", require(c.BatchWait >= 0 && c.BatchWait <= 10*time.Second, "it must be from 0s to 10s"))
+	check("QUERY_TIMEOUT", require(c.QueryTimeout > 0, "it must be above 0s"))
+	check("LOG_LEVEL", oneOf(strings.ToLower(c.LogLevel), "debug", "info", "warn", "error"))
+	check("LOG_FORMAT", oneOf(c.LogFormat, "text", "json"))
+	return errors.Join(problems...)
+}
+
+func require(ok bool, otherwise string) error {
+	if ok {
+		return nil
+	}
+	return errors.New(otherwise)
+}
+
+func oneOf(given string, choices ...string) error {
+	return require(slices.Contains(choices, given), fmt.Sprintf("%q is not supported: give %s", given, strings.Join(choices, " or ")))
+}
+
+func address(given string) error {
+	_, port, err := net.SplitHostPort(given)
+	return require(err == nil && isPort(port), fmt.Sprintf("%q is not host:port", given))
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
+
+// link does not quote the URL, which may hold a password.
+func link(given string, schemes ...string) error {
+	u, err := url.Parse(strings.TrimSpace(given))
+	return require(err == nil && slices.Contains(schemes, u.Scheme) && u.Hostname() != "" && (u.Port() == "" || isPort(u.Port())),
+		fmt.Sprintf("it must look like %s://host:port", schemes[0]))
+}
+
+func pattern(given string) error {
+	_, err := regexp.Compile(given)
+	return err
+}

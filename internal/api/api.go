@@ -1,0 +1,181 @@
+// Package api serves the REST API and its OpenAPI description.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/skysieve/skysieve/internal/control"
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// Problem is the body of an error, after RFC 9457.
+type Problem struct {
+	Status     int                 `json:"status"`
+	Title      string              `json:"title"`
+	Detail     string              `json:"detail" doc:"What went wrong, for a person to read."`
+	Errors     []*huma.ErrorDetail `json:"errors,omitempty" doc:"What is wrong with the request's fields."`
+	Diagnostic *diag.Diagnostic    `json:"diagnostic,omitempty" doc:"Where the mistake is, if it is in SQL."`
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus implements huma.StatusError.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType implements huma.ContentTypeFilter.
+func (p *Problem) ContentType(string) string { return "application/problem+json" }
+
+func init() {
+	// This variable is the library's way to give every error, its own too, one shape.
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		p := &Problem{Status: status, Title: http.StatusText(status), Detail: message}
+		for _, cause := range causes {
+			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
+				p.Errors = append(p.Errors, &huma.ErrorDetail{Message: detail.Message, Location: detail.Location})
+				p.Detail += "; " + detail.Location + ": " + detail.Message
+			}
+		}
+		return p
+	}
+}
+
+var statuses = map[error]int{
+	control.ErrInvalid: http.StatusUnprocessableEntity, control.ErrForbidden: http.StatusForbidden,
+	control.ErrNotFound: http.StatusNotFound, control.ErrConflict: http.StatusConflict,
+}
+
+type server struct {
+	api     huma.API
+	service *control.Service
+}
+
+func (s *server) problem(err error) *Problem {
+	// What is not a refusal is an outage: the server only passes requests on to NATS and Kafka.
+	p := &Problem{Status: http.StatusServiceUnavailable, Detail: err.Error()}
+	for kind, status := range statuses {
+		if errors.Is(err, kind) {
+			p.Status = status
+		}
+	}
+	if errors.As(err, &p.Diagnostic) {
+		p.Status = http.StatusUnprocessableEntity
+	}
+	if p.Status == http.StatusServiceUnavailable {
+		s.service.Log.Warn("request failed", "error", err)
+	}
+	p.Title = http.StatusText(p.Status)
+	return p
+}
+
+// Routes adds the API under /api, and its description at /openapi.json and /openapi.yaml.
+func Routes(mux *http.ServeMux, service *control.Service) {
+	config := huma.DefaultConfig("skysieve", "1")
+	config.Info.Description = "Store SQL filters over sky-survey alerts, and read their results."
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page loads scripts from elsewhere
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	s := &server{api: humago.New(mux, config), service: service}
+	s.api.UseMiddleware(s.authenticate)
+	s.userRoutes()
+	s.filterRoutes()
+	s.sqlRoutes()
+}
+
+type userKey struct{}
+
+func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
+	scheme, token, _ := strings.Cut(ctx.Header("Authorization"), " ")
+	var user *registry.User
+	if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Token") {
+		user = s.service.Registry.Snapshot().Authenticate(strings.TrimSpace(token))
+	}
+	if user == nil {
+		ctx.SetHeader("WWW-Authenticate", "Bearer")
+		_ = huma.WriteErr(s.api, ctx, http.StatusUnauthorized, "the token is missing, wrong or revoked") // the client may have gone
+		return
+	}
+	next(huma.WithValue(ctx, userKey{}, user))
+}
+
+type (
+	none        struct{}
+	body[T any] struct{ Body T }
+)
+
+// operation describes a route such as "POST /api/filters".
+func operation(route, id, summary string, status int) huma.Operation {
+	method, path, _ := strings.Cut(route, " ")
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, DefaultStatus: status, MaxBodyBytes: 2 * plan.MaxScriptBytes}
+}
+
+// register adds a route whose handler is given the user who asks.
+func register[In, Out any](s *server, op huma.Operation, handle func(context.Context, *registry.User, *In) (*Out, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, ctx.Value(userKey{}).(*registry.User), in)
+		if err != nil {
+			return nil, s.problem(err)
+		}
+		return out, nil
+	})
+}
+
+func reply[T any](result T, err error) (*body[T], error) { return &body[T]{result}, err }
+
+// registerFeed adds a route that answers with a line of JSON for each event, for as long as the client listens.
+func registerFeed[In any](s *server, op huma.Operation, open func(context.Context, *registry.User, *In) (control.Feed, error)) {
+	const mediaType = "application/x-ndjson"
+	event := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[control.Event](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: "An event on each line. Empty lines keep the connection alive.",
+		Content:     map[string]*huma.MediaType{mediaType: {Schema: event}},
+	}}
+	register(s, op, func(ctx context.Context, by *registry.User, in *In) (*huma.StreamResponse, error) {
+		feed, err := open(ctx, by, in)
+		return &huma.StreamResponse{Body: func(hc huma.Context) {
+			defer feed.Close()
+			hc.SetHeader("Content-Type", mediaType)
+			_, w := humago.Unwrap(hc)
+			stream(ctx, w, feed)
+		}}, err
+	})
+}
+
+func stream(ctx context.Context, w http.ResponseWriter, feed control.Feed) {
+	const keepAlive, writeFor = 15 * time.Second, time.Minute
+	out, lines := http.NewResponseController(w), json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	_ = out.SetReadDeadline(time.Time{}) // that was for the request's body
+	for wrote := time.Now(); out.Flush() == nil; {
+		events, err := feed.Next(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			events = []control.Event{{Error: err.Error()}}
+		}
+		// A failed write shows at the next flush.
+		_ = out.SetWriteDeadline(time.Now().Add(writeFor))
+		for _, event := range events {
+			_ = lines.Encode(event)
+			wrote = time.Now()
+		}
+		if err != nil {
+			return
+		}
+		if time.Since(wrote) > keepAlive {
+			_, _ = w.Write([]byte("\n"))
+			wrote = time.Now()
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/control"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+type (
+	ctx  = context.Context
+	user = registry.User
+
+	named struct {
+		Name string `path:"name"`
+	}
+)
+
+func (s *server) userRoutes() {
+	register(s, operation("GET /api/me", "get-me", "Say whose token this is", http.StatusOK),
+		func(_ ctx, by *user, _ *none) (*body[*control.User], error) { return reply(control.Describe(by), nil) })
+	register(s, operation("GET /api/users", "list-users", "List users (administrators only)", http.StatusOK),
+		func(_ ctx, by *user, _ *none) (*body[[]*control.User], error) { return reply(s.service.Users(by)) })
+	register(s, operation("POST /api/users", "add-user", "Add a user (administrators only)", http.StatusCreated),
+		func(c ctx, by *user, in *body[control.NewUser]) (*body[*control.User], error) {
+			return reply(s.service.AddUser(c, by, in.Body))
+		})
+	register(s, operation("DELETE /api/users/{name}", "remove-user", "Remove a user and all they own (administrators only)", http.StatusNoContent),
+		func(c ctx, by *user, in *named) (*none, error) { return nil, s.service.RemoveUser(c, by, in.Name) })
+	register(s, operation("POST /api/users/{name}/token", "renew-token", "Issue a new token, and revoke the old one", http.StatusOK),
+		func(c ctx, by *user, in *named) (*body[*control.User], error) {
+			return reply(s.service.RenewToken(c, by, in.Name))
+		})
+	register(s, operation("GET /api/service-credential", "get-service-credential", "Get a worker's NATS credential (administrators only)", http.StatusOK),
+		func(_ ctx, by *user, _ *none) (*body[bus.Credential], error) {
+			return reply(s.service.ServiceCredential(by))
+		})
+}
+
+func (s *server) filterRoutes() {
+	const one = "/api/filters/{owner}/{name}"
+	type change struct {
+		control.Ref
+		Body control.FilterChange
+	}
+	type tail struct {
+		control.Ref
+		control.Since
+	}
+	register(s, operation("GET /api/filters", "list-filters", "List your filters and the public ones", http.StatusOK),
+		func(_ ctx, by *user, _ *none) (*body[[]*control.Filter], error) {
+			return reply(s.service.Filters(by), nil)
+		})
+	register(s, operation("POST /api/filters", "add-filter", "Check and store a filter", http.StatusCreated),
+		func(c ctx, by *user, in *body[control.NewFilter]) (*body[*control.Filter], error) {
+			return reply(s.service.AddFilter(c, by, in.Body))
+		})
+	register(s, operation("GET "+one, "get-filter", "Show a filter", http.StatusOK),
+		func(c ctx, by *user, in *control.Ref) (*body[*control.Filter], error) {
+			return reply(s.service.Filter(c, by, *in))
+		})
+	register(s, operation("PATCH "+one, "change-filter", "Edit, pause, resume, publish or hide a filter", http.StatusOK),
+		func(c ctx, by *user, in *change) (*body[*control.Filter], error) {
+			return reply(s.service.ChangeFilter(c, by, in.Ref, in.Body))
+		})
+	register(s, operation("DELETE "+one, "remove-filter", "Remove a filter; its topic stays", http.StatusNoContent),
+		func(c ctx, by *user, in *control.Ref) (*none, error) { return nil, s.service.RemoveFilter(c, by, *in) })
+	register(s, operation("GET "+one+"/versions", "list-versions", "List every version of a filter", http.StatusOK),
+		func(c ctx, by *user, in *control.Ref) (*body[[]control.Version], error) {
+			return reply(s.service.Versions(c, by, *in))
+		})
+	registerFeed(s, operation("GET "+one+"/results", "tail-filter", "Follow a filter's results", http.StatusOK),
+		func(c ctx, by *user, in *tail) (control.Feed, error) { return s.service.Tail(c, by, in.Ref, in.Since) })
+}
+
+func (s *server) sqlRoutes() {
+	register(s, operation("GET /api/schema", "get-schema", "Describe the streams and functions", http.StatusOK),
+		func(_ ctx, by *user, _ *none) (*body[*control.Schema], error) { return reply(s.service.Schema(by)) })
+	register(s, operation("POST /api/statements", "execute", "Carry out statements such as CREATE STREAM", http.StatusOK),
+		func(c ctx, by *user, in *body[control.Script]) (*body[[]control.Reply], error) {
+			return reply(s.service.Execute(c, by, in.Body))
+		})
+	registerFeed(s, operation("POST /api/query", "query", "Follow the results of a SELECT that is not stored", http.StatusOK),
+		func(c ctx, by *user, in *body[control.LiveQuery]) (control.Feed, error) {
+			return s.service.Query(c, by, in.Body)
+		})
+}

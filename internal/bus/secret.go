@@ -1,0 +1,63 @@
+package bus
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/nats-io/nkeys"
+)
+
+// account is the NATS account of the service and of its users.
+const account = "SKYSIEVE"
+
+// Secret is the one secret from which all NATS credentials are derived, so that an operator has one thing to keep.
+type Secret string
+
+func (s Secret) derive(purpose string) []byte {
+	mac := hmac.New(sha256.New, []byte(s))
+	mac.Write([]byte(purpose))
+	return mac.Sum(nil)
+}
+
+func (s Secret) credential(user string) Credential {
+	if s == "" {
+		return Credential{}
+	}
+	return Credential{User: user, Password: hex.EncodeToString(s.derive(user))}
+}
+
+// Service is what workers and servers connect with. It is zero if there is no secret.
+func (s Secret) Service() Credential { return s.credential("skysieve-service") }
+
+// system can list and close connections.
+func (s Secret) system() Credential { return s.credential("skysieve-system") }
+
+// issuer signs the permissions of users.
+func (s Secret) issuer() (nkeys.KeyPair, error) {
+	return nkeys.FromRawSeed(nkeys.PrefixByteAccount, s.derive("issuer"))
+}
+
+// ServerConfig returns the part of a NATS server's configuration that lets the service in,
+// and has every other connection checked by [Gate].
+func (s Secret) ServerConfig() (string, error) {
+	issuer, err := s.issuer()
+	if err != nil {
+		return "", err
+	}
+	public, err := issuer.PublicKey()
+	service, system := s.Service(), s.system()
+	return fmt.Sprintf(`# Accounts for skysieve. Keep this file private: it holds passwords.
+accounts {
+  %[1]s { jetstream: enabled, users: [ { user: %[2]q, password: %[3]q } ] }
+  SYS { users: [ { user: %[4]q, password: %[5]q } ] }
+}
+system_account: SYS
+authorization {
+  auth_callout { issuer: %[6]q, account: %[1]s, auth_users: [ %[2]q, %[4]q ] }
+}
+# A power cut loses at most this much. The default is two minutes.
+jetstream { sync_interval: "1s" }
+`, account, service.User, service.Password, system.User, system.Password, public), err
+}

@@ -1,0 +1,139 @@
+// Package client calls the server's REST API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/config"
+	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/control"
+)
+
+// TokenFile is where a server that made up the first administrator's token saves it.
+func TokenFile(cfg *config.Config) string { return filepath.Join(cfg.DataDir, "token") }
+
+// Client is one user's connection to the server.
+type Client struct {
+	url, token string
+}
+
+// New returns a client with the configured token, or else the saved one.
+func New(cfg *config.Config) *Client {
+	token := cfg.Token
+	if token == "" {
+		saved, _ := os.ReadFile(TokenFile(cfg)) // with no token, the server says what is needed
+		token = strings.TrimSpace(string(saved))
+	}
+	return &Client{url: cfg.URL, token: token}
+}
+
+// Error is the server's refusal.
+type Error struct {
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// ErrUnreachable marks a failure of the connection, which may pass.
+var ErrUnreachable = errors.New("cannot reach the server")
+
+// Path joins the parts of a route, and escapes each.
+func Path(parts ...string) string {
+	path := "/api"
+	for _, part := range parts {
+		path += "/" + strings.ReplaceAll(url.PathEscape(part), ".", "%2E")
+	}
+	return path
+}
+
+func (c *Client) send(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+	var payload bytes.Buffer
+	if in != nil {
+		if err := json.NewEncoder(&payload).Encode(in); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, &payload)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("%w at %s (SKYSIEVE_URL); is `skysieve up` running? %w", ErrUnreachable, c.url, failure.Err)
+	} else if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	refusal := &Error{}
+	if json.NewDecoder(response.Body).Decode(refusal) != nil || refusal.Detail == "" {
+		refusal.Detail = fmt.Sprintf("%s (SKYSIEVE_URL) answered %s", c.url, response.Status)
+	}
+	if refusal.Status = response.StatusCode; refusal.Status == http.StatusUnauthorized {
+		refusal.Detail += ": set SKYSIEVE_TOKEN"
+	}
+	return nil, refusal
+}
+
+// Call sends in, if it is not nil, and reads the answer into out, if that is not nil.
+func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	answer, err := c.send(ctx, method, path, in)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	if out == nil {
+		return nil
+	}
+	if err := json.NewDecoder(answer).Decode(out); err != nil {
+		return fmt.Errorf("read the answer from %s (SKYSIEVE_URL): %w", c.url, err)
+	}
+	return nil
+}
+
+// Follow calls opened once the server is listening, and then each for every event, until ctx is done or the feed fails.
+func (c *Client) Follow(ctx context.Context, method, path string, in any, opened func(), each func(control.Event) error) error {
+	answer, err := c.send(ctx, method, path, in)
+	if err == nil {
+		defer answer.Close()
+		opened()
+	}
+	for events := json.NewDecoder(answer); err == nil; {
+		var event control.Event
+		if events.Decode(&event) != nil {
+			err = fmt.Errorf("%w: it closed the connection", ErrUnreachable)
+		} else if event.Error != "" {
+			err = errors.New(event.Error)
+		} else {
+			err = each(event)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// ServiceCredential returns a worker's NATS credential. It needs an administrator's token.
+func (c *Client) ServiceCredential(ctx context.Context) (credential bus.Credential, err error) {
+	err = c.Call(ctx, http.MethodGet, Path("service-credential"), nil, &credential)
+	return credential, err
+}

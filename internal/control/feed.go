@@ -1,0 +1,125 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// Event is one line of a feed: a result, a warning, or the error that ends it.
+type Event struct {
+	Name     string          `json:"name,omitempty" doc:"The filter, as owner.name."`
+	ID       string          `json:"id,omitempty" doc:"The result's skysieve-id."`
+	Row      json.RawMessage `json:"row,omitempty" doc:"The selected columns."`
+	Version  int             `json:"version,omitempty"`
+	Alert    string          `json:"alert,omitempty"`
+	Sequence uint64          `json:"sequence,omitempty" doc:"Pass the last one as after, to go on from there."`
+	Warning  string          `json:"warning,omitempty"`
+	Error    string          `json:"error,omitempty"`
+}
+
+// Feed is results as they come.
+type Feed interface {
+	// Next returns some events, or none after a short wait. An error ends the feed.
+	Next(ctx context.Context) ([]Event, error)
+	Close()
+}
+
+// Since says where a filter's feed begins. The default is now.
+type Since struct {
+	Time  time.Time `query:"since" doc:"Begin with the results since this time. A day's worth is kept."`
+	After uint64    `query:"after" doc:"Begin after the result with this sequence number."`
+}
+
+// Tail returns a filter's results from NATS.
+func (s *Service) Tail(ctx context.Context, by *registry.User, ref Ref, since Since) (Feed, error) {
+	f, err := s.find(by, ref)
+	if err != nil {
+		return nil, err
+	}
+	config := jetstream.OrderedConsumerConfig{FilterSubjects: []string{bus.StoredSubject(f.Subject())}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy}
+	switch {
+	case since.After > 0:
+		config.OptStartSeq = since.After + 1
+	case !since.Time.IsZero():
+		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since.Time
+		if since.Time.Before(f.Created) {
+			config.OptStartTime = &f.Created
+		}
+	default:
+		// Not "new": the consumer is made afresh when reading begins, and would miss what came between.
+		stream, err := s.JetStream.Stream(ctx, bus.ResultsStream)
+		if err != nil {
+			return nil, fmt.Errorf("read results: %w", err)
+		}
+		config.OptStartSeq = stream.CachedInfo().State.LastSeq + 1
+	}
+	consumer, err := s.JetStream.OrderedConsumer(ctx, bus.ResultsStream, config)
+	if err != nil {
+		return nil, fmt.Errorf("read results: %w", err)
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(4 << 20))
+	if err != nil {
+		return nil, fmt.Errorf("read results: %w", err)
+	}
+	return &tail{service: s, by: by, filter: f, messages: messages}, nil
+}
+
+type tail struct {
+	service  *Service
+	by       *registry.User
+	filter   *registry.Filter
+	messages jetstream.MessagesContext
+}
+
+func (t *tail) Close() { t.messages.Stop() }
+
+func (t *tail) Next(ctx context.Context) ([]Event, error) {
+	wait, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	m, err := t.messages.Next(jetstream.NextContext(wait))
+	if refusal := t.stillAllowed(); refusal != nil {
+		return nil, refusal
+	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	meta, err := m.Metadata()
+	if err != nil || meta.Timestamp.Before(t.filter.Created) { // of an earlier filter of this name
+		return nil, err
+	}
+	h := m.Headers()
+	version, _ := strconv.Atoi(h.Get(bus.HeaderVersion))
+	return []Event{{
+		Name: h.Get(bus.HeaderFilter), ID: h.Get(bus.HeaderID), Row: m.Data(),
+		Version: version, Alert: h.Get(bus.HeaderAlert), Sequence: meta.Sequence.Stream,
+	}}, nil
+}
+
+func (t *tail) stillAllowed() error {
+	if err := t.service.stillValid(t.by); err != nil {
+		return err
+	}
+	if f := t.service.Registry.Snapshot().Filter(t.filter.Owner, t.filter.Name); f == nil || f.UID != t.filter.UID || !maySee(t.by, f) {
+		return refuse(ErrNotFound, "the filter %s was removed or made private", t.filter.Name)
+	}
+	return nil
+}
+
+func (s *Service) stillValid(by *registry.User) error {
+	if now := s.Registry.Snapshot().User(by.Name); now == nil || now.TokenHash != by.TokenHash {
+		return refuse(ErrForbidden, "the token was revoked")
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// Filter is a stored query.
+type Filter struct {
+	Owner       string    `json:"owner"`
+	Name        string    `json:"name"`
+	UID         string    `json:"uid" doc:"Tells the filter from an earlier one of the same name."`
+	Description string    `json:"description"`
+	Public      bool      `json:"public"`
+	Paused      bool      `json:"paused"`
+	Topic       string    `json:"topic" doc:"The Kafka topic of its results."`
+	Subject     string    `json:"subject" doc:"The NATS subject of its results."`
+	Created     time.Time `json:"created"`
+	Version
+	LastFailure *registry.Failure  `json:"last_failure,omitempty"`
+	Warnings    []*diag.Diagnostic `json:"warnings,omitempty" doc:"Given when a query is saved."`
+}
+
+// Version is one saved text of a filter.
+type Version struct {
+	Version int       `json:"version"`
+	Stream  string    `json:"stream"`
+	SQL     string    `json:"sql"`
+	Saved   time.Time `json:"saved"`
+	SavedBy string    `json:"saved_by"`
+}
+
+func describeVersion(v registry.Version) Version {
+	return Version{Version: v.Number, Stream: v.Stream, SQL: v.SQL, Saved: v.Saved, SavedBy: v.By}
+}
+
+func describeFilter(f *registry.Filter) *Filter {
+	return &Filter{
+		Owner: f.Owner, Name: f.Name, UID: f.UID, Description: f.Description, Public: f.Public(), Paused: f.Paused,
+		Topic: f.Subject(), Subject: f.Subject(), Created: f.Created, Version: describeVersion(f.Current),
+	}
+}
+
+func mayChange(by *registry.User, f *registry.Filter) bool { return by.Admin || f.Owner == by.Name }
+func maySee(by *registry.User, f *registry.Filter) bool    { return mayChange(by, f) || f.Public() }
+
+// Ref names a filter. The owner "-" is whoever asks.
+type Ref struct {
+	Owner string `path:"owner" doc:"A user's name, or - for yourself."`
+	Name  string `path:"name"`
+}
+
+// find answers for a private filter as for one that does not exist.
+func (s *Service) find(by *registry.User, ref Ref) (*registry.Filter, error) {
+	if ref.Owner == "-" {
+		ref.Owner = by.Name
+	}
+	now := s.Registry.Snapshot()
+	if f := now.Filter(ref.Owner, ref.Name); f != nil && maySee(by, f) {
+		return f, nil
+	}
+	var known []string
+	for _, f := range now.Filters() {
+		if f.Owner == ref.Owner && maySee(by, f) {
+			known = append(known, f.Name)
+		}
+	}
+	if near := diag.Nearest(ref.Name, known); near != "" {
+		return nil, refuse(ErrNotFound, "%s has no filter %s. Did you mean %s?", ref.Owner, ref.Name, near)
+	}
+	return nil, refuse(ErrNotFound, "%.100s has no filter %.100s", ref.Owner, ref.Name)
+}
+
+func (s *Service) findToChange(by *registry.User, ref Ref) (*registry.Filter, error) {
+	f, err := s.find(by, ref)
+	if err == nil && !mayChange(by, f) {
+		return nil, refuse(ErrForbidden, "only its owner, %s, may change %s", f.Owner, f.Name)
+	}
+	return f, err
+}
+
+// Filters lists a user's own filters and the public ones. An administrator sees all.
+func (s *Service) Filters(by *registry.User) []*Filter {
+	filters := []*Filter{}
+	for _, f := range s.Registry.Snapshot().Filters() {
+		if maySee(by, f) {
+			filters = append(filters, describeFilter(f))
+		}
+	}
+	return filters
+}
+
+// Filter returns one filter, with its latest failure.
+func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filter, error) {
+	f, err := s.find(by, ref)
+	if err != nil {
+		return nil, err
+	}
+	described := describeFilter(f)
+	described.LastFailure, err = s.Registry.LastFailure(ctx, f.UID)
+	return described, err
+}
+
+// Versions returns all of a filter's versions, oldest first.
+func (s *Service) Versions(ctx context.Context, by *registry.User, ref Ref) ([]Version, error) {
+	f, err := s.find(by, ref)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.Registry.Versions(ctx, f)
+	versions := make([]Version, len(stored))
+	for i, v := range stored {
+		versions[i] = describeVersion(v)
+	}
+	return versions, err
+}
+
+// RemoveFilter deletes a filter. Its topic stays.
+func (s *Service) RemoveFilter(ctx context.Context, by *registry.User, ref Ref) error {
+	f, err := s.findToChange(by, ref)
+	if err != nil {
+		return err
+	}
+	return s.Registry.RemoveFilter(ctx, f)
+}

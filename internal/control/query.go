@@ -1,0 +1,111 @@
+package control
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// maxLiveQueries bounds the live queries on one server, each of which reads a whole stream.
+const maxLiveQueries = 16
+
+// LiveQuery is a SELECT to run over a stream for as long as somebody listens.
+type LiveQuery struct {
+	Script
+	FromStart bool `json:"from_start,omitempty" doc:"Begin with the oldest records in Kafka, and not with the next."`
+}
+
+// Query starts a live query. It runs in the server, and stores nothing.
+func (s *Service) Query(ctx context.Context, by *registry.User, req LiveQuery) (_ Feed, err error) {
+	statements, err := plan.Script(req.SQL)
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) != 1 || statements[0].Verb != plan.Tail {
+		return nil, refuse(ErrInvalid, "a live query is one SELECT")
+	}
+	scope, err := s.scope(by.Name, req.Stream)
+	if err != nil {
+		return nil, err
+	}
+	p, err := scope.Check(statements[0].Select)
+	if err != nil {
+		return nil, err
+	}
+	src := scope.Find(p.Stream.Name)
+	if src.Topics == "" {
+		return nil, refuse(ErrInvalid, "the stream %s has no topics here", p.Stream.Name)
+	}
+	q := &liveQuery{service: s, by: by}
+	defer func() {
+		if err != nil {
+			q.Close()
+		}
+	}()
+	if s.liveQueries.Add(1) > maxLiveQueries {
+		return nil, refuse(ErrConflict, "the server is running its limit of %d live queries: store the query as a filter, or try later", maxLiveQueries)
+	}
+	if q.engine, err = engine.New(p.Stream, src.Engine); err != nil {
+		return nil, err
+	}
+	if err := q.engine.SetFilters([]*engine.Filter{engine.Unstored("query", p)}); err != nil {
+		return nil, err
+	}
+	for _, warning := range p.Warnings {
+		q.pending = append(q.pending, Event{Warning: warning.Error()})
+	}
+	q.follower, err = s.Cluster.Follow(ctx, src.Topics, req.FromStart)
+	return q, err
+}
+
+type liveQuery struct {
+	service  *Service
+	by       *registry.User
+	engine   *engine.Engine
+	follower *kafka.Follower
+	pending  []Event
+}
+
+func (q *liveQuery) Close() {
+	if q.follower != nil {
+		q.follower.Close()
+	}
+	if q.engine != nil {
+		q.engine.Close()
+	}
+	q.service.liveQueries.Add(-1)
+}
+
+func (q *liveQuery) Next(ctx context.Context) (events []Event, err error) {
+	if events, q.pending = q.pending, nil; events != nil {
+		return events, nil
+	}
+	records := q.follower.Poll(ctx, q.service.Config.BatchSize)
+	for i, record := range records {
+		due, err := q.engine.Add(ctx, kafka.Message(record))
+		if err != nil {
+			return nil, err
+		}
+		if due || i == len(records)-1 {
+			events = appendEvents(events, q.engine.Flush())
+		}
+	}
+	return events, q.service.stillValid(q.by)
+}
+
+func appendEvents(events []Event, o *engine.Outcome) []Event {
+	for _, r := range o.Results {
+		events = append(events, Event{Name: r.Filter.Name, ID: r.ID, Row: r.Row, Alert: r.Alert.ID})
+	}
+	for _, f := range o.Failures {
+		events = append(events, Event{Warning: fmt.Sprintf("no answer for %d alerts, from %s: %v", len(f.Alerts), f.Alerts[0].Origin, f.Err)})
+	}
+	for _, u := range o.Unreadable {
+		events = append(events, Event{Warning: fmt.Sprintf("cannot read %s: %v", u.Message.Origin, u.Err)})
+	}
+	return events
+}

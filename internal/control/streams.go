@@ -1,0 +1,104 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
+)
+
+// declare stores a stream, and says what it did. Declaring the same stream again is no error, so a script can be run twice.
+func (s *Service) declare(ctx context.Context, by *registry.User, owner string, statement *plan.Statement) (string, error) {
+	if err := s.checkDeclaration(by, statement); err != nil {
+		return "", err
+	}
+	scope, err := s.scope(owner, "")
+	if err == nil {
+		err = scope.Declare(statement)
+	}
+	if err != nil {
+		return "", err
+	}
+	d, done := statement.Declaration, "declared"
+	stream, err := s.Registry.ChangeStream(ctx, owner, statement.Name, func(old *registry.Stream) (*registry.Stream, error) {
+		stream := &registry.Stream{UID: registry.NewUID(), Owner: owner, Name: statement.Name, SQL: statement.Source.SQL, Created: time.Now().UTC()}
+		switch {
+		case old == nil:
+			return stream, nil
+		case statement.Lenient || old.SQL == stream.SQL:
+			done = "exists already"
+			return old, nil
+		case !statement.Replace || old.Name != stream.Name:
+			return nil, statement.Errorf("you have a stream %s already", old.Name).WithHint("CREATE OR REPLACE STREAM %s changes it.", old.Name)
+		}
+		// It keeps its consumer group, and so goes on from where it was.
+		done, stream.UID, stream.Created = "replaced", old.UID, old.Created
+		return stream, s.checkReaders(old, scope, statement)
+	})
+	if err != nil {
+		return "", err
+	}
+	s.ensureTopic(ctx, d.Topic, kafka.TopicSettings{Partitions: d.Partitions, Large: true})
+	return fmt.Sprintf("Stream %s %s.", stream.Name, done), nil
+}
+
+func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement) error {
+	d := statement.Declaration
+	allowed, _ := regexp.MatchString(s.Config.StreamTopics, d.Topic) // checked with the settings
+	switch {
+	case !itemName.MatchString(statement.Name):
+		return statement.Errorf("%s", itemNameRule)
+	case len(statement.Source.SQL) > plan.MaxQueryBytes/2:
+		return statement.Errorf("the declaration is over the limit of %d KiB", plan.MaxQueryBytes>>11)
+	case kafka.IsOwnTopic(d.Topic) || strings.HasPrefix(d.Topic, "__"):
+		return statement.Source.At(d.TopicOffset, "a stream cannot read results, or the internal topics of skysieve or Kafka")
+	case !by.Admin && (!allowed || s.Config.StreamTopics == ""):
+		return refuse(ErrForbidden, "you may not read the topic %s: an administrator allows topics with SKYSIEVE_STREAM_TOPICS", d.Topic)
+	}
+	return nil
+}
+
+func (s *Service) readers(stream *registry.Stream) (filters []*registry.Filter) {
+	for _, f := range s.Registry.Snapshot().Filters() {
+		if f.Owner == stream.Owner && f.Current.Stream == stream.Name {
+			filters = append(filters, f)
+		}
+	}
+	return filters
+}
+
+// checkReaders makes sure that a stream's filters still compile in the scope of its new declaration.
+func (s *Service) checkReaders(stream *registry.Stream, scope *source.Scope, statement *plan.Statement) error {
+	scope.Default = stream.Name
+	for _, f := range s.readers(stream) {
+		if _, err := scope.Check(diag.Whole("", f.Current.SQL)); err != nil {
+			return statement.Errorf("the change would break the filter %s", f.Name).WithHint("In %s, %v", f.Name, err)
+		}
+	}
+	return nil
+}
+
+// drop removes a declared stream or, since CREATE STREAM ... AS makes one, a filter.
+func (s *Service) drop(ctx context.Context, by *registry.User, statement *plan.Statement) (string, error) {
+	now := s.Registry.Snapshot()
+	if stream := now.Stream(by.Name, statement.Name); stream != nil {
+		if readers := s.readers(stream); len(readers) > 0 {
+			return "", statement.Errorf("the filter %s reads this stream", readers[0].Name).WithHint("Drop it first: DROP STREAM %s;", readers[0].Name)
+		}
+		return fmt.Sprintf("Stream %s dropped. Its topic stays.", stream.Name), s.Registry.RemoveStream(ctx, by.Name, stream.Name)
+	}
+	if f := now.Filter(by.Name, statement.Name); f != nil {
+		return fmt.Sprintf("Filter %s removed. Its topic stays.", f.Name), s.Registry.RemoveFilter(ctx, f)
+	}
+	if statement.Lenient {
+		return "There is nothing to drop.", nil
+	}
+	return "", statement.Errorf("you have no stream or filter %.100s", statement.Name)
+}

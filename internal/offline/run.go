@@ -1,0 +1,136 @@
+package offline
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/files"
+	"github.com/skysieve/skysieve/internal/source"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// Options say how a job runs, and where its output goes.
+type Options struct {
+	// Now, if set, is the clock for every alert.
+	Now time.Time
+	// Envelope wraps each row with its query's name and its id.
+	Envelope bool
+	Rows     io.Writer
+	// Progress is written all bytes that are read.
+	Progress io.Writer
+	// Report is told of each problem, and of files that are passed over.
+	Report func(message string)
+}
+
+// Summary counts what a job did.
+type Summary struct {
+	Alerts, Results int
+	// Unreadable counts files and records. Unanswered counts, over all queries, the alerts that got no answer.
+	Unreadable, Unanswered int
+}
+
+type run struct {
+	Options
+	Summary
+	started time.Time
+	rows    *bufio.Writer
+}
+
+// Run reads the inputs in order, and goes on past what is unreadable. An error means that it had to stop.
+func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
+	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10)}
+	engines := map[*source.Source]*engine.Engine{}
+	for _, src := range j.read() {
+		e, err := engine.New(src.Stream, src.Engine)
+		if err != nil {
+			return r.Summary, err
+		}
+		defer e.Close()
+		if err := e.SetFilters(j.filters(src)); err != nil {
+			return r.Summary, err
+		}
+		engines[src] = e
+	}
+	for _, in := range j.inputs {
+		if skipped := in.listing.Skipped; len(skipped) > 0 {
+			r.Report(files.SkippedMessage(skipped))
+		}
+		for _, src := range in.sources {
+			if err := r.read(ctx, in.listing, src, engines[src]); err != nil {
+				return r.Summary, err
+			}
+		}
+	}
+	return r.Summary, nil
+}
+
+func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Source, e *engine.Engine) error {
+	for _, file := range listing.Files {
+		for m, err := range file.Messages(r.Progress) {
+			if err != nil {
+				r.unreadable(m.Origin, err)
+				continue
+			}
+			if m.Time = r.Now; m.Time.IsZero() && src.Stream.Identity == nil {
+				m.Time = r.started // such a record has no time of its own
+			}
+			due, err := e.Add(ctx, m)
+			if due {
+				err = r.write(e.Flush())
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return r.write(e.Flush())
+}
+
+func (r *run) unreadable(origin batch.Origin, err error) {
+	r.Unreadable++
+	r.Report(fmt.Sprintf("%s: %s", files.Where(origin), strings.ReplaceAll(err.Error(), "\n", "; ")))
+}
+
+func (r *run) write(o *engine.Outcome) error {
+	r.Alerts += len(o.Alerts)
+	r.Results += len(o.Results)
+	for _, u := range o.Unreadable {
+		r.unreadable(u.Message.Origin, u.Err)
+	}
+	for _, f := range o.Failures {
+		r.Unanswered += len(f.Alerts)
+		others := ""
+		if n := len(f.Alerts) - 1; n > 0 {
+			others = fmt.Sprintf(" and %d more", n)
+		}
+		r.Report(fmt.Sprintf("%s gave no answer for %s%s: %v", f.Filter.Name, files.Where(f.Alerts[0].Origin), others, f.Err))
+	}
+	for _, result := range o.Results {
+		line := r.rows.AvailableBuffer()
+		if r.Envelope {
+			line = AppendEnvelope(line, result.Filter.Name, result.ID, result.Row)
+		} else {
+			line = append(line, result.Row...)
+		}
+		if _, err := r.rows.Write(append(line, '\n')); err != nil {
+			break // Flush gives it again
+		}
+	}
+	if err := r.rows.Flush(); err != nil {
+		return fmt.Errorf("write results: %w", err)
+	}
+	return nil
+}
+
+// AppendEnvelope appends a row with its query's name and its id.
+func AppendEnvelope(dst []byte, name, id string, row []byte) []byte {
+	dst = value.AppendJSONString(append(dst, `{"name":`...), name)
+	dst = value.AppendJSONString(append(dst, `,"id":`...), id)
+	return append(append(append(dst, `,"row":`...), row...), '}')
+}

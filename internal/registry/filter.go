@@ -1,0 +1,78 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// ChangeFilter is as ChangeUser, for a filter. If edit gives it a new version, the old one is kept.
+func (r *Registry) ChangeFilter(ctx context.Context, owner, name string, edit func(old *Filter) (*Filter, error)) (*Filter, error) {
+	return change(ctx, r, filterKey(owner, name), func(old *Filter) (*Filter, error) {
+		var outgoing Version
+		if old != nil {
+			outgoing = old.Current
+		}
+		f, err := edit(old)
+		if err == nil && old != nil && f.Current.Number != outgoing.Number {
+			// The outgoing version is filed, not the incoming one. It can no longer change, so
+			// a crash or a rival writer between the two writes leaves nothing wrong behind.
+			err = put(ctx, r.kv, versionKey(old.UID, outgoing.Number), &outgoing)
+		}
+		return f, err
+	})
+}
+
+// Versions returns all of a filter's versions, oldest first.
+func (r *Registry) Versions(ctx context.Context, f *Filter) ([]Version, error) {
+	var versions []Version
+	for n := 1; n < f.Current.Number; n++ {
+		v, _, err := get[Version](ctx, r.kv, versionKey(f.UID, n))
+		if err != nil {
+			return nil, err
+		} else if v == nil {
+			return nil, fmt.Errorf("version %d is missing from the registry", n)
+		}
+		versions = append(versions, *v)
+	}
+	return append(versions, f.Current), nil
+}
+
+// RemoveFilter deletes a filter and its versions.
+func (r *Registry) RemoveFilter(ctx context.Context, f *Filter) error {
+	err := r.remove(ctx, filterKey(f.Owner, f.Name), func(s *Snapshot) bool {
+		now := s.Filter(f.Owner, f.Name)
+		return now == nil || now.UID != f.UID
+	})
+	for n := 1; n < f.Current.Number && err == nil; n++ {
+		err = r.kv.Delete(ctx, versionKey(f.UID, n))
+	}
+	if err != nil {
+		return err
+	}
+	return r.status.Delete(ctx, failureKey(f.UID))
+}
+
+// statusBucket holds what workers report. It is apart so that a report does not wake every watcher.
+const statusBucket = "skysieve-status"
+
+// Failure is the latest time that a filter gave no answer for some alerts.
+type Failure struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	Alerts  int       `json:"alerts" doc:"How many alerts got no answer at that time."`
+	Error   string    `json:"error"`
+}
+
+func failureKey(uid string) string { return "failure." + uid }
+
+// ReportFailure notes a filter's latest failure.
+func (r *Registry) ReportFailure(ctx context.Context, uid string, f Failure) error {
+	return put(ctx, r.status, failureKey(uid), &f)
+}
+
+// LastFailure returns a filter's latest failure, or nil.
+func (r *Registry) LastFailure(ctx context.Context, uid string) (*Failure, error) {
+	f, _, err := get[Failure](ctx, r.status, failureKey(uid))
+	return f, err
+}

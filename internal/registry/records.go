@@ -1,0 +1,80 @@
+package registry
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// These types are stored as JSON. A change that an older record could not be read under needs a new
+// value of format, and a migration. Records in a Snapshot are shared: copy one to change it.
+
+// User is someone who may own filters.
+type User struct {
+	Name      string    `json:"name"`
+	Admin     bool      `json:"admin"`
+	TokenHash string    `json:"token_hash"`
+	Created   time.Time `json:"created"`
+}
+
+// Filter is a stored query, with its current version.
+type Filter struct {
+	// UID tells the filter from an earlier one of the same name.
+	UID         string    `json:"uid"`
+	Owner       string    `json:"owner"`
+	Name        string    `json:"name"`
+	Description string    `json:"description,omitempty"`
+	Paused      bool      `json:"paused"`
+	Created     time.Time `json:"created"`
+	// PublicSince is zero while the filter is private.
+	PublicSince time.Time `json:"public_since,omitzero"`
+	Current     Version   `json:"current"`
+}
+
+// Version is one saved text of a filter.
+type Version struct {
+	Number int `json:"number"`
+	// Stream is a built-in stream, or one that the filter's owner has declared.
+	Stream string    `json:"stream"`
+	SQL    string    `json:"sql"`
+	Saved  time.Time `json:"saved"`
+	By     string    `json:"by"`
+}
+
+// Stream is a declared stream.
+type Stream struct {
+	// UID names its consumer group.
+	UID   string `json:"uid"`
+	Owner string `json:"owner"`
+	Name  string `json:"name"`
+	// SQL is its CREATE STREAM statement.
+	SQL     string    `json:"sql"`
+	Created time.Time `json:"created"`
+}
+
+// Public reports whether every user may see the filter and its results.
+func (f *Filter) Public() bool { return !f.PublicSince.IsZero() }
+
+// Subject is the NATS subject of the filter's results, and the name of their Kafka topic.
+func (f *Filter) Subject() string { return "skysieve." + f.Owner + "." + f.Name }
+
+// Keys are in lower case, so that no two names differ in case alone.
+func userKey(name string) string          { return "user." + strings.ToLower(name) }
+func filterKey(owner, name string) string { return "filter." + strings.ToLower(owner+"."+name) }
+func streamKey(owner, name string) string { return "stream." + strings.ToLower(owner+"."+name) }
+func versionKey(uid string, n int) string { return "version." + uid + "." + strconv.Itoa(n) }
+
+// NewUID returns a name that nothing has had before.
+func NewUID() string { return strings.ToLower(rand.Text()) }
+
+// NewToken returns a random token.
+func NewToken() string { return "sky_" + NewUID() }
+
+// HashToken returns what is stored of a token. Tokens are random, so a fast hash with no salt is enough.
+func HashToken(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return "sha256:" + hex.EncodeToString(sum[:])
+}

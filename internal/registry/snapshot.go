@@ -1,0 +1,70 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+)
+
+// Snapshot is the registry at one moment. It never changes.
+type Snapshot struct {
+	contents
+	byToken map[string]*User
+	stale   chan struct{}
+}
+
+type contents struct {
+	revision uint64
+	users    map[string]*User
+	filters  map[string]*Filter
+	streams  map[string]*Stream
+}
+
+func newContents() contents {
+	return contents{users: map[string]*User{}, filters: map[string]*Filter{}, streams: map[string]*Stream{}}
+}
+
+func (c contents) freeze() *Snapshot {
+	s := &Snapshot{
+		contents: contents{c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams)},
+		byToken:  map[string]*User{}, stale: make(chan struct{}),
+	}
+	for _, u := range c.users {
+		s.byToken[u.TokenHash] = u
+	}
+	return s
+}
+
+// Stale returns a channel that is closed when there is a newer snapshot.
+func (s *Snapshot) Stale() <-chan struct{} { return s.stale }
+
+// Authenticate returns the user who has a token, or nil.
+func (s *Snapshot) Authenticate(token string) *User { return s.byToken[HashToken(token)] }
+
+// User returns the named user, or nil.
+func (s *Snapshot) User(name string) *User { return s.users[userKey(name)] }
+
+// Filter returns the named filter, or nil.
+func (s *Snapshot) Filter(owner, name string) *Filter { return s.filters[filterKey(owner, name)] }
+
+// Stream returns the named stream, or nil.
+func (s *Snapshot) Stream(owner, name string) *Stream { return s.streams[streamKey(owner, name)] }
+
+// Users returns all users, by name.
+func (s *Snapshot) Users() []*User { return sorted(s.users) }
+
+// Filters returns all filters, by owner and name.
+func (s *Snapshot) Filters() []*Filter { return sorted(s.filters) }
+
+// Streams returns all declared streams, by owner and name.
+func (s *Snapshot) Streams() []*Stream { return sorted(s.streams) }
+
+// StreamOf returns the declared stream that a filter reads, or nil if it reads a built-in one.
+func (s *Snapshot) StreamOf(f *Filter) *Stream { return s.Stream(f.Owner, f.Current.Stream) }
+
+func sorted[T any](records map[string]*T) []*T {
+	all := make([]*T, 0, len(records))
+	for _, key := range slices.Sorted(maps.Keys(records)) {
+		all = append(all, records[key])
+	}
+	return all
+}

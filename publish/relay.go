@@ -1,0 +1,104 @@
+package publish
+
+import (
+	"context"
+	"log/slog"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/kafka"
+)
+
+// noticesAtOnce is how many notices are in flight to NATS.
+const noticesAtOnce = 500
+
+// Relay copies notices from Kafka to NATS until ctx is done.
+//
+// Workers could publish to NATS themselves, but then an outage of NATS would stop the filtering,
+// or lose notifications. Here it only makes the relay wait.
+func Relay(ctx context.Context, cluster *kafka.Cluster, js jetstream.JetStream, log *slog.Logger) error {
+	client, err := cluster.Consumer("relay", "^"+regexp.QuoteMeta(kafka.NoticesTopic)+"$")
+	if err != nil {
+		return err
+	}
+	defer client.CloseAllowingRebalance()
+	for ctx.Err() == nil {
+		if notices := kafka.Poll(ctx, client, noticesAtOnce, log); len(notices) > 0 && notify(ctx, js, notices, log) {
+			kafka.Commit(ctx, client, notices, log)
+		}
+		client.AllowRebalance()
+	}
+	return nil
+}
+
+// notify publishes notices until JetStream has acknowledged them all, and reports whether it has.
+// It starts over after a failure. That keeps their order, and JetStream drops the repeats.
+func notify(ctx context.Context, js jetstream.JetStream, notices []*kgo.Record, log *slog.Logger) bool {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := publishAll(ctx, js, notices, log)
+		if err == nil {
+			return true
+		}
+		if ctx.Err() == nil {
+			log.Warn("notifications are waiting for NATS", "error", err)
+		}
+		if !sleep(ctx, pause) {
+			return false
+		}
+		_ = bus.EnsureResults(ctx, js) // if this fails, so does the next try, and says why
+	}
+}
+
+var subjectForm = regexp.MustCompile(`^skysieve\.[\w-]+\.[\w-]+$`)
+
+func publishAll(ctx context.Context, js jetstream.JetStream, notices []*kgo.Record, log *slog.Logger) error {
+	var acks []jetstream.PubAckFuture
+	for _, notice := range notices {
+		if !subjectForm.Match(notice.Key) {
+			log.Warn("passing over a record that is not a notice", "topic", notice.Topic, "offset", notice.Offset)
+			continue
+		}
+		ack, err := js.PublishMsgAsync(notification(notice, js.Conn().MaxPayload()))
+		if err != nil {
+			return err
+		}
+		acks = append(acks, ack)
+	}
+	for _, ack := range acks {
+		select {
+		case <-ack.Ok():
+		case err := <-ack.Err():
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func notification(notice *kgo.Record, maxPayload int64) *nats.Msg {
+	const headerRoom = 8 << 10
+	m := nats.NewMsg(bus.StoredSubject(string(notice.Key)))
+	for _, h := range notice.Headers {
+		// An object id comes from the packet, and must not be able to end its header.
+		m.Header.Set(h.Key, strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) {
+				return ' '
+			}
+			return r
+		}, string(h.Value)))
+	}
+	m.Header.Set(jetstream.MsgIDHeader, m.Header.Get(bus.HeaderID))
+	if m.Data = notice.Value; maxPayload > 0 && int64(len(m.Data)+headerRoom) > maxPayload {
+		m.Header.Set(headerTruncated, strconv.Itoa(len(m.Data)))
+		m.Data = []byte("{}")
+	}
+	return m
+}
