@@ -1,0 +1,58 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/survey"
+)
+
+func newEngine(t testing.TB, stream string, opts engine.Options) *engine.Engine {
+	opts.Limits, opts.TimeLimit = batch.Limits{Alerts: 1000, Bytes: 1 << 30}, time.Minute
+	e, err := engine.New(survey.Stream(stream), opts)
+	require.NoError(t, err)
+	t.Cleanup(e.Close)
+	return e
+}
+
+func filter(uid, sql string) *engine.Filter {
+	return &engine.Filter{UID: uid, Version: 1, Plan: func() (*plan.Query, error) {
+		return plan.Select(diag.Whole("", sql), plan.Streams{All: survey.Streams(), Default: "ztf"})
+	}}
+}
+
+func flushOne(t *testing.T, e *engine.Engine) *engine.Outcome {
+	_, err := e.Add(t.Context(), batch.Message{Value: []byte(`{"objectId":"ZTFa","candidate":{"candid":5,"jd":2460000.5,"fid":2,"nid":3}}`)})
+	require.NoError(t, err)
+	return e.Flush()
+}
+
+// Consumers store ids, so the recipe must never change. This one was worked out with Python's hashlib.
+func TestResultIDIsFixed(t *testing.T) {
+	e := newEngine(t, "ztf", engine.Options{})
+	require.NoError(t, e.SetFilters([]*engine.Filter{filter("u", "SELECT fid FROM alerts")}))
+	require.Equal(t, "260673c021db08e898ae00c7864ec92a", flushOne(t, e).Results[0].ID)
+}
+
+func TestChangingFilters(t *testing.T) {
+	e, kept, plans := newEngine(t, "ztf", engine.Options{}), filter("kept", "SELECT fid FROM alerts"), 0
+	planOnce := kept.Plan
+	kept.Plan = func() (*plan.Query, error) { plans++; return planOnce() }
+	require.NoError(t, e.SetFilters([]*engine.Filter{kept}))
+	require.Len(t, flushOne(t, e).Results, 1)
+
+	broken := filter("broken", "SELECT nothing_here FROM alerts")
+	require.ErrorContains(t, e.SetFilters([]*engine.Filter{broken, kept, filter("new", "SELECT nid FROM alerts")}), "nothing_here")
+	outcome := flushOne(t, e)
+	require.Equal(t, 1, plans, "an unchanged filter is not compiled again")
+	require.Len(t, outcome.Results, 2)
+	require.JSONEq(t, `{"nid":3}`, string(outcome.Results[1].Row), "a newly read column is decoded")
+	require.Len(t, outcome.Failures, 1)
+	require.Same(t, broken, outcome.Failures[0].Filter)
+}

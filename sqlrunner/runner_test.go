@@ -1,0 +1,88 @@
+package sqlrunner_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/function"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/value"
+	"github.com/skysieve/skysieve/sqlrunner"
+)
+
+var stream = &catalog.Stream{
+	Name: "t", Functions: function.With(),
+	Tables: []*catalog.Table{{Name: "t", Single: true, Columns: []catalog.Column{{Name: "n", Type: value.Integer}, {Name: "unread", Type: value.Text}}}},
+}
+
+// prepare goes around the planner, so that only the runner's own guards stand in the way.
+func prepare(t *testing.T, sql string) (*sqlrunner.Query, error) {
+	r, err := sqlrunner.New(stream)
+	require.NoError(t, err)
+	t.Cleanup(r.Close)
+	return r.Prepare(&plan.Query{Source: diag.Whole("", sql), Stream: stream})
+}
+
+// run asks a query about three alerts, whose n is 0, 1 and 2.
+func run(t *testing.T, sql string, limit time.Duration) batch.Answer {
+	q, err := prepare(t, sql)
+	require.NoError(t, err)
+	b := batch.New(stream, q.Reads())
+	require.Nil(t, b.Tables[0].Columns[1], "an unread column must not be asked for")
+	for n := range int64(3) {
+		b.Alerts = append(b.Alerts, batch.Alert{})
+		b.Tables[0].Columns[0].Append(value.Int(n))
+		b.Tables[0].EndAlert(1)
+	}
+	return q.Run(b, limit)
+}
+
+func TestOnlyReadingIsAllowed(t *testing.T) {
+	for _, sql := range []string{
+		"DELETE FROM t", "INSERT INTO t VALUES (1, '')", "UPDATE t SET n = 1", "CREATE TABLE x(a)", "CREATE TEMP TABLE x(a)",
+		"ATTACH 'x.db' AS x", "PRAGMA temp_store = FILE", "BEGIN", "SELECT * FROM sqlite_master", "SELECT count(*) FROM sqlite_schema",
+		"SELECT * FROM pragma_database_list", "SELECT count(*) FROM pragma_database_list", "SELECT * FROM dbstat", "SELECT * FROM sqlite_dbpage",
+		"SELECT random()", "SELECT load_extension('x')", "SELECT sqlite_version()",
+	} {
+		_, err := prepare(t, sql)
+		require.Error(t, err, sql)
+		require.Regexp(t, "not authorized|prohibited|may not be modified|no such table", err.Error(), sql)
+	}
+}
+
+func TestEveryListedFunctionExists(t *testing.T) {
+	for _, f := range stream.Functions {
+		_, err := prepare(t, `SELECT "`+f.Name+`"(1)`)
+		if err != nil {
+			require.NotContains(t, err.Error(), "no such function")
+		}
+	}
+}
+
+func TestTimeLimitStopsAQueryThatHangsAfterItsFirstRow(t *testing.T) {
+	answer := run(t, `WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c WHERE (SELECT n FROM t) = 1)
+		SELECT x FROM c WHERE x = 1`, 300*time.Millisecond)
+	require.Equal(t, []batch.Row{{Alert: 0, JSON: []byte(`{"x":1}`)}}, answer.Rows, "the row before the hang is not an answer")
+	require.Len(t, answer.Failures, 1)
+	require.Equal(t, []int{1, 2}, answer.Failures[0].Alerts)
+	require.ErrorContains(t, answer.Failures[0].Err, "time limit of 300ms")
+}
+
+func TestMemoryIsBounded(t *testing.T) {
+	for sql, cause := range map[string]string{
+		`SELECT length(hex(zeroblob(n % 2 * 3000000))) AS x FROM t`: "a text or blob is over the limit",
+		`WITH RECURSIVE c(x, pad) AS MATERIALIZED (SELECT 1, '' UNION ALL SELECT x + 1, zeroblob(3000000) FROM c WHERE (SELECT n FROM t) = 1)
+		SELECT count(DISTINCT pad) AS x FROM c`: "MiB of memory",
+	} {
+		answer := run(t, sql, 5*time.Minute)
+		require.Len(t, answer.Rows, 2, sql)
+		require.Len(t, answer.Failures, 1, sql)
+		require.Equal(t, []int{1}, answer.Failures[0].Alerts, sql)
+		require.ErrorContains(t, answer.Failures[0].Err, cause)
+	}
+}
