@@ -31,7 +31,7 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 	b := &Batcher{stream: stream, limits: limits, batch: batch.New(stream, needs)}
 	shape := decode.NewShape()
 	for i, table := range stream.Tables {
-		b.loaders = append(b.loaders, newLoader(shape, table, b.batch.Tables[i], needs[catalog.Ref{Table: i, Column: catalog.RowsOnly}]))
+		b.loaders = append(b.loaders, newLoader(shape, table, b.batch.Tables[i], needs.Table(i)))
 	}
 	for path, reason := range stream.Refused {
 		parent, name := splitPath(path)
@@ -44,10 +44,10 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
 	all := catalog.Needs{}
 	maps.Copy(all, needs)
-	all.Add(0, catalog.RowsOnly)
+	all.Add(stream, catalog.Ref{Column: catalog.RowsOnly})
 	if id := stream.Identity; id != nil {
 		for _, name := range append([]string{id.Alert, id.Time}, id.Object...) {
-			all.Add(0, stream.Tables[0].Column(name))
+			all.Add(stream, catalog.Ref{Column: stream.Tables[0].Column(name)})
 		}
 	}
 	return all
@@ -69,11 +69,23 @@ func (b *Batcher) Add(ctx context.Context, m batch.Message) error {
 			return fmt.Errorf("the key or object id is over the limit of %d bytes", maxKeyBytes)
 		}
 		for _, l := range b.loaders {
+			if required := l.def.Requires; required != "" && len(l.chosen) > 0 && !anyValue(b.batch.View(len(b.batch.Alerts)).Column(required)) {
+				l.chosen = l.chosen[:0]
+			}
 			l.load(r)
 		}
 		b.batch.Alerts = append(b.batch.Alerts, alert)
 		return nil
 	})
+}
+
+func anyValue(s value.Series) bool {
+	for i := range s.Len() {
+		if !s.At(i).IsNull() {
+			return true
+		}
+	}
+	return false
 }
 
 // identify fills in which alert the record is, and when it was observed if the message has no time.

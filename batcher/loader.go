@@ -16,6 +16,7 @@ type loader struct {
 	def     *catalog.Table
 	out     *batch.Table
 	sources []*source // none if the table is not needed
+	places  []int     // the sections of all its sources
 	loaded  []int     // the needed columns
 	chosen  []choice  // the current record's rows
 }
@@ -23,6 +24,7 @@ type loader struct {
 // source is a catalog.Source bound to the decoder's slots.
 type source struct {
 	section       int
+	first         bool
 	with, without *decode.Slot
 	order         []decode.Slot
 	columns       [][]decode.Slot // by column: where its value may be
@@ -43,10 +45,11 @@ func newLoader(shape *decode.Shape, def *catalog.Table, out *batch.Table, needed
 		}
 	}
 	for _, from := range def.From {
+		l.places = append(l.places, shape.Section(from.Path))
 		for _, column := range def.Columns {
 			for _, field := range fieldsOf(column) {
 				path, name := resolve(from, column, field)
-				shape.Expect(path, name, column.Type)
+				shape.Expect(path, name, column.Type, def.Lenient && path == from.Path)
 			}
 		}
 		if needed {
@@ -64,7 +67,7 @@ func (l *loader) bind(shape *decode.Shape, from catalog.Source) *source {
 		}
 		return slots
 	}
-	s := &source{section: shape.Section(from.Path), columns: make([][]decode.Slot, len(l.def.Columns))}
+	s := &source{section: shape.Section(from.Path), first: from.First, columns: make([][]decode.Slot, len(l.def.Columns))}
 	for _, i := range l.loaded {
 		s.columns[i] = want(l.def.Columns[i])
 	}
@@ -81,7 +84,7 @@ func (l *loader) bind(shape *decode.Shape, from catalog.Source) *source {
 }
 
 func fieldsOf(column catalog.Column) []string {
-	if column.From == nil {
+	if column.From == nil && column.Feature == nil {
 		return []string{column.Name}
 	}
 	return column.From
@@ -109,6 +112,9 @@ func (l *loader) choose(r *decode.Record) {
 				continue
 			}
 			l.chosen = append(l.chosen, choice{s, row, s.value(r, s.order, row).Real()})
+			if s.first {
+				break
+			}
 		}
 	}
 	if l.def.Order != "" {
@@ -128,6 +134,9 @@ func (l *loader) load(r *decode.Record) {
 		}
 	}
 	l.out.EndAlert(len(l.chosen))
+	for _, section := range l.places {
+		l.out.Filled = l.out.Filled || r.Rows(section) > 0
+	}
 }
 
 // first returns a needed column's value in the first chosen row.

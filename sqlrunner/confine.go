@@ -49,7 +49,7 @@ func (r *Runner) confine() error {
 }
 
 func overdue(_ *libc.TLS, handle uintptr) int32 {
-	return libc.Bool32(time.Until(runnerOf(handle).scan.deadline) < 0)
+	return libc.Bool32(runnerOf(handle).scan.overdue(time.Now()))
 }
 
 // authorize is asked about each thing that a statement would do, while it is prepared.
@@ -80,7 +80,7 @@ func (r *Runner) mayRead(tableName, columnName string, inDatabase bool) bool {
 			!inDatabase && columnName == "" && !strings.HasPrefix(tableName, "sqlite_") && !strings.HasPrefix(tableName, "pragma_")
 	}
 	if r.reads != nil {
-		r.reads.Add(table, max(r.stream.Tables[table].Column(columnName), catalog.RowsOnly))
+		r.reads.Add(r.stream, catalog.Ref{Table: table, Column: max(r.stream.Tables[table].Column(columnName), catalog.RowsOnly)})
 	}
 	return true
 }

@@ -22,6 +22,7 @@ type Query struct {
 	runner  *Runner
 	stmt    uintptr
 	flat    bool
+	user    string
 	reads   catalog.Needs
 	columns []outputColumn
 }
@@ -34,9 +35,9 @@ type outputColumn struct {
 
 // Prepare compiles a query. If the query is at fault, the error is a *diag.Diagnostic.
 func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
-	q := &Query{runner: r, flat: p.Flat, reads: catalog.Needs{}}
+	q := &Query{runner: r, flat: p.Flat, user: p.User, reads: catalog.Needs{}}
 	for _, ref := range p.JoinColumns {
-		q.reads.Add(ref.Table, ref.Column)
+		q.reads.Add(r.stream, ref)
 	}
 	r.reads, r.scan = q.reads, scan{deadline: time.Now().Add(prepareLimit)}
 	out := r.tls.Alloc(8)

@@ -30,7 +30,7 @@ var heap sync.RWMutex
 // of one. When the time limit is reached, all the alerts that have no answer yet fail.
 func (q *Query) Run(b *batch.Batch, limit time.Duration) batch.Answer {
 	r, out := q.runner, &answer{}
-	r.scan = scan{batch: b, deadline: time.Now().Add(limit)}
+	r.scan = scan{batch: b, user: q.user, deadline: time.Now().Add(limit - b.Costly)}
 	defer func() { r.scan = scan{} }()
 
 	for next := 0; next < len(b.Alerts); next = r.scan.alert + 1 {
@@ -66,7 +66,7 @@ func (q *Query) execute(start, end int, out *answer, lock sync.Locker) (err erro
 	waited := time.Now()
 	lock.Lock()
 	defer lock.Unlock()
-	if waited.After(r.scan.deadline) {
+	if r.scan.overdue(waited) {
 		return errOverdue
 	}
 	r.scan.deadline = r.scan.deadline.Add(time.Since(waited))

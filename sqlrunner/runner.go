@@ -39,11 +39,20 @@ type Runner struct {
 // scan is where the running query stands.
 type scan struct {
 	batch *batch.Batch
+	user  string // whose query it is
 	// alert is the one that the tables show. The execution goes on to those before end.
 	alert, end int
 	// leader is the cursor of the outermost loop, which moves on to the next alert when its rows run out.
 	leader   uintptr
 	deadline time.Time
+}
+
+// overdue does not count the time of costly features: they serve every query, and only the first pays.
+func (s *scan) overdue(now time.Time) bool {
+	if s.batch != nil {
+		now = now.Add(-s.batch.Costly)
+	}
+	return now.After(s.deadline)
 }
 
 // New opens a database with a stream's tables and functions.

@@ -24,8 +24,9 @@ type (
 	}
 	cursor struct {
 		sqlite.Tsqlite3_vtab_cursor
-		data            uintptr
-		first, row, end int
+		data     uintptr
+		row, end int
+		passed   int // the alert's rows that have been shown before this one
 	}
 )
 
@@ -77,7 +78,7 @@ func disconnect(*libc.TLS, uintptr) int32 { return sqlite.SQLITE_OK }
 func bestIndex(_ *libc.TLS, address, plan uintptr) int32 {
 	r, index := unpack(at[table](address).data)
 	if r.reads != nil {
-		r.reads.Add(index, catalog.RowsOnly)
+		r.reads.Add(r.stream, catalog.Ref{Table: index, Column: catalog.RowsOnly})
 	}
 	rows := 20
 	if r.stream.Tables[index].Single {
@@ -113,28 +114,36 @@ func rewind(_ *libc.TLS, address uintptr, _ int32, _ uintptr, _ int32, _ uintptr
 		r.scan.leader = address
 	}
 	c.show(&r.scan, index)
-	c.lead(address)
+	c.settle(address)
 	return sqlite.SQLITE_OK
 }
 
 func next(_ *libc.TLS, address uintptr) int32 {
 	c := at[cursor](address)
 	c.row++
-	c.lead(address)
+	c.passed++
+	c.settle(address)
 	return sqlite.SQLITE_OK
 }
 
 func (c *cursor) show(s *scan, table int) {
-	c.first, c.end = s.batch.Tables[table].Rows(s.alert)
-	c.row = c.first
+	c.row, c.end = s.batch.Tables[table].Rows(s.alert)
+	c.passed = 0
 }
 
-// lead moves a leader that has run out of rows on to the next alert that has some.
-func (c *cursor) lead(address uintptr) {
+// settle moves on to a row that the query may see. A leader looks for one in the next alerts too.
+func (c *cursor) settle(address uintptr) {
 	r, index := unpack(c.data)
-	for s := &r.scan; c.row >= c.end && s.leader == address && s.alert+1 < s.end; {
-		s.alert++
-		c.show(s, index)
+	for s := &r.scan; ; {
+		switch {
+		case c.row < c.end && s.batch.Tables[index].Hidden(c.row, s.user):
+			c.row++
+		case c.row >= c.end && s.leader == address && s.alert+1 < s.end:
+			s.alert++
+			c.show(s, index)
+		default:
+			return
+		}
 	}
 }
 
@@ -146,8 +155,8 @@ func atEnd(_ *libc.TLS, address uintptr) int32 {
 func column(_ *libc.TLS, address, call uintptr, i int32) int32 {
 	c := at[cursor](address)
 	r, index := unpack(c.data)
-	if vector := r.scan.batch.Tables[index].Columns[i]; vector != nil {
-		r.result(call, vector.At(c.row))
+	if t := r.scan.batch.Tables[index]; t.Columns[i] != nil {
+		r.result(call, t.Value(r.scan.alert, c.row, int(i)))
 	} else {
 		r.resultError(call, fmt.Errorf("the column %s was not loaded", r.stream.Tables[index].Columns[i].Name))
 	}
@@ -157,6 +166,6 @@ func column(_ *libc.TLS, address, call uintptr, i int32) int32 {
 // rowid counts an alert's rows from 1, since a place in the batch would give the batch away.
 func rowid(_ *libc.TLS, address, out uintptr) int32 {
 	c := at[cursor](address)
-	*at[int64](out) = int64(c.row - c.first + 1)
+	*at[int64](out) = int64(c.passed + 1)
 	return sqlite.SQLITE_OK
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/value"
 )
 
 // Message is one undecoded input: a Kafka record, or a file or part of one.
@@ -44,24 +45,29 @@ type Limits struct {
 	Bytes  int // of the messages
 }
 
-// Batch is some alerts of one stream.
+// Batch is some alerts of one stream. It is not safe for concurrent use, even to read.
 type Batch struct {
 	Alerts []Alert
 	Tables []*Table // in the stream's order
+	// Reference is the data in which the stream's tables look alerts up.
+	Reference any
+	// Costly is the time that has gone into costly features.
+	Costly time.Duration
+
+	needed map[string]catalog.Ref // by "table.column"
+	view   view
 }
 
 // New returns an empty batch with room for the needed columns only.
 func New(stream *catalog.Stream, needs catalog.Needs) *Batch {
-	b := &Batch{}
+	b := &Batch{needed: map[string]catalog.Ref{}}
 	for i, def := range stream.Tables {
-		t := &Table{Columns: make([]*Vector, len(def.Columns)), ends: []int32{0}}
-		for j, column := range def.Columns {
-			if needs[catalog.Ref{Table: i, Column: j}] {
-				t.Columns[j] = &Vector{typ: column.Type}
-				t.loaded = append(t.loaded, t.Columns[j])
-			}
+		b.Tables = append(b.Tables, newTable(b, def, func(column int) bool { return needs[catalog.Ref{Table: i, Column: column}] }))
+	}
+	for ref := range needs {
+		if table := stream.Tables[ref.Table]; ref.Column != catalog.RowsOnly {
+			b.needed[table.Name+"."+table.Columns[ref.Column].Name] = ref
 		}
-		b.Tables = append(b.Tables, t)
 	}
 	return b
 }
@@ -70,25 +76,36 @@ func New(stream *catalog.Stream, needs catalog.Needs) *Batch {
 func (b *Batch) Reset() {
 	b.Alerts = b.Alerts[:0]
 	for _, t := range b.Tables {
-		t.ends = t.ends[:1]
-		for _, v := range t.loaded {
-			v.reset()
-		}
+		t.reset()
 	}
 }
 
-// Table is the rows of one table, alert after alert.
-type Table struct {
-	Columns []*Vector // nil where a column is not needed
-	loaded  []*Vector
-	ends    []int32 // ends[i+1] is the row after the last of alert i
+func (b *Batch) timeCostly() (stop func()) {
+	before, started := b.Costly, time.Now()
+	return func() { b.Costly = before + time.Since(started) }
 }
 
-// EndAlert notes that n rows were appended to each column for the next alert.
-func (t *Table) EndAlert(n int) { t.ends = append(t.ends, t.ends[len(t.ends)-1]+int32(n)) }
+// View returns one alert. It is valid until another is viewed.
+func (b *Batch) View(alert int) catalog.Alert {
+	b.view = view{b, alert}
+	return &b.view
+}
 
-// Rows returns the half-open range of an alert's rows.
-func (t *Table) Rows(alert int) (start, end int) { return int(t.ends[alert]), int(t.ends[alert+1]) }
+type view struct {
+	batch *Batch
+	alert int
+}
+
+func (v *view) Clock() time.Time { return v.batch.Alerts[v.alert].Clock }
+func (v *view) Reference() any   { return v.batch.Reference }
+
+func (v *view) Column(name string) value.Series {
+	ref, ok := v.batch.needed[name]
+	if !ok {
+		panic(name + " is used, but not listed in Reads")
+	}
+	return v.batch.Tables[ref.Table].series(v.alert, ref.Column)
+}
 
 // Row is one result row.
 type Row struct {

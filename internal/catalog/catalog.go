@@ -26,7 +26,7 @@ type Stream struct {
 	Name   string
 	Doc    string
 	Format Format
-	// Tables[0] is the main table. Each alert has exactly one row there.
+	// Tables[0] is the first main table. Each alert has exactly one row there.
 	Tables    []*Table
 	Functions []*Function
 	// Identity is nil if alerts are known only by where they were read.
@@ -35,6 +35,9 @@ type Stream struct {
 	Envelope string
 	// Refused maps the paths of fields to the reason why an alert that has one cannot be read.
 	Refused map[string]string
+	// Payloads are the forms in which an alert can be sent along with its results, by name.
+	// Each computes one value, which is JSON text.
+	Payloads map[string]*Feature
 }
 
 // Identity names the columns of the main table that say which alert a row is.
@@ -52,11 +55,19 @@ type Table struct {
 	Name    string
 	Doc     string
 	Columns []Column
-	From    []Source
+	// Rows come either From places in the message, or from a Lookup.
+	From   []Source
+	Lookup *Lookup
+	// Requires names a "table.column", of an earlier table, in which an alert must have a value to have rows here.
+	Requires string
 	// Order names the column by which each alert's rows are sorted. Ties keep the order of From.
 	Order string
 	// Single tables have at most one row for an alert: the last in Order.
 	Single bool
+	// Main tables have a row that stands for the alert, so SQL that folds them would reach across alerts.
+	Main bool
+	// Lenient tables are context that somebody added to the alert. A value of the wrong type is NULL there.
+	Lenient bool
 }
 
 // Source is a place in a message whose records are rows of a table.
@@ -65,6 +76,8 @@ type Source struct {
 	Path string
 	// With and Without keep only the records that have, or lack, a value in the named field.
 	With, Without string
+	// First keeps only the first record.
+	First bool
 }
 
 // Column is one column of a table.
@@ -75,6 +88,8 @@ type Column struct {
 	// From lists the fields that may hold the value, of which the first that is set counts:
 	// "name" in the row's own record, or "/path.name" anywhere. The default is the column's name.
 	From []string
+	// Feature computes the value instead. See Table.AddFeatures.
+	Feature *Feature
 }
 
 // Function is a scalar SQL function.
@@ -92,6 +107,8 @@ type Function struct {
 	Clock func(now time.Time) value.Value
 	// Aggregate marks a built-in function that folds rows together.
 	Aggregate bool
+	// Hidden functions are what other dialects are translated to. They are not listed.
+	Hidden bool
 }
 
 // Table returns the index of the named table in any letter case, or -1.

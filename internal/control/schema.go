@@ -55,7 +55,9 @@ func SchemaOf(streams []*catalog.Stream) *Schema {
 		schema.Streams = append(schema.Streams, described)
 	}
 	for _, f := range streams[0].Functions {
-		schema.Functions = append(schema.Functions, Function{f.Name, f.Params, f.Returns.String(), f.Doc})
+		if !f.Hidden {
+			schema.Functions = append(schema.Functions, Function{f.Name, f.Params, f.Returns.String(), f.Doc})
+		}
 	}
 	return schema
 }

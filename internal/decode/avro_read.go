@@ -205,10 +205,10 @@ func (f *field) accept(name string, v value.Value) (value.Value, error) {
 		return value.Null, errors.New(f.refusal)
 	}
 	v, err := f.typ.Convert(v)
-	if err != nil {
-		err = fmt.Errorf("field %s: %w", name, err)
+	if err != nil && !f.lenient {
+		return v, fmt.Errorf("field %s: %w", name, err)
 	}
-	return v, err
+	return v, nil
 }
 
 // value reads a present value for a column of the given type. One that has parts becomes JSON text.

@@ -176,7 +176,7 @@ func FuzzDecode(f *testing.F) {
 	for _, path := range []string{"diaSource", "prvDiaSources", "candidate", "prv_candidates", ""} {
 		for name, typ := range map[string]value.Type{"ra": value.Double, "band": value.Text, "x": value.JSON} {
 			wanting.Want(path, name, typ)
-			skipping.Expect(path, name, typ)
+			skipping.Expect(path, name, typ, false)
 		}
 	}
 	decoders := []*decode.Decoder{decode.New(wanting, opts), decode.New(skipping, opts)}

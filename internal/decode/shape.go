@@ -26,6 +26,7 @@ type place struct {
 type field struct {
 	typ     value.Type
 	slot    int    // -1 if the value is not kept
+	lenient bool   // a value of another type is NULL
 	refusal string // if set, a value here makes the record unreadable
 }
 
@@ -57,7 +58,10 @@ func (s *Shape) Section(path string) int {
 
 // Expect declares a field's type. A record with a value of another type is unreadable whether
 // or not the field is wanted, so that one query's results never depend on what another reads.
-func (s *Shape) Expect(path, name string, typ value.Type) { s.field(path, name, typ) }
+// If the field is lenient, such a value is NULL instead.
+func (s *Shape) Expect(path, name string, typ value.Type, lenient bool) {
+	s.field(path, name, typ).lenient = lenient
+}
 
 // Want declares a field and keeps its value.
 func (s *Shape) Want(path, name string, typ value.Type) Slot {

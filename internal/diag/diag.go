@@ -95,6 +95,14 @@ func (s Source) Slice(start, end int) Source {
 	return Source{SQL: s.SQL[start:end], locate: func(offset int) Diagnostic { return s.locate(start + offset) }}
 }
 
+// Mapped returns SQL that was made from other text. origin says where in which text each of its bytes came from.
+func Mapped(sql string, origin func(offset int) (Source, int)) Source {
+	return Source{SQL: sql, locate: func(offset int) Diagnostic {
+		from, at := origin(offset)
+		return *from.At(at, "")
+	}}
+}
+
 // At returns a diagnostic that points at a byte of s.
 func (s Source) At(offset int, format string, args ...any) *Diagnostic {
 	d := s.locate(min(max(offset, 0), len(s.SQL)))

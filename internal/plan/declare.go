@@ -48,7 +48,7 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 func ValidTopic(name string) bool { return topicName.MatchString(name) && name != "." && name != ".." }
 
 func parseDeclaration(in *scanner, name string) *Declaration {
-	d := &Declaration{table: &catalog.Table{Name: name, Doc: "One row for each record.", Single: true, From: []catalog.Source{{}}}}
+	d := &Declaration{table: &catalog.Table{Name: name, Doc: "One row for each record.", Single: true, Main: true, From: []catalog.Source{{}}}}
 	in.expect("(")
 	for more := true; more; more = in.accept(",") {
 		d.column(in)

@@ -45,7 +45,9 @@ func (p *planner) checkCall(call *ast.FuncCall) *diag.Diagnostic {
 	case p.Stream.Function(name) == nil:
 		var known []string
 		for _, f := range p.Stream.Functions {
-			known = append(known, f.Name)
+			if !f.Hidden {
+				known = append(known, f.Name)
+			}
 		}
 		return p.at(call, "no such function: %.100s", call.Name.Name).Suggest(name, known)
 	case name == "log" && len(call.Args) == 1:

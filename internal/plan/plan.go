@@ -25,6 +25,8 @@ const MaxQueryBytes = 256 << 10
 type Query struct {
 	Source diag.Source
 	Stream *catalog.Stream
+	// User is whose query it is. It sees their reference data, and what is public.
+	User string
 	// Flat is set if the query is plain loops over the stream's tables that carry nothing from
 	// one row to the next. One execution can then pass over many alerts.
 	Flat bool

@@ -54,7 +54,7 @@ func Stream() *catalog.Stream {
 		},
 		Tables: []*catalog.Table{
 			{
-				Name: "alerts", Doc: "One row for each alert: the source that triggered it.", Single: true, Order: timeColumn,
+				Name: "alerts", Doc: "One row for each alert: the source that triggered it.", Single: true, Main: true, Order: timeColumn,
 				From: []catalog.Source{{Path: "diaSource"}, {Path: "diaSourcesList"}},
 				Columns: slices.Concat(sources, []catalog.Column{
 					{Name: "alertId", Type: value.Integer, From: []string{"/alertId", "/diaSourceId", "diaSourceId"}, Doc: "The packet's own id, as a rule equal to diaSourceId."},

@@ -28,7 +28,7 @@ func Stream() *catalog.Stream {
 			"nid", "rcid", "field", "magzpsci", "magzpsciunc", "magzpscirms", "clrcoeff", "clrcounc"}, c.Name)
 	})
 	alerts := &catalog.Table{
-		Name: "alerts", Doc: "One row for each alert: the detection that triggered it.", Single: true,
+		Name: "alerts", Doc: "One row for each alert: the detection that triggered it.", Single: true, Main: true,
 		From: []catalog.Source{{Path: "candidate"}},
 		Columns: slices.Concat([]catalog.Column{objectID}, candidate, []catalog.Column{
 			{Name: "schemavsn", Type: value.Text, From: []string{"/schemavsn"}, Doc: "The version of the packet's schema."},

@@ -1,0 +1,134 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// Table is the rows of one table. Those that are looked up, and columns that are computed,
+// are worked out for an alert when they are first asked for.
+type Table struct {
+	Columns []*value.Vector // nil where a column is not needed
+	// Filled is set if some message of the batch had records for the table, needed or not.
+	Filled bool
+
+	def      *catalog.Table
+	batch    *Batch
+	loaded   []*value.Vector
+	spans    []span // by alert
+	rows     int
+	owners   []string   // by row, in a table that is looked up
+	features []*feature // by column; nil where it is not computed
+	pending  []*feature // each once
+}
+
+type span struct {
+	start, end int32
+	known      bool
+}
+
+// feature is a catalog.Feature bound to a table.
+type feature struct {
+	*catalog.Feature
+	first int    // its first column
+	done  []bool // by row
+	out   []value.Value
+}
+
+func newTable(b *Batch, def *catalog.Table, needed func(column int) bool) *Table {
+	t := &Table{def: def, batch: b, Columns: make([]*value.Vector, len(def.Columns)), features: make([]*feature, len(def.Columns))}
+	for i, column := range def.Columns {
+		if !needed(i) {
+			continue
+		}
+		t.Columns[i] = value.NewVector(column.Type)
+		t.loaded = append(t.loaded, t.Columns[i])
+		if f := column.Feature; f != nil {
+			if n := len(t.pending); n == 0 || t.pending[n-1].Feature != f {
+				first := slices.IndexFunc(def.Columns, func(c catalog.Column) bool { return c.Feature == f })
+				t.pending = append(t.pending, &feature{Feature: f, first: first, out: make([]value.Value, len(f.Columns))})
+			}
+			t.features[i] = t.pending[len(t.pending)-1]
+		}
+	}
+	return t
+}
+
+func (t *Table) reset() {
+	t.spans, t.rows, t.owners, t.Filled = t.spans[:0], 0, t.owners[:0], false
+	for _, v := range t.loaded {
+		v.Reset()
+	}
+	for _, f := range t.pending {
+		f.done = f.done[:0]
+	}
+}
+
+// EndAlert notes that n rows were appended to each column for the next alert. A computed column is given NULLs.
+func (t *Table) EndAlert(n int) {
+	t.spans = append(t.spans, span{int32(t.rows), int32(t.rows + n), t.def.Lookup == nil})
+	t.rows += n
+	for _, f := range t.pending {
+		f.done = append(f.done, make([]bool, n)...)
+	}
+}
+
+// Rows returns the half-open range of an alert's rows.
+func (t *Table) Rows(alert int) (start, end int) {
+	if !t.spans[alert].known {
+		t.lookUp(alert)
+	}
+	return int(t.spans[alert].start), int(t.spans[alert].end)
+}
+
+func (t *Table) lookUp(alert int) {
+	start := t.rows
+	t.def.Lookup.Find(t.batch.View(alert), func(owner string, row ...value.Value) {
+		for i, vector := range t.Columns {
+			if vector != nil {
+				vector.Append(value.Null)
+				vector.Set(t.rows, row[i])
+			}
+		}
+		t.rows, t.owners = t.rows+1, append(t.owners, owner)
+	})
+	t.spans[alert] = span{int32(start), int32(t.rows), true}
+}
+
+// Hidden reports whether a row is kept from a user.
+func (t *Table) Hidden(row int, user string) bool {
+	return row < len(t.owners) && t.owners[row] != "" && t.owners[row] != user
+}
+
+// Value returns a needed column's value in one of an alert's rows.
+func (t *Table) Value(alert, row, column int) value.Value {
+	if f := t.features[column]; f != nil && !f.done[row] {
+		t.compute(f, alert, row)
+	}
+	return t.Columns[column].At(row)
+}
+
+func (t *Table) compute(f *feature, alert, row int) {
+	if f.Costly {
+		defer t.batch.timeCostly()()
+	}
+	clear(f.out)
+	f.Compute(t.batch.View(alert), f.out)
+	f.done[row] = true
+	for i, v := range f.out {
+		if vector := t.Columns[f.first+i]; vector != nil {
+			vector.Set(row, v)
+		}
+	}
+}
+
+// series returns an alert's rows of a needed column.
+func (t *Table) series(alert, column int) value.Series {
+	start, end := t.Rows(alert)
+	if t.features[column] != nil && start < end {
+		t.Value(alert, start, column)
+	}
+	return t.Columns[column].Slice(start, end)
+}

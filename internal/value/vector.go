@@ -1,0 +1,87 @@
+package value
+
+// Vector is one column's values, held as its type.
+type Vector struct {
+	typ   Type
+	reals []float64 // NaN is NULL
+	ints  []int64
+	texts []string
+	valid []bool // beside ints or texts
+}
+
+// NewVector returns an empty vector.
+func NewVector(t Type) *Vector { return &Vector{typ: t} }
+
+// Append adds a value that is already of the column's type.
+func (v *Vector) Append(x Value) {
+	switch v.typ {
+	case Float, Double:
+		v.reals = append(v.reals, x.Real())
+	case Integer, Boolean:
+		v.ints, v.valid = append(v.ints, x.Int()), append(v.valid, !x.IsNull())
+	default:
+		v.texts, v.valid = append(v.texts, x.Text()), append(v.valid, !x.IsNull())
+	}
+}
+
+// Set replaces the value in a row. A number is rounded to fit a Float.
+func (v *Vector) Set(row int, x Value) {
+	switch v.typ {
+	case Float:
+		v.reals[row] = float64(float32(x.Real()))
+	case Double:
+		v.reals[row] = x.Real()
+	case Integer, Boolean:
+		v.ints[row], v.valid[row] = x.Int(), !x.IsNull()
+	default:
+		v.texts[row], v.valid[row] = x.Text(), !x.IsNull()
+	}
+}
+
+// At returns the value in a row.
+func (v *Vector) At(row int) Value {
+	switch {
+	case v.typ == Float || v.typ == Double:
+		return Real(v.reals[row])
+	case !v.valid[row]:
+		return Null
+	case v.typ == Integer || v.typ == Boolean:
+		return Int(v.ints[row])
+	case v.typ == Bytes:
+		return Blob(v.texts[row])
+	default:
+		return String(v.texts[row])
+	}
+}
+
+// Reset empties the vector and keeps its memory.
+func (v *Vector) Reset() {
+	clear(v.texts)
+	v.reals, v.ints, v.texts, v.valid = v.reals[:0], v.ints[:0], v.texts[:0], v.valid[:0]
+}
+
+// Slice returns the rows from start to before end.
+func (v *Vector) Slice(start, end int) Series { return Series{v, start, end} }
+
+// Series is a run of a vector's rows, such as one column of one alert's light curve.
+type Series struct {
+	vector     *Vector
+	start, end int
+}
+
+// Len returns the number of rows.
+func (s Series) Len() int { return s.end - s.start }
+
+// At returns the value in row i.
+func (s Series) At(i int) Value { return s.vector.At(s.start + i) }
+
+// First returns the first value, or NULL if there are no rows.
+func (s Series) First() Value {
+	if s.Len() == 0 {
+		return Null
+	}
+	return s.At(0)
+}
+
+// Reals returns the values of a Float or Double column, with NaN for NULL. They must not be changed.
+func (s Series) Reals() []float64 { return s.vector.reals[s.start:s.end:s.end] }
