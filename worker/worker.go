@@ -77,7 +77,7 @@ func Run(ctx context.Context, cfg *config.Config) error {
 			return fmt.Errorf("SKYSIEVE_WORKER_LISTEN: %w", err)
 		}
 		mux := http.NewServeMux()
-		ops.Routes(mux, admin, conn)
+		ops.Routes(mux, admin, conn, w.registry)
 		tasks.Go(func() error { return ops.Serve(ctx, listener, mux) })
 	}
 	tasks.Go(func() error { return publish.Relay(ctx, w.cluster, js, log) })

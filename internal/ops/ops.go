@@ -10,12 +10,15 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/registry"
 )
 
 // Routes adds /healthz, /readyz and /metrics. A process is ready while it can reach Kafka and NATS.
-func Routes(mux *http.ServeMux, kafka *kgo.Client, conn *nats.Conn) {
+func Routes(mux *http.ServeMux, kafka *kgo.Client, conn *nats.Conn, reg *registry.Registry) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
@@ -29,7 +32,12 @@ func Routes(mux *http.ServeMux, kafka *kgo.Client, conn *nats.Conn) {
 			fmt.Fprintln(w, "ready")
 		}
 	})
-	mux.Handle("GET /metrics", promhttp.Handler())
+	// Not among the process's own metrics: under `up`, the server and the worker each have a copy of the registry.
+	own := prometheus.NewRegistry()
+	own.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "skysieve_registry_revision", Help: "The latest change to users, filters and streams that has arrived here.",
+	}, func() float64 { return float64(reg.Snapshot().Revision()) }))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, own}, promhttp.HandlerOpts{}))
 }
 
 // Serve answers requests until ctx is done. That also ends the requests that stream.

@@ -34,6 +34,9 @@ func (c contents) freeze() *Snapshot {
 	return s
 }
 
+// Revision counts changes. Of two snapshots, in any processes, the newer has the higher revision.
+func (s *Snapshot) Revision() uint64 { return s.revision }
+
 // Stale returns a channel that is closed when there is a newer snapshot.
 func (s *Snapshot) Stale() <-chan struct{} { return s.stale }
 

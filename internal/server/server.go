@@ -81,7 +81,7 @@ func serve(ctx context.Context, s *control.Service, listener net.Listener, conn 
 		tasks.Go(func() error { gate.Run(ctx); return nil })
 	}
 	mux := http.NewServeMux()
-	ops.Routes(mux, s.Kafka, conn)
+	ops.Routes(mux, s.Kafka, conn, s.Registry)
 	api.Routes(mux, s)
 	tasks.Go(func() error { return ops.Serve(ctx, listener, mux) })
 	s.Log.Info("server started", "address", listener.Addr().String())
