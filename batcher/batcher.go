@@ -1,4 +1,5 @@
 // Package batcher turns messages into a batch of typed columns, and says when to cut it.
+// Its functions take internal types, so other programs reach it through worker.Run.
 package batcher
 
 import (
@@ -12,17 +13,21 @@ import (
 	"github.com/skysieve/skysieve/internal/value"
 )
 
-// maxKeyBytes bounds an alert's key, which goes out with each of its results.
-const maxKeyBytes = 4096
+const (
+	// maxKeyBytes bounds an alert's key, which goes out with each of its results.
+	maxKeyBytes = 4096
+	// maxRows cuts a batch whose messages, once decompressed, hold far more than their size suggests.
+	maxRows = 200_000
+)
 
 // Batcher fills one batch after another. It is not safe for concurrent use.
 type Batcher struct {
-	stream  *catalog.Stream
-	limits  batch.Limits
-	decoder *decode.Decoder
-	loaders []*loader
-	batch   *batch.Batch
-	bytes   int
+	stream      *catalog.Stream
+	limits      batch.Limits
+	decoder     *decode.Decoder
+	loaders     []*loader
+	batch       *batch.Batch
+	bytes, rows int
 }
 
 // New returns a batcher that decodes and keeps only the needed columns of a stream.
@@ -53,27 +58,48 @@ func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
 	return all
 }
 
-// Add appends a message's alerts to the batch. An error says why some or all of the message
-// was unreadable, and the batch is still good. If ctx is done, the message is not to blame.
-func (b *Batcher) Add(ctx context.Context, m batch.Message) error {
-	b.bytes += len(m.Value) + 1
-	return b.decoder.Decode(ctx, m.Value, func(index int, r *decode.Record) error {
-		for _, l := range b.loaders {
-			l.choose(r)
+// Add appends a message's alerts to the batch. Whenever the batch is full it calls cut, which must Reset it.
+// That may be in the middle of a message, so one that holds a million alerts needs no more memory than any other.
+//
+// unreadable says why some or all of the message could not be read, and the batch is still good.
+// err is that of cut, or of ctx if it ended a wait for a schema.
+func (b *Batcher) Add(ctx context.Context, m batch.Message, cut func() error) (unreadable, err error) {
+	b.bytes += len(m.Value)
+	unreadable = b.decoder.Decode(ctx, m.Value, func(index int, r *decode.Record) error {
+		if err != nil {
+			return nil
 		}
-		alert := batch.Alert{Origin: m.Origin, Index: index, Key: string(m.Key), Clock: m.Time}
-		if err := b.identify(&alert, r); err != nil {
-			return err
+		refusal := b.add(batch.Alert{Origin: m.Origin, Index: index, Key: string(m.Key), Clock: m.Time}, r)
+		if len(b.batch.Alerts) >= b.limits.Alerts || b.rows >= maxRows {
+			err = cut()
 		}
-		if len(alert.Key) > maxKeyBytes {
-			return fmt.Errorf("the key or object id is over the limit of %d bytes", maxKeyBytes)
-		}
-		for _, l := range b.loaders {
-			l.load(r)
-		}
-		b.batch.Alerts = append(b.batch.Alerts, alert)
-		return nil
+		return refusal
 	})
+	switch {
+	case err == nil && unreadable != nil:
+		err = ctx.Err()
+	case err == nil && b.bytes >= b.limits.Bytes:
+		err = cut()
+	}
+	return unreadable, err
+}
+
+func (b *Batcher) add(alert batch.Alert, r *decode.Record) error {
+	for _, l := range b.loaders {
+		l.choose(r)
+	}
+	if err := b.identify(&alert, r); err != nil {
+		return err
+	}
+	if len(alert.Key) > maxKeyBytes {
+		return fmt.Errorf("the key or object id is over the limit of %d bytes", maxKeyBytes)
+	}
+	for _, l := range b.loaders {
+		l.load(r)
+		b.rows += len(l.chosen)
+	}
+	b.batch.Alerts = append(b.batch.Alerts, alert)
+	return nil
 }
 
 // identify fills in which alert the record is, and when it was observed if the message has no time.
@@ -106,17 +132,11 @@ func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 	return nil
 }
 
-// Due reports whether the batch has reached its limit of alerts or bytes.
-// Its age is for the caller to watch, who knows whether more is coming.
-func (b *Batcher) Due() bool {
-	return len(b.batch.Alerts) >= b.limits.Alerts || b.bytes >= b.limits.Bytes
-}
-
 // Batch returns the batch so far. It is valid until Reset.
 func (b *Batcher) Batch() *batch.Batch { return b.batch }
 
 // Reset starts the next batch.
 func (b *Batcher) Reset() {
 	b.batch.Reset()
-	b.bytes = 0
+	b.bytes, b.rows = 0, 0
 }

@@ -1,7 +1,9 @@
 // Package publish delivers results: to a Kafka topic for each filter, and from there to NATS.
+// Its functions take internal types, so other programs reach it through worker.Run.
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -19,14 +21,23 @@ import (
 
 // Producer writes what a batch gave to Kafka. It is not safe for concurrent use.
 type Producer struct {
-	client *kgo.Client
-	topics map[string]bool // those known to exist
-	log    *slog.Logger
+	cluster *kafka.Cluster
+	log     *slog.Logger
+	client  *kgo.Client     // nil until it is needed
+	topics  map[string]bool // those that the client has created or found
 }
 
-// NewProducer returns a producer with a client of its own.
-func NewProducer(cluster *kafka.Cluster, log *slog.Logger) (*Producer, error) {
-	client, err := cluster.Client(
+// NewProducer returns a producer, which connects when it is first used.
+func NewProducer(cluster *kafka.Cluster, log *slog.Logger) *Producer {
+	return &Producer{cluster: cluster, log: log}
+}
+
+func (p *Producer) connect() (err error) {
+	if p.client != nil {
+		return nil
+	}
+	p.topics = map[string]bool{}
+	p.client, err = p.cluster.Client(
 		kgo.MaxBufferedBytes(2*kafka.MaxMessageBytes),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
@@ -36,68 +47,75 @@ func NewProducer(cluster *kafka.Cluster, log *slog.Logger) (*Producer, error) {
 			return 1_000_000 // just under a topic's default limit
 		}),
 	)
-	if err != nil {
-		return nil, err
-	}
-	return &Producer{client: client, topics: map[string]bool{}, log: log}, nil
+	return err
 }
 
-// Close releases the client.
-func (p *Producer) Close() { p.client.Close() }
+// Close releases the connection.
+func (p *Producer) Close() {
+	if p.client != nil {
+		p.client.Close()
+		p.client = nil
+	}
+}
 
 // Publish writes an outcome's results, notices, failures and dead letters. It returns nil only when
 // the broker has acknowledged every one, and until then tries again, for as long as ctx lasts.
 func (p *Producer) Publish(ctx context.Context, stream string, outcome *engine.Outcome) error {
-	pending := records(stream, outcome)
+	pending, singly := records(stream, outcome), false
 	for pause := firstPause; len(pending) > 0; pause = min(2*pause, longestPause) {
+		if err := p.connect(); err != nil {
+			return err
+		}
 		var cause error
-		if pending, cause = p.send(ctx, pending); len(pending) > 0 && ctx.Err() == nil {
+		if pending, cause = p.send(ctx, pending, singly); len(pending) == 0 {
+			break
+		}
+		// A client that has been refused may hold a deleted topic's id. Purging the topic would mend that,
+		// but also restart its sequence numbers, and the broker would then acknowledge and drop the retry.
+		p.Close()
+		if ctx.Err() == nil {
 			p.log.Error("Kafka refused records; offsets are held back until it takes them",
 				"records", len(pending), "topic", pending[0].Topic, "error", cause)
 		}
-		if len(pending) > 0 && !sleep(ctx, pause) {
+		// A topic's limit is on a batch of records, so each may fit alone.
+		singly = singly || errors.Is(cause, kerr.MessageTooLarge)
+		if !sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
 	return nil
 }
 
-// send tries each record once, and returns those that were refused, in order.
-func (p *Producer) send(ctx context.Context, all []*kgo.Record) (refused []*kgo.Record, cause error) {
+// send tries the records, and returns those that were not acknowledged, in order.
+func (p *Producer) send(ctx context.Context, all []*kgo.Record, singly bool) (refused []*kgo.Record, cause error) {
+	// A record that is in flight ignores its context. Closing the client ends that wait.
+	defer context.AfterFunc(ctx, p.client.Close)()
 	// Failing to create a topic is not final: it may exist, and only be closed to creation.
 	creation := p.createTopics(ctx, all)
 	// Flush would return nil even after a failure, so each record's own answer is awaited.
 	errs := make([]error, len(all))
 	var answers sync.WaitGroup
-	answers.Add(len(all))
 	for i, r := range all {
+		answers.Add(1)
 		attempt := &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers}
 		p.client.Produce(ctx, attempt, func(_ *kgo.Record, err error) { errs[i] = err; answers.Done() })
-	}
-	// A record that is in flight ignores its context. Closing the client ends that wait.
-	stop := context.AfterFunc(ctx, p.client.Close)
-	answers.Wait()
-	stop()
-
-	for i, err := range errs {
-		if err == nil {
+		if !singly {
 			continue
 		}
-		r := all[i]
-		if cause == nil {
-			cause = errors.Join(err, creation)
+		if answers.Wait(); errs[i] != nil {
+			if r.Topic == kafka.DeadLettersTopic && errors.Is(errs[i], kerr.MessageTooLarge) {
+				shorten(r)
+			}
+			return all[i:], errs[i]
 		}
-		if p.topics[r.Topic] && ctx.Err() == nil {
-			// It may have been deleted, and the client would hold on to the old topic's id.
-			delete(p.topics, r.Topic)
-			p.client.PurgeTopicsFromProducing(r.Topic)
-		}
-		if r.Topic == kafka.DeadLettersTopic && errors.Is(err, kerr.MessageTooLarge) {
-			shorten(r)
-		}
-		refused = append(refused, r)
 	}
-	return refused, cause
+	answers.Wait()
+	for i, err := range errs {
+		if err != nil {
+			refused, cause = append(refused, all[i]), cmp.Or(cause, err)
+		}
+	}
+	return refused, errors.Join(cause, creation)
 }
 
 func (p *Producer) createTopics(ctx context.Context, all []*kgo.Record) (err error) {

@@ -46,6 +46,7 @@ func resultHeaders(r engine.Result) []kgo.RecordHeader {
 	headers := []kgo.RecordHeader{
 		header(bus.HeaderID, r.ID),
 		header(bus.HeaderFilter, r.Filter.Name),
+		header(bus.HeaderFilterUID, r.Filter.UID),
 		header(bus.HeaderVersion, strconv.Itoa(r.Filter.Version)),
 	}
 	if r.Alert.ID == "" {

@@ -24,18 +24,18 @@ const noticesAtOnce = 500
 // Workers could publish to NATS themselves, but then an outage of NATS would stop the filtering,
 // or lose notifications. Here it only makes the relay wait.
 func Relay(ctx context.Context, cluster *kafka.Cluster, js jetstream.JetStream, log *slog.Logger) error {
-	client, err := cluster.Consumer("relay", "^"+regexp.QuoteMeta(kafka.NoticesTopic)+"$")
+	consumer, err := cluster.Consumer("relay", "^"+regexp.QuoteMeta(kafka.NoticesTopic)+"$")
 	if err != nil {
 		return err
 	}
-	defer client.CloseAllowingRebalance()
-	for ctx.Err() == nil {
-		if notices := kafka.Poll(ctx, client, noticesAtOnce, log); len(notices) > 0 && notify(ctx, js, notices, log) {
-			kafka.Commit(ctx, client, notices, log)
+	defer consumer.Close()
+	for ctx.Err() == nil && err == nil {
+		if notices := consumer.Poll(ctx, noticesAtOnce); len(notices) > 0 && notify(ctx, js, notices, log) {
+			consumer.Commit(ctx, notices)
 		}
-		client.AllowRebalance()
+		err = consumer.Release()
 	}
-	return nil
+	return err
 }
 
 // notify publishes notices until JetStream has acknowledged them all, and reports whether it has.

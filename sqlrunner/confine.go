@@ -15,22 +15,21 @@ import (
 
 // What one query may use.
 const (
-	maxValueBytes   = 4 << 20
+	maxValueBytes   = 1 << 20
 	maxRowBytes     = 900 << 10 // with its headers, a row fits the default message size of Kafka and NATS
 	maxRowsPerAlert = 10_000
 	maxAlertBytes   = 16 << 20  // of all rows for one alert
 	maxBatchBytes   = 256 << 20 // of all rows for one batch
 	// stepsPerCheck is how many of SQLite's instructions run between looks at the clock.
-	stepsPerCheck = 250
+	stepsPerCheck = 100
 )
 
 var limits = map[int32]int32{
-	sqlite.SQLITE_LIMIT_LENGTH:              maxValueBytes,
-	sqlite.SQLITE_LIMIT_EXPR_DEPTH:          1000,
-	sqlite.SQLITE_LIMIT_COMPOUND_SELECT:     100,
-	sqlite.SQLITE_LIMIT_VDBE_OP:             250_000,
-	sqlite.SQLITE_LIMIT_LIKE_PATTERN_LENGTH: 1000,
-	sqlite.SQLITE_LIMIT_ATTACHED:            0,
+	sqlite.SQLITE_LIMIT_LENGTH:          maxValueBytes,
+	sqlite.SQLITE_LIMIT_EXPR_DEPTH:      1000,
+	sqlite.SQLITE_LIMIT_COMPOUND_SELECT: 100,
+	sqlite.SQLITE_LIMIT_VDBE_OP:         250_000,
+	sqlite.SQLITE_LIMIT_ATTACHED:        0,
 }
 
 // confine leaves the connection able to read the stream's tables, for a limited time, and nothing else.

@@ -1,11 +1,14 @@
 package sqlrunner
 
 import (
+	"bytes"
 	"fmt"
 	"unsafe"
 
 	"modernc.org/libc"
 	sqlite "modernc.org/sqlite/lib"
+
+	"github.com/skysieve/skysieve/internal/value"
 )
 
 func (r *Runner) createFunctions() error {
@@ -22,7 +25,23 @@ func (r *Runner) createFunctions() error {
 			return fmt.Errorf("function %s: %w", f.Name, err)
 		}
 	}
-	return nil
+	return r.check(sqlite.Xsqlite3_create_collation_v2(r.tls, r.db, r.cString(byTime), sqlite.SQLITE_UTF8, 0, callback(compareTimes), 0))
+}
+
+// byTime is the collation of timestamps, under which '2026-03-15T04:00Z' equals '2026-03-15 04:00:00.000'.
+const byTime = "time"
+
+func compareTimes(_ *libc.TLS, _ uintptr, aSize int32, a uintptr, bSize int32, b uintptr) int32 {
+	canonical := func(text []byte) []byte {
+		if len(text) == len(value.TimeLayout) && text[10] == ' ' && text[19] == '.' && text[22] != 'Z' {
+			return text
+		}
+		if t, ok := value.ParseTime(string(text)); ok {
+			return []byte(value.Time(t).Text())
+		}
+		return text
+	}
+	return int32(bytes.Compare(canonical(bytesAt(a, aSize)), canonical(bytesAt(b, bSize))))
 }
 
 func callFunction(tls *libc.TLS, call uintptr, count int32, args uintptr) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"modernc.org/libc"
@@ -38,12 +39,11 @@ func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
 	for _, ref := range p.JoinColumns {
 		q.reads.Add(ref.Table, ref.Column)
 	}
-	r.reads, r.scan = q.reads, scan{deadline: time.Now().Add(prepareLimit)}
-	out := r.tls.Alloc(8)
-	code := sqlite.Xsqlite3_prepare_v3(r.tls, r.db, r.cString(p.Source.SQL), -1, sqlite.SQLITE_PREPARE_PERSISTENT, out, 0)
-	q.stmt, r.reads = *at[uintptr](out), nil
-	r.tls.Free(8)
-	if failure, ok := errors.AsType[*sqliteError](r.check(code)); ok {
+	err := q.compile(p.Source.SQL, heap.RLocker())
+	if failure, ok := errors.AsType[*sqliteError](err); ok && failure.code == sqlite.SQLITE_NOMEM {
+		err = q.compile(p.Source.SQL, &heap)
+	}
+	if failure, ok := errors.AsType[*sqliteError](err); ok {
 		if failure.code == sqlite.SQLITE_NOMEM || failure.code == sqlite.SQLITE_INTERRUPT {
 			failure.message = "the query is too large for SQLite to compile"
 		}
@@ -55,6 +55,18 @@ func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
 		return nil, err
 	}
 	return q, nil
+}
+
+func (q *Query) compile(sql string, lock sync.Locker) error {
+	lock.Lock()
+	defer lock.Unlock()
+	r := q.runner
+	r.reads, r.scan = q.reads, scan{deadline: time.Now().Add(prepareLimit)}
+	out := r.tls.Alloc(8)
+	defer r.tls.Free(8)
+	code := sqlite.Xsqlite3_prepare_v3(r.tls, r.db, r.cString(sql), -1, sqlite.SQLITE_PREPARE_PERSISTENT, out, 0)
+	q.stmt, r.reads = *at[uintptr](out), nil
+	return r.check(code)
 }
 
 // nameColumns lines up SQLite's result columns, in which stars are expanded, with the select list.

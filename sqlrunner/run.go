@@ -40,7 +40,8 @@ func (q *Query) Run(b *batch.Batch, limit time.Duration) batch.Answer {
 		}
 		err := q.execute(next, end, out, heap.RLocker())
 		if errors.Is(err, errOutOfMemory) {
-			err = q.execute(r.scan.alert, r.scan.alert+1, out, &heap)
+			end = r.scan.alert + 1
+			err = q.execute(end-1, end, out, &heap)
 		}
 		if err == nil {
 			r.scan.alert = max(r.scan.alert, end-1) // SQLite may have seen that it need not look
@@ -108,7 +109,7 @@ func (a *answer) add(alert int, q *Query) error {
 	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: append([]byte(nil), a.buffer...)})
 	a.alertRows++
 	a.alertBytes += len(a.buffer)
-	a.bytes += len(a.buffer)
+	a.bytes += len(a.buffer) + batch.RowOverhead
 	switch {
 	case len(a.buffer) > maxRowBytes:
 		return errRowTooLarge
@@ -122,7 +123,7 @@ func (a *answer) add(alert int, q *Query) error {
 
 func (a *answer) discard(alert int) {
 	for n := len(a.Rows); n > 0 && a.Rows[n-1].Alert == alert; n-- {
-		a.bytes -= len(a.Rows[n-1].JSON)
+		a.bytes -= len(a.Rows[n-1].JSON) + batch.RowOverhead
 		a.Rows[n-1], a.Rows = batch.Row{}, a.Rows[:n-1]
 	}
 }

@@ -4,6 +4,8 @@
 // A batch is not copied into the database. Each of a stream's tables is a virtual table over the
 // batch's columns, and shows a query the rows of one alert at a time. So loading costs nothing,
 // and no query can tell which alerts share a batch, however it is written.
+//
+// Its functions take internal types, so other programs reach it through worker.Run.
 package sqlrunner
 
 import (
@@ -30,6 +32,7 @@ type Runner struct {
 	scratchSize int
 	freeCursors []uintptr
 	args        []value.Value
+	texts       [3][]byte
 	queries     map[*Query]bool
 
 	reads catalog.Needs // collects what the query being prepared reads
@@ -53,7 +56,7 @@ func New(stream *catalog.Stream) (*Runner, error) {
 	}
 	r := &Runner{stream: stream, tls: libc.NewTLS(), queries: map[*Query]bool{}}
 	r.handle = uintptr(setRunner(-1, r))
-	for _, step := range []func() error{r.open, r.createTables, r.createFunctions, r.confine} {
+	for _, step := range []func() error{r.open, r.createTables, r.createFunctions, r.boundFunctions, r.confine} {
 		if err := step(); err != nil {
 			r.Close()
 			return nil, fmt.Errorf("open database for %s: %w", stream.Name, err)

@@ -73,10 +73,11 @@ func TestTimeLimitStopsAQueryThatHangsAfterItsFirstRow(t *testing.T) {
 	require.ErrorContains(t, answer.Failures[0].Err, "time limit of 300ms")
 }
 
-func TestMemoryIsBounded(t *testing.T) {
+func TestMemoryAndSingleCallsAreBounded(t *testing.T) {
 	for sql, cause := range map[string]string{
-		`SELECT length(hex(zeroblob(n % 2 * 3000000))) AS x FROM t`: "a text or blob is over the limit",
-		`WITH RECURSIVE c(x, pad) AS MATERIALIZED (SELECT 1, '' UNION ALL SELECT x + 1, zeroblob(3000000) FROM c WHERE (SELECT n FROM t) = 1)
+		`SELECT length(hex(zeroblob(n % 2 * 900000))) AS x FROM t`:                                          "a text or blob is over the limit",
+		`SELECT instr(printf('%.*c', n % 2 * 900000, 'a'), printf('%.*c', 400000, 'a') || 'b') AS x FROM t`: "too long to search",
+		`WITH RECURSIVE c(x, pad) AS MATERIALIZED (SELECT 1, '' UNION ALL SELECT x + 1, zeroblob(900000) FROM c WHERE (SELECT n FROM t) = 1)
 		SELECT count(DISTINCT pad) AS x FROM c`: "MiB of memory",
 	} {
 		answer := run(t, sql, 5*time.Minute)
@@ -85,4 +86,13 @@ func TestMemoryIsBounded(t *testing.T) {
 		require.Equal(t, []int{1}, answer.Failures[0].Alerts, sql)
 		require.ErrorContains(t, answer.Failures[0].Err, cause)
 	}
+}
+
+// The expected values are those of SQLite's own functions, as Python's sqlite3 gives them.
+func TestReplacedFunctionsAnswerAsSQLitesDo(t *testing.T) {
+	answer := run(t, `SELECT json_array('Zé_a' LIKE 'z_!_%' ESCAPE '!', 'é' LIKE 'É', 12.0 LIKE '%.0', NULL LIKE '%', '' LIKE '', 'ab' GLOB '[a-c]B',
+		instr('éab', 'b'), instr('a', ''), instr(x'c3a961', x'61'), instr('a', 'b'), replace('aXa', 'a', 1.0), replace('a', '', 'b'),
+		replace('a', 'a', NULL), trim('éxaxé', 'xé'), ltrim(1001, 1), rtrim('ab', ''), trim(' a ')) AS x FROM t WHERE n = 0`, time.Minute)
+	require.Empty(t, answer.Failures)
+	require.JSONEq(t, `{"x":"[1,0,1,null,1,0,3,1,3,0,\"1.0X1.0\",\"a\",null,\"a\",\"001\",\"ab\",\"a\"]"}`, string(answer.Rows[0].JSON))
 }

@@ -32,7 +32,7 @@ type (
 // sqlTypes give each column the right affinity, and can be read back from a result column.
 var sqlTypes = map[value.Type]string{
 	value.Boolean: "BOOLEAN INT", value.Integer: "INTEGER", value.Float: "FLOAT", value.Double: "DOUBLE",
-	value.Text: "TEXT", value.Timestamp: "TIMESTAMP TEXT", value.JSON: "JSON TEXT", value.Bytes: "BLOB",
+	value.Text: "TEXT", value.Timestamp: "TIMESTAMP TEXT COLLATE " + byTime, value.JSON: "JSON TEXT", value.Bytes: "BLOB",
 }
 
 func (r *Runner) createTables() error {

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -22,10 +23,8 @@ const finishFor = 10 * time.Second
 // to wait, as for a schema registry, holds up no other.
 type loop struct {
 	*worker
-	name     string
 	log      *slog.Logger
-	consumer *kgo.Client
-	producer *publish.Producer
+	consumer *kafka.Consumer
 	engine   *engine.Engine
 	filters  *filterSet
 }
@@ -36,42 +35,44 @@ func (w *worker) runLoop(ctx context.Context, src *source.Source, declared *regi
 	if declared != nil {
 		name, group = declared.Owner+"."+declared.Name, "stream-"+declared.UID
 	}
-	l := &loop{worker: w, name: name, log: w.log.With("stream", name), filters: &filterSet{stream: src.Stream, declared: declared}}
-	if l.engine, err = engine.New(src.Stream, src.Engine); err != nil {
-		return err
-	}
-	defer l.engine.Close()
-	if l.producer, err = publish.NewProducer(w.cluster, l.log); err != nil {
-		return err
-	}
-	defer l.producer.Close()
-	if l.consumer, err = w.cluster.Consumer(group, src.Topics, kgo.ConsumeExcludeTopics(kafka.OwnTopics)); err != nil {
-		return err
-	}
-	defer l.consumer.CloseAllowingRebalance()
-
+	l := &loop{worker: w, log: w.log.With("stream", name), filters: &filterSet{stream: src.Stream, declared: declared}}
 	finishing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(finishFor, giveUp) })()
 
-	// Partitions cannot move between a poll and AllowRebalance, so the offsets committed
-	// are ours to commit, and they are committed only after every result before them.
-	for ctx.Err() == nil {
-		if records := l.gather(ctx); len(records) > 0 {
-			if err := l.process(ctx, finishing, records); err != nil {
-				l.log.Info("stopping in the middle of a batch, which will be read again", "cause", err)
-				return nil
-			}
-			kafka.Commit(finishing, l.consumer, records, l.log)
+	producer := publish.NewProducer(w.cluster, l.log)
+	defer producer.Close()
+	l.engine, err = engine.New(src.Stream, src.Engine, func(outcome *engine.Outcome) error {
+		err := producer.Publish(finishing, name, outcome)
+		if err == nil {
+			w.reports.note(name, outcome)
 		}
-		l.consumer.AllowRebalance()
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	defer l.engine.Close()
+	if l.consumer, err = w.cluster.Consumer(group, src.Topics, kgo.ConsumeExcludeTopics(kafka.OwnTopics)); err != nil {
+		return err
+	}
+	defer l.consumer.Close()
+
+	for ctx.Err() == nil && err == nil {
+		if records := l.gather(ctx); len(records) > 0 {
+			if err := l.process(ctx, records); err != nil {
+				return fmt.Errorf("leaving a batch to be read again: %w", err)
+			}
+			l.consumer.Commit(finishing, records)
+		}
+		err = l.consumer.Release()
+	}
+	return err
 }
 
 // gather waits for a record, and then briefly for more.
 func (l *loop) gather(ctx context.Context) []*kgo.Record {
-	records := kafka.Poll(ctx, l.consumer, l.cfg.BatchSize, l.log)
+	records := l.consumer.Poll(ctx, l.cfg.BatchSize)
 	ctx, cancel := context.WithTimeout(ctx, l.cfg.BatchWait)
 	defer cancel()
 	for counted, bytes := 0, 0; len(records) > 0 && len(records) < l.cfg.BatchSize && ctx.Err() == nil; {
@@ -81,7 +82,7 @@ func (l *loop) gather(ctx context.Context) []*kgo.Record {
 		if bytes >= l.cfg.BatchBytes {
 			break
 		}
-		records = append(records, kafka.Poll(ctx, l.consumer, l.cfg.BatchSize-len(records), l.log)...)
+		records = append(records, l.consumer.Poll(ctx, l.cfg.BatchSize-len(records))...)
 	}
 	return records
 }
@@ -89,7 +90,7 @@ func (l *loop) gather(ctx context.Context) []*kgo.Record {
 var errRedeclared = errors.New("the stream was changed or dropped")
 
 // process returns nil once all that the records gave is acknowledged.
-func (l *loop) process(ctx, finishing context.Context, records []*kgo.Record) error {
+func (l *loop) process(ctx context.Context, records []*kgo.Record) error {
 	now := l.registry.Snapshot()
 	if !l.filters.current(now) {
 		return errRedeclared
@@ -98,19 +99,10 @@ func (l *loop) process(ctx, finishing context.Context, records []*kgo.Record) er
 		// A filter that does not compile is reported as a failure on each batch.
 		_ = l.engine.SetFilters(filters)
 	}
-	for i, record := range records {
-		due, err := l.engine.Add(ctx, kafka.Message(record))
-		if err != nil {
+	for _, record := range records {
+		if err := l.engine.Add(ctx, kafka.Message(record)); err != nil {
 			return err
 		}
-		if !due && i < len(records)-1 {
-			continue
-		}
-		outcome := l.engine.Flush()
-		if err := l.producer.Publish(finishing, l.name, outcome); err != nil {
-			return err
-		}
-		l.reports.note(l.name, outcome)
 	}
-	return nil
+	return l.engine.Flush()
 }

@@ -43,7 +43,7 @@ func newReporter(reg *registry.Registry, log *slog.Logger) *reporter {
 }
 
 func (r *reporter) note(stream string, o *engine.Outcome) {
-	alertsTotal.WithLabelValues(stream).Add(float64(len(o.Alerts)))
+	alertsTotal.WithLabelValues(stream).Add(float64(o.Alerts))
 	resultsTotal.WithLabelValues(stream).Add(float64(len(o.Results)))
 	deadLettersTotal.WithLabelValues(stream).Add(float64(len(o.Unreadable)))
 	if len(o.Unreadable) > 0 {

@@ -2,8 +2,8 @@ package worker
 
 import (
 	"context"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"time"
 
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
@@ -11,11 +11,12 @@ import (
 
 // supervise keeps a loop running for each built-in stream, and for each declared stream that has a filter.
 // A declared stream waits for its first filter so that the filter sees what is in the topic already.
-func (w *worker) supervise(ctx context.Context) error {
-	loops, ctx := errgroup.WithContext(ctx)
+func (w *worker) supervise(ctx context.Context) {
+	var loops sync.WaitGroup
+	defer loops.Wait()
 	for _, src := range w.sources.Builtin {
 		if src.Topics != "" {
-			loops.Go(func() error { return w.runLoop(ctx, src, nil) })
+			loops.Go(func() { w.keepRunning(ctx, src, nil) })
 		}
 	}
 	running := map[registry.Stream]context.CancelFunc{} // by value: a changed stream is another stream
@@ -35,7 +36,7 @@ func (w *worker) supervise(ctx context.Context) error {
 		}
 		for stream := range wanted {
 			if running[stream] == nil {
-				running[stream] = w.startDeclared(ctx, loops, &stream)
+				running[stream] = w.startDeclared(ctx, &loops, &stream)
 			}
 		}
 		select {
@@ -43,20 +44,27 @@ func (w *worker) supervise(ctx context.Context) error {
 		case <-now.Stale():
 		}
 	}
-	return loops.Wait()
 }
 
-func (w *worker) startDeclared(ctx context.Context, loops *errgroup.Group, stream *registry.Stream) context.CancelFunc {
+func (w *worker) startDeclared(ctx context.Context, loops *sync.WaitGroup, stream *registry.Stream) context.CancelFunc {
 	ctx, stop := context.WithCancel(ctx)
-	loops.Go(func() error {
-		declaration, err := source.Declaration(stream)
-		if err == nil {
-			err = w.runLoop(ctx, w.sources.Declare(declaration), stream)
-		}
-		if err != nil { // one user's stream must not stop the worker
-			w.log.Error("cannot read a declared stream", "owner", stream.Owner, "stream", stream.Name, "error", err)
-		}
-		return nil
-	})
+	if declaration, err := source.Declaration(stream); err != nil {
+		w.log.Error("cannot read a declared stream", "error", err)
+	} else {
+		loops.Go(func() { w.keepRunning(ctx, w.sources.Declare(declaration), stream) })
+	}
 	return stop
+}
+
+// keepRunning starts a loop afresh, from the committed offsets, whenever it gives up.
+func (w *worker) keepRunning(ctx context.Context, src *source.Source, declared *registry.Stream) {
+	for ctx.Err() == nil {
+		if err := w.runLoop(ctx, src, declared); err != nil {
+			w.log.Warn("a stream's loop stopped", "stream", src.Stream.Name, "cause", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
 }

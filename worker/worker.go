@@ -82,7 +82,7 @@ func Run(ctx context.Context, cfg *config.Config) error {
 	}
 	tasks.Go(func() error { return publish.Relay(ctx, w.cluster, js, log) })
 	tasks.Go(func() error { w.reports.run(ctx); return nil })
-	tasks.Go(func() error { return w.supervise(ctx) })
+	tasks.Go(func() error { w.supervise(ctx); return nil })
 	log.Info("worker started")
 	return tasks.Wait()
 }

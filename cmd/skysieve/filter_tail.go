@@ -25,7 +25,7 @@ func (a *app) filterTail() *cobra.Command {
 		RunE: a.service(func(ctx context.Context, args []string) error { return t.follow(ctx, a.client(), args[0]) }),
 	}
 	flags := command.Flags()
-	flags.DurationVar(&t.since, "since", 0, "begin this long ago, as in 10m; a day's results are kept")
+	flags.DurationVar(&t.since, "since", 0, "begin this long ago, as in 10m or 24h, which is all that is kept")
 	flags.IntVarP(&t.count, "count", "n", 0, "stop after this many results")
 	flags.BoolVar(&t.envelope, "envelope", false, `wrap each row as {"name", "id", "row"}`)
 	return command

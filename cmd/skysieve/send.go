@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,23 +27,32 @@ func (a *app) send() *cobra.Command {
 		Short:   "Publish alert files, or the records of JSON files, to a Kafka topic",
 		Example: "  skysieve send --topic ztf_20240101_programid1 ztf_public_20240101.tar.gz",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: a.action(func(ctx context.Context, paths []string) (err error) {
+		RunE: a.action(func(ctx context.Context, paths []string) error {
 			if !plan.ValidTopic(opts.Topic) {
 				return usagef("--topic: give a name of letters, digits, dots, hyphens and underscores")
+			}
+			if kafka.IsOwnTopic(opts.Topic) {
+				return usagef("--topic: names that begin with skysieve are for results")
 			}
 			if opts.Partitions < 1 {
 				return usagef("--partitions must be at least 1")
 			}
-			if stamp {
-				if opts.Stamp, err = a.surveyOf(opts.Topic, schemas); err != nil {
-					return err
-				}
+			sources, err := a.openSources(schemas)
+			if err != nil {
+				return err
+			}
+			i := slices.IndexFunc(sources.Builtin, func(src *source.Source) bool { return src.Reads(opts.Topic) })
+			switch lower := strings.ToLower(opts.Topic); {
+			case stamp && i >= 0:
+				opts.Stamp = sources.Builtin[i]
+			case stamp:
+				return usagef("--stamp-observed needs a survey's topic, and %s", a.noSurvey(opts.Topic))
+			case i < 0 && (strings.Contains(lower, "ztf") || strings.Contains(lower, "lsst")):
+				say("warning: %s", a.noSurvey(opts.Topic))
 			}
 			listing := files.List(paths)
 			bar := newProgress(listing.Size())
-			if opts.Progress, opts.Report = bar, bar.report; len(listing.Skipped) > 0 {
-				bar.report(files.SkippedMessage(listing.Skipped))
-			}
+			opts.Progress, opts.Report = bar, bar.report
 			summary, err := send.Files(ctx, kafka.New(a.cfg, slog.Default()), listing, opts)
 			if bar.clear(); err != nil {
 				return err
@@ -61,15 +72,6 @@ func (a *app) send() *cobra.Command {
 	return command
 }
 
-func (a *app) surveyOf(topic string, schemas []string) (*source.Source, error) {
-	sources, err := a.openSources(schemas)
-	if err != nil {
-		return nil, err
-	}
-	for _, src := range sources.Builtin {
-		if src.Reads(topic) {
-			return src, nil
-		}
-	}
-	return nil, usagef("--stamp-observed needs a survey's topic, and %s matches neither SKYSIEVE_ZTF_TOPICS nor SKYSIEVE_LSST_TOPICS", topic)
+func (a *app) noSurvey(topic string) string {
+	return fmt.Sprintf("%s matches neither SKYSIEVE_ZTF_TOPICS (%s) nor SKYSIEVE_LSST_TOPICS (%s)", topic, a.cfg.ZTFTopics, a.cfg.LSSTTopics)
 }

@@ -38,7 +38,7 @@ type Alert struct {
 	Clock time.Time
 }
 
-// Limits say when a batch is cut. A message is never split, so one with many alerts may overshoot.
+// Limits say when a batch is cut.
 type Limits struct {
 	Alerts int
 	Bytes  int // of the messages
@@ -95,6 +95,9 @@ type Row struct {
 	Alert int // index in the batch
 	JSON  []byte
 }
+
+// RowOverhead is about what a row costs in memory on its way out, besides its JSON.
+const RowOverhead = 600
 
 // Failure is some alerts on which a query gave no answer.
 type Failure struct {

@@ -22,11 +22,12 @@ const (
 
 // The headers of a result, on Kafka and on NATS.
 const (
-	HeaderID      = "skysieve-id"
-	HeaderFilter  = "skysieve-filter"
-	HeaderVersion = "skysieve-version"
-	HeaderAlert   = "skysieve-alert"
-	HeaderObject  = "skysieve-object"
+	HeaderID        = "skysieve-id"
+	HeaderFilter    = "skysieve-filter"
+	HeaderFilterUID = "skysieve-filter-uid"
+	HeaderVersion   = "skysieve-version"
+	HeaderAlert     = "skysieve-alert"
+	HeaderObject    = "skysieve-object"
 )
 
 // StoredSubject is where a result is published in order to appear on a filter's subject.

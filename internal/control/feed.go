@@ -96,7 +96,7 @@ func (t *tail) Next(ctx context.Context) ([]Event, error) {
 		return nil, err
 	}
 	meta, err := m.Metadata()
-	if err != nil || meta.Timestamp.Before(t.filter.Created) { // of an earlier filter of this name
+	if err != nil || m.Headers().Get(bus.HeaderFilterUID) != t.filter.UID { // of an earlier filter of this name
 		return nil, err
 	}
 	h := m.Headers()

@@ -1,8 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/kafka"
@@ -49,7 +52,7 @@ func (s *Service) Query(ctx context.Context, by *registry.User, req LiveQuery) (
 	if s.liveQueries.Add(1) > maxLiveQueries {
 		return nil, refuse(ErrConflict, "the server is running its limit of %d live queries: store the query as a filter, or try later", maxLiveQueries)
 	}
-	if q.engine, err = engine.New(p.Stream, src.Engine); err != nil {
+	if q.engine, err = engine.New(p.Stream, src.Engine, q.collect); err != nil {
 		return nil, err
 	}
 	if err := q.engine.SetFilters([]*engine.Filter{engine.Unstored("query", p)}); err != nil {
@@ -67,6 +70,7 @@ type liveQuery struct {
 	by       *registry.User
 	engine   *engine.Engine
 	follower *kafka.Follower
+	records  []*kgo.Record // polled, and not yet added
 	pending  []Event
 }
 
@@ -80,24 +84,23 @@ func (q *liveQuery) Close() {
 	q.service.liveQueries.Add(-1)
 }
 
+// Next stops at the first batch that has events, so that a slow listener holds back the reading.
 func (q *liveQuery) Next(ctx context.Context) (events []Event, err error) {
-	if events, q.pending = q.pending, nil; events != nil {
-		return events, nil
+	if len(q.pending) == 0 && len(q.records) == 0 {
+		q.records = q.follower.Poll(ctx, q.service.Config.BatchSize)
 	}
-	records := q.follower.Poll(ctx, q.service.Config.BatchSize)
-	for i, record := range records {
-		due, err := q.engine.Add(ctx, kafka.Message(record))
-		if err != nil {
-			return nil, err
-		}
-		if due || i == len(records)-1 {
-			events = appendEvents(events, q.engine.Flush())
+	for err == nil && len(q.pending) == 0 && len(q.records) > 0 {
+		err = q.engine.Add(ctx, kafka.Message(q.records[0]))
+		if q.records = q.records[1:]; err == nil && len(q.records) == 0 {
+			err = q.engine.Flush()
 		}
 	}
-	return events, q.service.stillValid(q.by)
+	events, q.pending = q.pending, nil
+	return events, cmp.Or(err, q.service.stillValid(q.by))
 }
 
-func appendEvents(events []Event, o *engine.Outcome) []Event {
+func (q *liveQuery) collect(o *engine.Outcome) error {
+	events := q.pending
 	for _, r := range o.Results {
 		events = append(events, Event{Name: r.Filter.Name, ID: r.ID, Row: r.Row, Alert: r.Alert.ID})
 	}
@@ -107,5 +110,6 @@ func appendEvents(events []Event, o *engine.Outcome) []Event {
 	for _, u := range o.Unreadable {
 		events = append(events, Event{Warning: fmt.Sprintf("cannot read %s: %v", u.Message.Origin, u.Err)})
 	}
-	return events
+	q.pending = events
+	return nil
 }

@@ -57,6 +57,9 @@ func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.
 	case plan.Show:
 		return s.show(by, scope), nil
 	case plan.Describe:
+		if f := s.Registry.Snapshot().Filter(by.Name, statement.Name); f != nil && scope.Find(statement.Name) == nil {
+			return Reply{Columns: []string{"filter", "stream", "sql"}, Rows: [][]string{{f.Name, f.Current.Stream, f.Current.SQL}}}, nil
+		}
 		return describe(scope, statement)
 	case plan.Use:
 		_, err = scope.Named(statement)
@@ -95,6 +98,9 @@ func (s *Service) createFilter(ctx context.Context, by *registry.User, scope *so
 
 // SavedMessage tells a user that the filter is saved, and where its results go.
 func (f *Filter) SavedMessage() string {
+	if f.Paused {
+		return fmt.Sprintf("Filter %s saved as version %d. It is paused.", f.Name, f.Version.Version)
+	}
 	return fmt.Sprintf("Filter %s saved as version %d. Its results go to %s, on Kafka and on NATS.", f.Name, f.Version.Version, f.Subject)
 }
 

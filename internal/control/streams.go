@@ -51,7 +51,7 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner string, 
 
 func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement) error {
 	d := statement.Declaration
-	allowed, _ := regexp.MatchString(s.Config.StreamTopics, d.Topic) // checked with the settings
+	allowed, _ := regexp.MatchString("^(?:"+s.Config.StreamTopics+")$", d.Topic) // checked with the settings
 	switch {
 	case !itemName.MatchString(statement.Name):
 		return statement.Errorf("%s", itemNameRule)
@@ -59,7 +59,7 @@ func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement)
 		return statement.Errorf("the declaration is over the limit of %d KiB", plan.MaxQueryBytes>>11)
 	case kafka.IsOwnTopic(d.Topic) || strings.HasPrefix(d.Topic, "__"):
 		return statement.Source.At(d.TopicOffset, "a stream cannot read results, or the internal topics of skysieve or Kafka")
-	case !by.Admin && (!allowed || s.Config.StreamTopics == ""):
+	case !by.Admin && !allowed:
 		return refuse(ErrForbidden, "you may not read the topic %s: an administrator allows topics with SKYSIEVE_STREAM_TOPICS", d.Topic)
 	}
 	return nil

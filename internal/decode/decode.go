@@ -106,6 +106,8 @@ func (d *Decoder) decodeAvro(ctx context.Context, message []byte, out *tally) er
 	switch {
 	case IsContainer(message):
 		return d.decodeContainer(message, out)
+	case bytes.HasPrefix(message, make([]byte, 2*framedHeader)):
+		return errors.New("it begins with a run of zero bytes, which no schema's id does")
 	case message[0] == framedMagic[0] && len(message) >= framedHeader:
 		schema, err = d.opts.Schemas.ByID(ctx, binary.BigEndian.Uint32(message[1:]))
 		message = message[framedHeader:]

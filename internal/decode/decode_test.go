@@ -131,6 +131,7 @@ func TestUnreadableMessages(t *testing.T) {
 		{"not an object", []byte(`[{"x":1},2]`), "", []string{"1"}, "expected a JSON object"},
 		{"a fraction", []byte(`{"x":1.5}`), "", nil, "INTEGER"},
 		{"past 64 bits", []byte(`{"x":9223372036854775808}`), "", nil, "INTEGER"},
+		{"an id that has lost digits", []byte(`{"x":1.6424046808150150e18}`), "", nil, "INTEGER"},
 	} {
 		var schema *avro.Schema
 		if c.schema != "" {

@@ -23,24 +23,28 @@ func (d *Decoder) decodeJSON(message []byte, out *tally) error {
 		return err
 	}
 	root := gjson.ParseBytes(text)
-	records := []gjson.Result{root}
-	if root.IsArray() {
-		records = root.Array()
+	if !root.IsArray() {
+		out.add(d.record, d.readObject(root))
+		return nil
 	}
-	for _, object := range records {
-		if !object.IsObject() {
-			out.add(nil, fmt.Errorf("expected a JSON object, found %.40s", object.Raw))
-			continue
-		}
-		if d.opts.Envelope != "" {
-			if inner := object.Get(d.opts.Envelope); inner.IsObject() {
-				object = inner
-			}
-		}
-		d.record.reset()
-		out.add(d.record, d.readJSON(object, d.shape.root))
-	}
+	root.ForEach(func(_, object gjson.Result) bool {
+		out.add(d.record, d.readObject(object))
+		return true
+	})
 	return nil
+}
+
+func (d *Decoder) readObject(object gjson.Result) error {
+	if !object.IsObject() {
+		return fmt.Errorf("expected a JSON object, found %.40s", object.Raw)
+	}
+	if d.opts.Envelope != "" {
+		if inner := object.Get(d.opts.Envelope); inner.IsObject() {
+			object = inner
+		}
+	}
+	d.record.reset()
+	return d.readJSON(object, d.shape.root)
 }
 
 // StrictJSON checks that text is JSON. The bare NaN and Infinity that Python writes become null.

@@ -52,7 +52,7 @@ func Nearest(typed string, known []string) string {
 		return ""
 	}
 	typed = strings.ToLower(typed)
-	best, least := "", max(2, len(typed)/2)+1
+	best, least := "", max(min(2, len(typed)-1), len(typed)/3)+1
 	for _, name := range known {
 		lower := strings.ToLower(name)
 		distance := levenshtein.ComputeDistance(typed, lower)

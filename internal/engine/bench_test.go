@@ -34,10 +34,12 @@ func BenchmarkRealZTF(b *testing.B) {
 			}
 			require.NoError(b, e.SetFilters(filters))
 			for i := 0; b.Loop(); i++ {
-				if due, _ := e.Add(b.Context(), batch.Message{Value: packets[i%len(packets)]}); due {
-					require.Empty(b, e.Flush().Unreadable)
+				if err := e.Add(b.Context(), batch.Message{Value: packets[i%len(packets)]}); err != nil {
+					b.Fatal(err)
 				}
 			}
+			require.NoError(b, e.Flush())
+			require.Empty(b, e.last.Unreadable)
 		})
 	}
 }

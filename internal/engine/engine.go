@@ -47,6 +47,7 @@ type Options struct {
 type Engine struct {
 	stream     *catalog.Stream
 	opts       Options
+	sink       func(*Outcome) error
 	runner     *sqlrunner.Runner
 	batcher    *batcher.Batcher
 	needs      catalog.Needs
@@ -61,13 +62,19 @@ type compiled struct {
 	err   error
 }
 
-// New returns an engine with no filters.
-func New(stream *catalog.Stream, opts Options) (*Engine, error) {
+// An outcome is delivered early when it reaches one of these, so that memory does not grow with the number of filters.
+const (
+	outcomeBytes   = 64 << 20
+	mostUnreadable = 100
+)
+
+// New returns an engine with no filters, which hands all that comes of each batch to sink.
+func New(stream *catalog.Stream, opts Options, sink func(*Outcome) error) (*Engine, error) {
 	runner, err := sqlrunner.New(stream)
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{stream: stream, opts: opts, runner: runner, batcher: batcher.New(stream, nil, opts.Schemas, opts.Limits)}, nil
+	return &Engine{stream: stream, opts: opts, sink: sink, runner: runner, batcher: batcher.New(stream, nil, opts.Schemas, opts.Limits)}, nil
 }
 
 // Close frees the engine's database.
@@ -119,32 +126,41 @@ func (e *Engine) compile(f *Filter) compiled {
 	return compiled{query, err}
 }
 
-// Add puts a message in the batch, and reports whether it is time to Flush.
-// The only error is that of ctx, which can end a wait for a schema.
-func (e *Engine) Add(ctx context.Context, m batch.Message) (due bool, err error) {
-	if err := e.batcher.Add(ctx, m); err != nil {
-		if ctx.Err() != nil {
-			return false, ctx.Err()
+// Add puts a message in the batch, and flushes whenever that is full.
+// An error is the sink's, or that of ctx if it ended a wait for a schema.
+func (e *Engine) Add(ctx context.Context, m batch.Message) error {
+	unreadable, err := e.batcher.Add(ctx, m, e.Flush)
+	if unreadable != nil && err == nil {
+		if e.unreadable = append(e.unreadable, Unreadable{Message: m, Err: unreadable}); len(e.unreadable) >= mostUnreadable {
+			return e.Flush()
 		}
-		e.unreadable = append(e.unreadable, Unreadable{Message: m, Err: err})
 	}
-	return e.batcher.Due(), nil
+	return err
 }
 
-// Flush runs every filter over the batch, and starts the next.
-func (e *Engine) Flush() *Outcome {
+// Flush runs every filter over the batch, hands the outcome to the sink, and starts the next batch.
+func (e *Engine) Flush() error {
 	b := e.batcher.Batch()
-	out := &Outcome{Alerts: slices.Clone(b.Alerts), Unreadable: e.unreadable}
-	if len(b.Alerts) > 0 {
-		for _, f := range e.filters {
-			out.add(f, e.answer(e.compiled[f], b))
+	defer e.batcher.Reset()
+	alerts := slices.Clone(b.Alerts)
+	out := &Outcome{Alerts: len(alerts), Unreadable: e.unreadable}
+	e.unreadable = nil
+	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
+		f := e.filters[i]
+		if out.add(f, alerts, e.answer(e.compiled[f], b)); out.bytes >= outcomeBytes {
+			if err := e.deliver(out); err != nil {
+				return err
+			}
+			out = &Outcome{}
 		}
 	}
+	return e.deliver(out)
+}
+
+func (e *Engine) deliver(out *Outcome) error {
 	// In the order of the input, so that it too is the same at any batch size.
 	slices.SortStableFunc(out.Results, func(a, b Result) int { return a.order - b.order })
-	e.batcher.Reset()
-	e.unreadable = nil
-	return out
+	return e.sink(out)
 }
 
 func (e *Engine) answer(c compiled, b *batch.Batch) batch.Answer {

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -13,9 +14,17 @@ import (
 	"github.com/skysieve/skysieve/internal/survey"
 )
 
-func newEngine(t testing.TB, stream string, opts engine.Options) *engine.Engine {
+// testEngine keeps its last outcome.
+type testEngine struct {
+	*engine.Engine
+	last *engine.Outcome
+}
+
+func newEngine(t testing.TB, stream string, opts engine.Options) *testEngine {
 	opts.Limits, opts.TimeLimit = batch.Limits{Alerts: 1000, Bytes: 1 << 30}, time.Minute
-	e, err := engine.New(survey.Stream(stream), opts)
+	e := &testEngine{}
+	var err error
+	e.Engine, err = engine.New(survey.Stream(stream), opts, func(o *engine.Outcome) error { e.last = o; return nil })
 	require.NoError(t, err)
 	t.Cleanup(e.Close)
 	return e
@@ -27,10 +36,20 @@ func filter(uid, sql string) *engine.Filter {
 	}}
 }
 
-func flushOne(t *testing.T, e *engine.Engine) *engine.Outcome {
-	_, err := e.Add(t.Context(), batch.Message{Value: []byte(`{"objectId":"ZTFa","candidate":{"candid":5,"jd":2460000.5,"fid":2,"nid":3}}`)})
+func flushOne(t *testing.T, e *testEngine) *engine.Outcome {
+	err := e.Add(t.Context(), batch.Message{Value: []byte(`{"objectId":"ZTFa","candidate":{"candid":5,"jd":2460000.5,"fid":2,"nid":3}}`)})
 	require.NoError(t, err)
-	return e.Flush()
+	require.NoError(t, e.Flush())
+	return e.last
+}
+
+func TestABatchIsCutInsideALargeMessage(t *testing.T) {
+	e := newEngine(t, "ztf", engine.Options{})
+	const alert = `{"candidate":{"candid":5,"jd":2460000.5}}`
+	require.NoError(t, e.Add(t.Context(), batch.Message{Value: []byte("[" + strings.Repeat(alert+",", 2004) + alert + "]")}))
+	require.Equal(t, 1000, e.last.Alerts)
+	require.NoError(t, e.Flush())
+	require.Equal(t, 5, e.last.Alerts)
 }
 
 // Consumers store ids, so the recipe must never change. This one was worked out with Python's hashlib.

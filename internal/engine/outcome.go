@@ -8,12 +8,14 @@ import (
 	"github.com/skysieve/skysieve/internal/batch"
 )
 
-// Outcome accounts for everything in one batch.
+// Outcome accounts for a batch or, if its results are many, for some of its filters.
 type Outcome struct {
-	Alerts     []batch.Alert
+	Alerts     int // counted once for each batch
 	Results    []Result
 	Failures   []Failure
 	Unreadable []Unreadable
+
+	bytes int
 }
 
 // Result is one row that a filter selected.
@@ -40,7 +42,7 @@ type Unreadable struct {
 	Err     error
 }
 
-func (o *Outcome) add(f *Filter, answer batch.Answer) {
+func (o *Outcome) add(f *Filter, alerts []batch.Alert, answer batch.Answer) {
 	var equal map[string]int // counts the rows of one alert, if it has several
 	for i, row := range answer.Rows {
 		count := 0
@@ -53,15 +55,16 @@ func (o *Outcome) add(f *Filter, answer batch.Answer) {
 			count = equal[string(row.JSON)]
 			equal[string(row.JSON)]++
 		}
-		alert := &o.Alerts[row.Alert]
+		alert := &alerts[row.Alert]
+		o.bytes += len(row.JSON) + batch.RowOverhead
 		o.Results = append(o.Results, Result{Filter: f, Alert: alert, ID: resultID(f, alert, row.JSON, count), Row: row.JSON, order: row.Alert})
 	}
 	for _, failure := range answer.Failures {
-		alerts := make([]*batch.Alert, len(failure.Alerts))
+		failed := make([]*batch.Alert, len(failure.Alerts))
 		for i, index := range failure.Alerts {
-			alerts[i] = &o.Alerts[index]
+			failed[i] = &alerts[index]
 		}
-		o.Failures = append(o.Failures, Failure{Filter: f, Alerts: alerts, Err: failure.Err})
+		o.Failures = append(o.Failures, Failure{Filter: f, Alerts: failed, Err: failure.Err})
 	}
 }
 

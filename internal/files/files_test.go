@@ -54,14 +54,14 @@ func TestJSONLayouts(t *testing.T) {
 
 func TestFolders(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, name := range []string{"d/b.avro", "d/a/deep.AVRO", "d/README.md", "d/.b.avro.crc", "d/_SUCCESS", "empty/notes.txt"} {
+	for _, name := range []string{"d/b.avro", "d/a/deep.AVRO", "d/README.md", "d/.b.avro.crc", "d/_SUCCESS", "empty/.keep"} {
 		write(t, name, "x")
 	}
 	require.NoError(t, os.Symlink("..", "d/a/loop"))
 	require.Equal(t, []string{
-		"d/a/deep.AVRO: x", "d/b.avro: x", "d/README.md: x", "gone! no such file or directory", "empty! the folder holds no Avro or JSON file",
+		"d/a/deep.AVRO: x", "d/b.avro: x", "d! passing over what is not an Avro or JSON file: d/README.md", "d/README.md: x",
+		"gone! no such file or directory", "empty! the folder holds no Avro or JSON file",
 	}, read("d", "d/README.md", "gone", "empty"))
-	require.Equal(t, []string{"d/README.md"}, files.List([]string{"d"}).Skipped)
 }
 
 func TestNightArchive(t *testing.T) {
@@ -78,7 +78,10 @@ func TestNightArchive(t *testing.T) {
 	require.NoError(t, compressed.Close())
 	write(t, "night.tar.gz", night.String())
 	members := []string{"night.tar.gz:1.avro: 1.avro", "night.tar.gz:n/2.avro: n/2.avro"}
-	require.Equal(t, members, read("night.tar.gz"))
+	require.Equal(t, append(members, "night.tar.gz! passing over what is not an Avro or JSON file: MD5SUMS"), read("night.tar.gz"))
+
+	write(t, "night.tar.gz", night.String()+night.String())
+	require.Equal(t, append(members, members...), read("night.tar.gz")[:4], "two archives joined end to end")
 
 	write(t, "night.tar.gz", night.String()[:night.Len()-4])
 	require.Equal(t, append(members, "night.tar.gz! the file ends early"), read("night.tar.gz"))

@@ -2,6 +2,7 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,9 +27,8 @@ type File struct {
 
 // Listing is the files that some paths name.
 type Listing struct {
-	Files []File
-	// Skipped are the files in folders that hold no data, by their name and first bytes: a README, say.
-	Skipped []string
+	Files   []File
+	skipped Skipped
 }
 
 var (
@@ -60,6 +60,9 @@ func List(paths []string) *Listing {
 		} else {
 			l.add(path, nil)
 		}
+		if l.skipped != nil {
+			l.Files, l.skipped = append(l.Files, File{Path: path, Err: l.skipped}), nil
+		}
 	}
 	return l
 }
@@ -73,7 +76,7 @@ func (l *Listing) add(path string, parents []os.FileInfo) {
 	case !info.IsDir() && (parents == nil || info.Mode().IsRegular() && looksLikeData(path)):
 		l.Files = append(l.Files, File{Path: path, Size: info.Size()})
 	case !info.IsDir():
-		l.Skipped = append(l.Skipped, path)
+		l.skipped = append(l.skipped, path)
 	case !slices.ContainsFunc(parents, func(p os.FileInfo) bool { return os.SameFile(p, info) }): // not a loop of links
 		entries, err := os.ReadDir(path)
 		if err != nil {
@@ -86,7 +89,7 @@ func (l *Listing) add(path string, parents []os.FileInfo) {
 			}
 		}
 		if parents == nil && err == nil && len(l.Files) == before {
-			l.Files = append(l.Files, File{Path: path, Err: fmt.Errorf("the folder holds no Avro or JSON file")})
+			l.Files = append(l.Files, File{Path: path, Err: errors.New("the folder holds no Avro or JSON file")})
 		}
 	}
 }
@@ -120,12 +123,17 @@ func (l *Listing) Size() (total int64) {
 	return total
 }
 
-// SkippedMessage tells a user which files were passed over.
-func SkippedMessage(skipped []string) string {
+// Skipped names files in a folder or archive that hold no data, by their name and first bytes: a README, say.
+type Skipped []string
+
+func (s Skipped) Error() string {
 	const mostNamed = 5
-	message := "passing over what is not Avro or JSON: " + strings.Join(skipped[:min(len(skipped), mostNamed)], ", ")
-	if len(skipped) > mostNamed {
-		message += fmt.Sprintf(" and %d more", len(skipped)-mostNamed)
+	message := "passing over what is not an Avro or JSON file: " + strings.Join(s[:min(len(s), mostNamed)], ", ")
+	if len(s) > mostNamed {
+		message += fmt.Sprintf(" and %d more", len(s)-mostNamed)
 	}
 	return message
 }
+
+// IsFailure reports whether an error from Messages means that something could not be read.
+func IsFailure(err error) bool { return !errors.As(err, new(Skipped)) }

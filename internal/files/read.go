@@ -42,6 +42,7 @@ func Where(o batch.Origin) string {
 
 // Messages yields what a file holds, in the units in which it would travel on Kafka: an Avro container,
 // a framed record or a JSON object. With an error comes a message that has only an origin.
+// An error of type Skipped is only for the user to know.
 // All bytes that are read from the file are also written to progress.
 func (f File) Messages(progress io.Writer) iter.Seq2[batch.Message, error] {
 	return func(yield func(batch.Message, error) bool) {
@@ -111,23 +112,51 @@ func (r *reader) readGzip(name string, in io.Reader, nesting int) error {
 	return err
 }
 
-func (r *reader) readTar(name string, in io.Reader, nesting int) error {
-	archive := tar.NewReader(in)
-	for !r.stopped {
+// readTar also reads archives that have been joined end to end.
+func (r *reader) readTar(name string, in *bufio.Reader, nesting int) error {
+	var skipped []string
+	found := false
+	for archive := tar.NewReader(in); !r.stopped; {
 		member, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, in) // a compressed archive's checksum comes last
-			return err
-		} else if err != nil {
+			if err = skipPadding(in); err == nil {
+				archive = tar.NewReader(in)
+				continue
+			} else if errors.Is(err, io.EOF) {
+				break
+			}
+		}
+		if err != nil {
 			return err
 		}
 		content := bufio.NewReaderSize(archive, 1024)
 		head, _ := content.Peek(16) // a failure shows again at the next read
-		if member.Typeflag == tar.TypeReg && !hidden(path.Base(member.Name)) && isData(member.Name, head) {
+		switch {
+		case member.Typeflag == tar.TypeDir || member.Typeflag == tar.TypeXGlobalHeader || hidden(path.Base(member.Name)):
+		case member.Typeflag == tar.TypeReg && isData(member.Name, head):
+			found = true
 			r.read(name+":"+member.Name, content, member.Size, nesting+1)
+		default:
+			skipped = append(skipped, member.Name)
 		}
 	}
-	return nil
+	if len(skipped) == 0 {
+		return nil
+	} else if !found {
+		return fmt.Errorf("the archive holds no Avro or JSON file, only such as %s", skipped[0])
+	}
+	return Skipped(skipped)
+}
+
+// skipPadding returns io.EOF if only zeros are left.
+func skipPadding(in *bufio.Reader) error {
+	for {
+		if b, err := in.ReadByte(); err != nil {
+			return err
+		} else if b != 0 {
+			return in.UnreadByte()
+		}
+	}
 }
 
 func (r *reader) readBinary(name string, in io.Reader, size int64, container bool) error {

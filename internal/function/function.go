@@ -6,6 +6,7 @@ package function
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -49,6 +50,9 @@ func With(extra ...*catalog.Function) []*catalog.Function {
 func matches(args []value.Value) (value.Value, error) {
 	if args[0].IsNull() || args[1].IsNull() {
 		return value.Null, nil
+	}
+	if len(args[1].Text()) > 64<<10 { // the time limit cannot stop a match
+		return value.Null, errors.New("the text is over the limit of 64 KiB")
 	}
 	pattern, err := Regexp(args[0].Text())
 	if err != nil {

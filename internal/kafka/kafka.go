@@ -88,19 +88,6 @@ func (c *Cluster) Connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, er
 	return client, nil
 }
 
-// Consumer returns a member of the named consumer group, which reads the topics that match a pattern.
-// It commits only when told to, and keeps its partitions from each poll until AllowRebalance.
-func (c *Cluster) Consumer(name, pattern string, opts ...kgo.Opt) (*kgo.Client, error) {
-	return c.Client(append([]kgo.Opt{
-		kgo.ConsumerGroup(c.group + "-" + name),
-		kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern),
-		kgo.MetadataMaxAge(discoverEvery),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.SessionTimeout(10 * time.Second), kgo.HeartbeatInterval(time.Second),
-	}, opts...)...)
-}
-
 // Message returns a record as input for a batch.
 func Message(r *kgo.Record) batch.Message {
 	return batch.Message{Origin: batch.Origin{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}, Key: r.Key, Value: r.Value, Time: r.Timestamp}

@@ -29,13 +29,14 @@ func night(t *testing.T, survey simulate.Survey, count int) (dir string, alerts 
 }
 
 func TestLightCurvesAreTheSimulatorsOwn(t *testing.T) {
+	age := map[simulate.Survey]string{simulate.ZTF: "jdnow() - jd", simulate.LSST: "mjdnow() - midpointMjdTai"}
 	for survey, id := range map[simulate.Survey]string{simulate.ZTF: "candid", simulate.LSST: "diaSourceId"} {
 		dir, alerts := night(t, survey, 60)
 		var want []string
 		for _, a := range alerts {
-			want = append(want, fmt.Sprintf(`{"id":%d,"n":%d,"now":%q}`, a.AlertID, a.Detections, a.Time.UTC().Format("2006-01-02 15:04:05.000")))
+			want = append(want, fmt.Sprintf(`{"id":%d,"n":%d}`, a.AlertID, a.Detections))
 		}
-		sql := "SELECT " + id + " AS id, (SELECT count(*) FROM detections) AS n, now() AS now FROM alerts"
+		sql := "SELECT " + id + " AS id, (SELECT count(*) FROM detections) AS n FROM alerts WHERE " + age[survey] + " BETWEEN 0 AND 2e-8"
 		require.Equal(t, want, request{stream: string(survey), sql: sql, paths: []string{dir}}.mustRun(t))
 	}
 }

@@ -47,7 +47,7 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10)}
 	engines := map[*source.Source]*engine.Engine{}
 	for _, src := range j.read() {
-		e, err := engine.New(src.Stream, src.Engine)
+		e, err := engine.New(src.Stream, src.Engine, r.write)
 		if err != nil {
 			return r.Summary, err
 		}
@@ -58,9 +58,6 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 		engines[src] = e
 	}
 	for _, in := range j.inputs {
-		if skipped := in.listing.Skipped; len(skipped) > 0 {
-			r.Report(files.SkippedMessage(skipped))
-		}
 		for _, src := range in.sources {
 			if err := r.read(ctx, in.listing, src, engines[src]); err != nil {
 				return r.Summary, err
@@ -80,25 +77,23 @@ func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Sour
 			if m.Time = r.Now; m.Time.IsZero() && src.Stream.Identity == nil {
 				m.Time = r.started // such a record has no time of its own
 			}
-			due, err := e.Add(ctx, m)
-			if due {
-				err = r.write(e.Flush())
-			}
-			if err != nil {
+			if err := e.Add(ctx, m); err != nil {
 				return err
 			}
 		}
 	}
-	return r.write(e.Flush())
+	return e.Flush()
 }
 
 func (r *run) unreadable(origin batch.Origin, err error) {
-	r.Unreadable++
+	if files.IsFailure(err) {
+		r.Unreadable++
+	}
 	r.Report(fmt.Sprintf("%s: %s", files.Where(origin), strings.ReplaceAll(err.Error(), "\n", "; ")))
 }
 
 func (r *run) write(o *engine.Outcome) error {
-	r.Alerts += len(o.Alerts)
+	r.Alerts += o.Alerts
 	r.Results += len(o.Results)
 	for _, u := range o.Unreadable {
 		r.unreadable(u.Message.Origin, u.Err)

@@ -68,7 +68,7 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Query: &Query{Source: source}, ctes: map[*ast.TableRef]*ast.CTE{}}
+	p := &planner{Query: &Query{Source: source}, ctes: map[*ast.TableRef]*ast.CTE{}, types: map[ast.Expr]value.Type{}}
 	for _, step := range []func(*ast.SelectStmt) *diag.Diagnostic{
 		func(s *ast.SelectStmt) *diag.Diagnostic { return p.resolve(s, streams) }, p.checkExpressions, p.checkPerAlert,
 	} {
@@ -76,6 +76,7 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 			return nil, d
 		}
 	}
+	p.warnOfTraps(stmt)
 	p.describe(stmt)
 	return p.Query, nil
 }
@@ -85,6 +86,7 @@ type planner struct {
 	*Query
 	ctes    map[*ast.TableRef]*ast.CTE // the references that name a WITH table
 	aliases map[string]ast.Expr        // by lower-case name
+	types   map[ast.Expr]value.Type
 }
 
 func (p *planner) at(n ast.Node, format string, args ...any) *diag.Diagnostic {
@@ -123,7 +125,7 @@ func (p *planner) describe(stmt *ast.SelectStmt) {
 		return
 	}
 	for _, column := range core.Columns {
-		out := Output{Offset: column.Pos(), Type: p.typeOf(column.Expr, 0)}
+		out := Output{Offset: column.Pos(), Type: p.typeOf(column.Expr)}
 		_, out.Star = column.Expr.(*ast.Star)
 		if name := columnName(column.Expr); column.Alias != nil {
 			out.Name = column.Alias.Name
@@ -136,7 +138,9 @@ func (p *planner) describe(stmt *ast.SelectStmt) {
 }
 
 // dateFunctions read the time once for each execution, through 'now'.
-var dateFunctions = []string{"date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff"}
+var dateFunctions = []string{
+	"date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff", "current_date", "current_time", "current_timestamp",
+}
 
 func (p *planner) isFlat(core *ast.SelectQuery) bool {
 	return find(core, func(n ast.Node) bool {

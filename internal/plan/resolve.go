@@ -102,7 +102,8 @@ func (p *planner) streamOf(name *ast.QualifiedName, streams Streams) (*catalog.S
 	case stream != nil:
 		return nil, p.at(name, "%s is a stream of several tables", table).WithHint("Did you mean %s.%s?", stream.Name, stream.Tables[0].Name)
 	}
-	return nil, p.at(name, "no such table: %s", table).Suggest(table, known)
+	return nil, p.at(name, "no such table: %s", table).
+		WithHint("A query reads the tables of a stream, which `skysieve schema` lists. It cannot read another filter's results.").Suggest(table, known)
 }
 
 // Names returns the streams' names.
@@ -153,9 +154,6 @@ func (q *Query) Explain(message string, offset int) *diag.Diagnostic {
 		offset = q.names[i].Pos()
 	}
 	d := q.Source.At(offset, "no such column: %.200s", name)
-	if quoted {
-		return d.WithHint("Double quotes are for names. Text goes in single quotes: '%s'", column)
-	}
 	var known, having []string
 	for _, table := range q.tables {
 		for _, c := range table.Columns {
@@ -171,6 +169,9 @@ func (q *Query) Explain(message string, offset int) *diag.Diagnostic {
 		if table.Column(column) >= 0 {
 			having = append(having, table.Name)
 		}
+	}
+	if quoted && len(having) == 0 && (len(column) < 5 || diag.Nearest(column, known) == "") {
+		return d.WithHint("Double quotes are for names. Text goes in single quotes: '%s'", column)
 	}
 	if len(having) > 0 {
 		return d.WithHint("There is a column %s in %s. Check the table or alias that it is read from.", column, strings.Join(having, " and "))

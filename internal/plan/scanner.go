@@ -84,7 +84,9 @@ func (s *scanner) name() (name string, offset int) {
 		s.fail("expected a name, found %.30s", text)
 		return "", t.Pos
 	}
-	s.next()
+	if s.next(); s.is("-") && s.offset() == t.End {
+		s.fail("a name with a hyphen goes in double quotes")
+	}
 	if quote := text[:1]; strings.Contains("'\"`[", quote) {
 		text = strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
 	}

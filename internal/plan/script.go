@@ -2,6 +2,8 @@ package plan
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sqlc-dev/meyer/token"
 
@@ -50,6 +52,9 @@ func (s *Statement) Errorf(format string, args ...any) *diag.Diagnostic {
 // An error is a *diag.Diagnostic.
 func Script(text string) ([]*Statement, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n") // or a comment would run to the end
+	}
 	whole := diag.Whole("", text)
 	if len(text) > MaxScriptBytes {
 		return nil, whole.At(0, "the script is over the limit of %d MiB", MaxScriptBytes>>20)
@@ -60,6 +65,14 @@ func Script(text string) ([]*Statement, error) {
 	var statements []*Statement
 	start, end := -1, 0
 	for _, t := range lex(text) {
+		if word := t.Text(text); t.Kind == token.ID && !strings.ContainsAny(word[:1], "\"`[") {
+			// SQLite takes any character beyond ASCII for a letter.
+			if i := strings.IndexFunc(word, isLookAlike); i >= 0 {
+				r, _ := utf8.DecodeRuneInString(word[i:])
+				return nil, whole.At(t.Pos+i, "the character %#U is not SQL", r).
+					WithHint("It may have come from a document or a web page. Type a plain space, quote or minus sign in its place.")
+			}
+		}
 		if t.Kind != token.SEMI && t.Kind != token.EOF {
 			if end = t.End; start < 0 {
 				start = t.Pos
@@ -75,6 +88,10 @@ func Script(text string) ([]*Statement, error) {
 		}
 	}
 	return statements, nil
+}
+
+func isLookAlike(r rune) bool {
+	return r > unicode.MaxASCII && unicode.In(r, unicode.Space, unicode.Punct, unicode.Symbol, unicode.Cf)
 }
 
 // Complete reports whether typed text is empty or ends in a semicolon, outside any string or comment.
@@ -95,6 +112,8 @@ func parseStatement(source diag.Source) (*Statement, *diag.Diagnostic) {
 		s.Name, s.NameOffset = in.name()
 	case in.accept("SHOW", "STREAMS") || in.accept("LIST", "STREAMS"):
 		s.Verb = Show
+	case in.accept("SHOW"):
+		in.fail("expected STREAMS, found %.30s", in.text()).WithHint("DESCRIBE lists a stream's tables and columns.")
 	case in.accept("DESCRIBE"):
 		s.Verb = Describe
 		s.Name, s.NameOffset = in.name()

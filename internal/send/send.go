@@ -3,6 +3,7 @@ package send
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -41,7 +42,8 @@ func Files(ctx context.Context, cluster *kafka.Cluster, listing *files.Listing, 
 	if err != nil {
 		return summary, err
 	}
-	client, err := cluster.Client(kgo.MaxBufferedBytes(2*kafka.MaxMessageBytes), kgo.ProducerBatchMaxBytes(largest), kgo.RecordDeliveryTimeout(time.Minute))
+	// Retries are bounded by count. A time-out would run from the record's timestamp, which may be years ago.
+	client, err := cluster.Client(kgo.MaxBufferedBytes(2*kafka.MaxMessageBytes), kgo.ProducerBatchMaxBytes(largest), kgo.RecordRetries(20))
 	if err != nil {
 		return summary, err
 	}
@@ -55,7 +57,9 @@ func Files(ctx context.Context, cluster *kafka.Cluster, listing *files.Listing, 
 			summary.Sent++
 			return
 		}
-		summary.Failed++
+		if files.IsFailure(err) {
+			summary.Failed++
+		}
 		opts.Report(fmt.Sprintf("%s: %v", files.Where(origin), err))
 	}
 	observed := clock(opts.Stamp)
@@ -113,14 +117,18 @@ func clock(survey *source.Source) func(context.Context, batch.Message) (time.Tim
 	}
 	b := batcher.New(survey.Stream, nil, survey.Engine.Schemas, survey.Engine.Limits)
 	return func(ctx context.Context, m batch.Message) (latest time.Time, err error) {
-		defer b.Reset()
-		if err := b.Add(ctx, m); err != nil {
-			return latest, fmt.Errorf("cannot find its time of observation: %w", err)
-		}
-		for _, alert := range b.Batch().Alerts {
-			if alert.Clock.After(latest) {
-				latest = alert.Clock
+		cut := func() error {
+			for _, alert := range b.Batch().Alerts {
+				if alert.Clock.After(latest) {
+					latest = alert.Clock
+				}
 			}
+			b.Reset()
+			return nil
+		}
+		unreadable, err := b.Add(ctx, m, cut)
+		if err := errors.Join(unreadable, err, cut()); err != nil {
+			return time.Time{}, fmt.Errorf("cannot find its time of observation: %w", err)
 		}
 		return latest, nil
 	}

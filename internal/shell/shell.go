@@ -72,7 +72,7 @@ func (s *Shell) execute(ctx context.Context, statement *plan.Statement) error {
 func (s *Shell) tail(ctx context.Context, script control.Script) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	return s.Client.Follow(ctx, http.MethodPost, client.Path("query"), control.LiveQuery{Script: script, FromStart: s.FromStart},
+	err := s.Client.Follow(ctx, http.MethodPost, client.Path("query"), control.LiveQuery{Script: script, FromStart: s.FromStart},
 		func() { fmt.Fprintln(s.Err, "Waiting for rows. Ctrl-C stops.") },
 		func(event control.Event) (err error) {
 			if event.Warning != "" {
@@ -82,6 +82,10 @@ func (s *Shell) tail(ctx context.Context, script control.Script) error {
 			}
 			return err
 		})
+	if ctx.Err() != nil {
+		fmt.Fprintln(s.Err) // the terminal has echoed ^C, and a prompt must begin its line
+	}
+	return err
 }
 
 // Table prints rows in aligned columns.

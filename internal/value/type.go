@@ -82,41 +82,40 @@ func (t Type) convert(v Value) (Value, bool) {
 	f := v.Real()
 	switch t {
 	case Float:
-		return Real(float64(float32(f))), true
+		return Real(float64(float32(f))), math.IsInf(f, 0) || !math.IsInf(float64(float32(f)), 0)
 	case Double:
 		return Real(f), true
 	case Boolean:
 		return Int(v.Int()), f == 0 || f == 1
 	case Timestamp:
 		const year10000 = 253402300800000
-		return Time(time.UnixMilli(v.Int())), math.Abs(f) < year10000
+		return Time(time.UnixMilli(v.Int())), f == math.Trunc(f) && math.Abs(f) < year10000
 	default:
-		return Int(v.Int()), v.kind == KindInt || f == math.Trunc(f) && math.Abs(f) < 1<<63
+		// Past 2^53 a float has lost digits, and would be some other id.
+		return Int(v.Int()), v.kind == KindInt || f == math.Trunc(f) && math.Abs(f) < 1<<53
 	}
 }
 
 // parse reads text that stands for a number, a truth value or a time.
 func (t Type) parse(text string) (Value, bool) {
+	if t == Timestamp {
+		if when, ok := ParseTime(text); ok {
+			return Time(when), true
+		}
+	}
 	if i, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return Int(i), true
 	}
 	if f, err := strconv.ParseFloat(text, 64); err == nil {
 		return Real(f), true
 	}
-	switch t {
-	case Boolean:
-		b, err := strconv.ParseBool(text)
-		return Bool(b), err == nil
-	case Timestamp:
-		when, ok := ParseTime(text)
-		return Time(when), ok
-	}
-	return Null, false
+	b, err := strconv.ParseBool(text)
+	return Bool(b), t == Boolean && err == nil
 }
 
 var timeLayouts = []string{
 	"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07",
-	"2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05 UTC", "2006-01-02 15:04", "2006-01-02 15:04Z07:00", "2006-01-02",
+	"2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05 UTC", "2006-01-02 15:04", "2006-01-02 15:04Z07:00", "2006-01-02", "20060102",
 }
 
 // ParseTime reads a year-first date or time, which is in UTC unless it names an offset.

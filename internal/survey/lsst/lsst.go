@@ -46,7 +46,9 @@ func Stream() *catalog.Stream {
 	return &catalog.Stream{
 		Name: "lsst", Doc: "Alerts of the Rubin Observatory.", Envelope: "alert",
 		Identity: &catalog.Identity{
-			Object: []string{"diaObjectId", "ssObjectId"}, Alert: "diaSourceId", Time: timeColumn, ToTime: sky.FromMJDTAI,
+			Object: []string{"diaObjectId", "ssObjectId"}, Alert: "diaSourceId",
+			// TAI is taken for UTC. Filters subtract it from mjdnow(), and the true 37 s would make every age negative.
+			Time: timeColumn, ToTime: sky.FromMJD,
 		},
 		Refused: map[string]string{
 			"diaSourcesList.psFlux": retired, "diaSourcesList.midPointTai": retired,

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -11,30 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
-
-// commitFor is how long a commit is tried.
-const commitFor = 30 * time.Second
-
-// Poll waits for up to limit records. It logs fetch errors, which the client retries by itself.
-func Poll(ctx context.Context, client *kgo.Client, limit int, log *slog.Logger) []*kgo.Record {
-	fetches := client.PollRecords(ctx, limit)
-	fetches.EachError(func(topic string, partition int32, err error) {
-		if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
-			log.Warn("fetch failed", "topic", topic, "partition", partition, "error", err)
-		}
-	})
-	return fetches.Records()
-}
-
-// Commit commits the offsets after records. A failure is only logged: a later commit covers
-// these records too, or else their next owner reads them again, and neither loses anything.
-func Commit(ctx context.Context, client *kgo.Client, records []*kgo.Record, log *slog.Logger) {
-	ctx, cancel := context.WithTimeout(ctx, commitFor)
-	defer cancel()
-	if err := client.CommitRecords(ctx, records...); err != nil {
-		log.Warn("commit failed; some results may be repeated", "error", err)
-	}
-}
 
 // Follower reads the topics that match a pattern, in no group, so that it leaves no trace.
 type Follower struct {
@@ -111,7 +86,10 @@ func (f *Follower) Poll(ctx context.Context, limit int) []*kgo.Record {
 	}
 	ctx, cancel := context.WithTimeout(ctx, discoverEvery/2)
 	defer cancel()
-	return Poll(ctx, f.client, limit, f.log)
+	return poll(ctx, f.client, limit, f.log, func(topic string) {
+		f.client.PurgeTopicsFromConsuming(topic)
+		delete(f.known, topic)
+	})
 }
 
 // Close stops reading.
