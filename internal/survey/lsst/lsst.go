@@ -7,6 +7,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/sky"
+	"github.com/skysieve/skysieve/internal/survey/sherlock"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -79,6 +80,11 @@ func Stream() *catalog.Stream {
 				From:    []catalog.Source{{Path: "prvDiaForcedSources"}, {Path: "diaForcedSourcesList"}},
 				Columns: columns(forcedColumns),
 			},
+			objects(),
+			sherlock.Table(catalog.Column{
+				Name: "diaObjectId", Type: value.Integer, Doc: "Id of the alert's object",
+				From: []string{"/diaObject.diaObjectId", "/diaObjectId", "/diaSource.diaObjectId", "/diaSourcesList.diaObjectId"},
+			}, true),
 		},
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/sky"
+	"github.com/skysieve/skysieve/internal/survey/sherlock"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -46,7 +47,8 @@ func Stream() *catalog.Stream {
 			alerts,
 			{
 				Name: "detections", Doc: "The alert's light curve over about 30 days, with the triggering point.", Order: "jd",
-				From:    []catalog.Source{{Path: "candidate"}, {Path: "prv_candidates", With: "candid"}},
+				// The triggering point comes last, also among points of the same time.
+				From:    []catalog.Source{{Path: "prv_candidates", With: "candid"}, {Path: "candidate"}},
 				Columns: slices.Concat([]catalog.Column{objectID}, history, []catalog.Column{drb}),
 			},
 			{
@@ -59,6 +61,8 @@ func Stream() *catalog.Stream {
 				From:    []catalog.Source{{Path: "fp_hists"}},
 				Columns: slices.Concat([]catalog.Column{objectID}, catalog.MustColumns(forcedColumns, nil)),
 			},
+			objects(),
+			sherlock.Table(objectID, false),
 		},
 	}
 }
