@@ -1,0 +1,138 @@
+// Package delimited reads the lines and fields of tables that people have typed or exported.
+//
+// encoding/csv does not serve: a stray quote makes it swallow the lines that follow, whereas here every line must be
+// either read or reported, and a file's first lines must be tried with several separators.
+package delimited
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxBytes limits a file, after any decompression.
+	MaxBytes = 1 << 30
+	// MaxLineBytes limits a line.
+	MaxLineBytes = 64 << 10
+
+	maxRecordLines = 20 // over which a quoted field may run
+)
+
+// Line is a line without its ending.
+type Line struct {
+	Number int // counted from 1
+	Text   string
+}
+
+// Reader reads lines of UTF-8, or of UTF-16 with a byte-order mark, that end in LF, CRLF or CR.
+type Reader struct {
+	input   *io.LimitedReader
+	scanner *bufio.Scanner
+	ahead   []Line
+	count   int
+	ended   bool
+}
+
+// NewReader returns a Reader of r.
+func NewReader(r io.Reader) *Reader {
+	input := &io.LimitedReader{R: r, N: MaxBytes + 1}
+	scanner := bufio.NewScanner(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(make([]byte, 4096), MaxLineBytes)
+	scanner.Split(scanLine)
+	return &Reader{input: input, scanner: scanner}
+}
+
+func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	switch {
+	case end < 0 && atEOF && len(data) > 0:
+		return len(data), data, nil
+	case end < 0, data[end] == '\r' && end+1 == len(data) && !atEOF:
+		return 0, nil, nil
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return end + 2, data[:end], nil
+	}
+	return end + 1, data[:end], nil
+}
+
+func (r *Reader) scan() (Line, bool) {
+	// A Scanner that has stopped at a long line would go on to return its start.
+	if r.ended = r.ended || !r.scanner.Scan(); r.ended {
+		return Line{}, false
+	}
+	r.count++
+	return Line{r.count, r.scanner.Text()}, true
+}
+
+// Peek returns the line that is n after the next, and leaves it to be read.
+func (r *Reader) Peek(n int) (Line, bool) {
+	for len(r.ahead) <= n {
+		line, ok := r.scan()
+		if !ok {
+			return line, false
+		}
+		r.ahead = append(r.ahead, line)
+	}
+	return r.ahead[n], true
+}
+
+// Next returns the next line. When there is none, check Err.
+func (r *Reader) Next() (Line, bool) {
+	if len(r.ahead) == 0 {
+		return r.scan()
+	}
+	line := r.ahead[0]
+	r.ahead = r.ahead[1:]
+	return line, true
+}
+
+// Record splits the line that Next last returned. If a quoted field runs on, it takes further lines, but only if
+// they make up a record of the given width. So a stray quote costs one line.
+func (r *Reader) Record(fields []string, line Line, separator byte, width int) ([]string, error) {
+	fields, err := Split(fields, line.Text, separator)
+	text, later := line.Text, err
+	for n := 0; errors.Is(later, errOpenQuote) && n < maxRecordLines && len(text) < MaxLineBytes; n++ {
+		next, ok := r.Peek(n)
+		if !ok {
+			break
+		}
+		text += " " + next.Text
+		if fields, later = Split(fields, text, separator); later == nil && len(fields) == width {
+			r.ahead = r.ahead[n+1:]
+			return fields, nil
+		}
+	}
+	return fields, err
+}
+
+// Err returns what stopped the reading, if it was not the end of the file.
+func (r *Reader) Err() error {
+	switch err := r.scanner.Err(); {
+	case r.input.N == 0:
+		return fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d is longer than the limit of %d KiB; is this a table in plain text?", r.count+1, MaxLineBytes>>10)
+	case err != nil:
+		return fmt.Errorf("read line %d: %w", r.count+1, err)
+	}
+	return nil
+}
+
+// Blank reports whether a line holds nothing: it is empty, a spreadsheet's empty row, or a ruled line.
+func (l Line) Blank() bool { return strings.TrimLeft(l.Text, " \t,;|\"-=+:\u00a0\x1a") == "" }
+
+// Comment returns what follows the # of a line that is a comment.
+func (l Line) Comment() (string, bool) {
+	// A spreadsheet puts a comment in quotes if it has a comma.
+	if text, ok := strings.CutPrefix(l.Text, `"# `); ok {
+		return text, true
+	}
+	return strings.CutPrefix(strings.TrimLeft(l.Text, " \t"), "#")
+}
