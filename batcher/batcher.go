@@ -132,8 +132,7 @@ func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 	}
 	alert.ID = alertID.Text()
 	for _, name := range id.Object {
-		// Some writers put 0 for an absent id.
-		if v := main.first(r, name); !v.IsNull() && v != value.Int(0) {
+		if v := main.first(r, name); isID(v) {
 			alert.Key = v.Text()
 			break
 		}

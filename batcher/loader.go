@@ -108,7 +108,7 @@ func (l *loader) choose(r *decode.Record) {
 	l.chosen = l.chosen[:0]
 	for _, s := range l.sources {
 		for row := range r.Rows(s.section) {
-			if s.with != nil && r.Value(*s.with, row).IsNull() || s.without != nil && !r.Value(*s.without, row).IsNull() {
+			if s.with != nil && !isID(r.Value(*s.with, row)) || s.without != nil && isID(r.Value(*s.without, row)) {
 				continue
 			}
 			l.chosen = append(l.chosen, choice{s, row, s.value(r, s.order, row).Real()})
@@ -124,6 +124,9 @@ func (l *loader) choose(r *decode.Record) {
 		l.chosen = append(l.chosen[:0], l.chosen[len(l.chosen)-1])
 	}
 }
+
+// isID reports whether a value can be an id. Some writers put 0 for an absent one.
+func isID(v value.Value) bool { return !v.IsNull() && v != value.Int(0) }
 
 // load appends the chosen rows to the batch.
 func (l *loader) load(r *decode.Record) {

@@ -74,7 +74,7 @@ type Table struct {
 type Source struct {
 	// Path leads through nested records and arrays, with dots between names. Empty is the message itself.
 	Path string
-	// With and Without keep only the records that have, or lack, a value in the named field.
+	// With and Without keep only the records that have, or lack, an id in the named field: a value other than 0.
 	With, Without string
 	// First keeps only the first record.
 	First bool
