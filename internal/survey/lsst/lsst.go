@@ -44,7 +44,7 @@ func Stream() *catalog.Stream {
 	sources := columns(sourceColumns)
 	objectID := sources[slices.IndexFunc(sources, func(c catalog.Column) bool { return c.Name == "diaObjectId" })]
 
-	return &catalog.Stream{
+	s := &catalog.Stream{
 		Name: "lsst", Doc: "Alerts of the Rubin Observatory.", Envelope: "alert",
 		Identity: &catalog.Identity{
 			Object: []string{"diaObjectId", "ssObjectId"}, Alert: "diaSourceId",
@@ -63,6 +63,8 @@ func Stream() *catalog.Stream {
 					{Name: "alertId", Type: value.Integer, From: []string{"/alertId", "/diaSourceId", "diaSourceId"}, Doc: "The packet's own id, as a rule equal to diaSourceId."},
 					{Name: "observation_reason", Type: value.Text, From: []string{"/observation_reason"}, Doc: "Why the visit was scheduled."},
 					{Name: "target_name", Type: value.Text, From: []string{"/target_name"}, Doc: "What the visit was aimed at."},
+					{Name: "objectFirstMjdTai", Type: value.Double, From: []string{"/diaObject.firstDiaSourceMjdTai"}, Doc: "The packet's diaObject.firstDiaSourceMjdTai, which may be earlier than any source that it holds [days]"},
+					{Name: "objectLastMjdTai", Type: value.Double, From: []string{"/diaObject.lastDiaSourceMjdTai"}, Doc: "The packet's diaObject.lastDiaSourceMjdTai [days]"},
 				}),
 			},
 			{
@@ -87,4 +89,6 @@ func Stream() *catalog.Stream {
 			}, true),
 		},
 	}
+	s.Payloads = payloads(s)
+	return s
 }

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 
 	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/survey/payload"
 )
 
 // Name is the table's name.
@@ -21,4 +22,15 @@ func Table(objectID catalog.Column, bestDistance bool) *catalog.Table {
 		From:    []catalog.Source{{Path: "annotations.sherlock", First: true}},
 		Columns: append([]catalog.Column{objectID}, catalog.MustColumns(columns, func(extra []string) bool { return bestDistance || extra[0] == "all" })...),
 	}
+}
+
+// Annotations returns the member of a payload that holds the table's row where Lasair's JSON has it, if there is one.
+func Annotations(table *catalog.Table) payload.Member {
+	record := payload.Fields(table, payload.Names(table.Columns[1:])...)
+	return payload.Member{Key: "annotations", Reads: record.Reads(), Append: func(dst []byte, a catalog.Alert) []byte {
+		if rows := record.Of(a); rows.Len() > 0 {
+			return append(rows.Append(append(dst, `{"sherlock":[`...), 0), "]}"...)
+		}
+		return dst
+	}}
 }

@@ -40,7 +40,7 @@ func Stream() *catalog.Stream {
 	drb := alerts.Columns[alerts.Column("drb")]
 	drb.Doc += " Packets give it for the triggering point only."
 
-	return &catalog.Stream{
+	s := &catalog.Stream{
 		Name: "ztf", Doc: "Alerts of the Zwicky Transient Facility.", Envelope: "alert",
 		Identity: &catalog.Identity{Object: []string{"objectId"}, Alert: "candid", Time: "jd", ToTime: sky.FromJD},
 		Tables: []*catalog.Table{
@@ -65,4 +65,6 @@ func Stream() *catalog.Stream {
 			sherlock.Table(objectID, false),
 		},
 	}
+	s.Payloads = payloads(s)
+	return s
 }
