@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,10 +39,10 @@ func (p *Producer) connect() (err error) {
 		kgo.MaxBufferedBytes(2*kafka.MaxMessageBytes),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
-			if topic == kafka.DeadLettersTopic {
-				return kafka.MaxMessageBytes
+			if isSmall(topic) {
+				return 1_000_000 // just under a topic's default limit
 			}
-			return 1_000_000 // just under a topic's default limit
+			return kafka.MaxMessageBytes
 		}),
 	)
 	return err
@@ -118,19 +116,18 @@ func (p *Producer) send(ctx context.Context, all []*kgo.Record, singly bool) (re
 	return refused, errors.Join(cause, creation)
 }
 
+// isSmall reports whether a topic never holds a whole alert, as a dead letter or a payload is.
+func isSmall(topic string) bool { return topic == kafka.NoticesTopic || topic == kafka.FailuresTopic }
+
 func (p *Producer) createTopics(ctx context.Context, all []*kgo.Record) (err error) {
-	missing := map[string]bool{}
+	missing := map[bool][]string{}
 	for _, r := range all {
 		if !p.topics[r.Topic] {
-			missing[r.Topic], p.topics[r.Topic] = true, true
+			missing[isSmall(r.Topic)], p.topics[r.Topic] = append(missing[isSmall(r.Topic)], r.Topic), true
 		}
 	}
-	if missing[kafka.DeadLettersTopic] {
-		delete(missing, kafka.DeadLettersTopic)
-		err = kafka.EnsureTopics(ctx, p.client, kafka.TopicSettings{Large: true}, kafka.DeadLettersTopic)
-	}
-	if len(missing) > 0 {
-		err = errors.Join(err, kafka.EnsureTopics(ctx, p.client, kafka.TopicSettings{}, slices.Collect(maps.Keys(missing))...))
+	for small, topics := range missing {
+		err = errors.Join(err, kafka.EnsureTopics(ctx, p.client, kafka.TopicSettings{Large: !small}, topics...))
 	}
 	return err
 }

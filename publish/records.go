@@ -25,8 +25,8 @@ func records(stream string, o *engine.Outcome) []*kgo.Record {
 			key = []byte(r.Alert.Key)
 		}
 		all = append(all,
-			&kgo.Record{Topic: r.Filter.Topic, Key: key, Value: r.Row, Headers: headers},
-			// A notice's key is its subject, which also keeps each filter's notices in order.
+			&kgo.Record{Topic: r.Filter.Topic, Key: key, Value: r.Message(), Headers: headers},
+			// A notice's key is its subject, which also keeps each filter's notices in order. It has no payload.
 			&kgo.Record{Topic: kafka.NoticesTopic, Key: []byte(r.Filter.Subject), Value: r.Row, Headers: headers})
 	}
 	for _, f := range o.Failures {

@@ -2,10 +2,10 @@ package worker
 
 import (
 	"github.com/skysieve/skysieve/internal/catalog"
-	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
 )
 
 // filterSet follows the registry's active filters on one stream.
@@ -19,6 +19,7 @@ type filterSet struct {
 type filterVersion struct {
 	uid    string
 	number int
+	topic  string
 }
 
 // current reports whether the stream is still as it was when its loop began.
@@ -41,7 +42,7 @@ func (s *filterSet) update(now *registry.Snapshot) (filters []*engine.Filter, ch
 		if f.Paused || f.Current.Stream != s.stream.Name || s.declared != nil && f.Owner != s.declared.Owner {
 			continue
 		}
-		version := filterVersion{f.UID, f.Current.Number}
+		version := filterVersion{f.UID, f.Current.Number, f.Topic()}
 		if known[version] = s.known[version]; known[version] == nil {
 			known[version] = s.newFilter(f)
 		}
@@ -53,9 +54,13 @@ func (s *filterSet) update(now *registry.Snapshot) (filters []*engine.Filter, ch
 
 func (s *filterSet) newFilter(f *registry.Filter) *engine.Filter {
 	return &engine.Filter{
-		UID: f.UID, Version: f.Current.Number, Name: f.Owner + "." + f.Name, Topic: f.Subject(), Subject: f.Subject(),
+		UID: f.UID, Version: f.Current.Number, Name: f.Owner + "." + f.Name, Topic: f.Topic(), Subject: f.Subject(),
 		Plan: func() (*plan.Query, error) {
-			return plan.Select(diag.Whole("", f.Current.SQL), plan.Streams{All: []*catalog.Stream{s.stream}})
+			q, err := source.Stored(f.Current).Plan(plan.Streams{All: []*catalog.Stream{s.stream}, Default: s.stream.Name}, f.Owner)
+			if err != nil {
+				return nil, err
+			}
+			return q.Query, nil
 		},
 	}
 }

@@ -42,7 +42,9 @@ func (w *worker) runLoop(ctx context.Context, src *source.Source, declared *regi
 
 	producer := publish.NewProducer(w.cluster, l.log)
 	defer producer.Close()
-	l.engine, err = engine.New(src.Stream, src.Engine, func(outcome *engine.Outcome) error {
+	opts := src.Engine
+	opts.Reference = w.library.Source(ctx)
+	l.engine, err = engine.New(src.Stream, opts, func(outcome *engine.Outcome) error {
 		err := producer.Publish(finishing, name, outcome)
 		if err == nil {
 			w.reports.note(name, outcome)

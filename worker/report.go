@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,22 +37,39 @@ type reporter struct {
 
 	mu       sync.Mutex
 	failures map[*engine.Filter]registry.Failure
+	streams  map[string]*streamNews
+}
+
+// streamNews is a stream's status, and whether the registry has yet to hear of it.
+type streamNews struct {
+	registry.StreamStatus
+	unsent bool
 }
 
 func newReporter(reg *registry.Registry, log *slog.Logger) *reporter {
-	return &reporter{registry: reg, log: log, failures: map[*engine.Filter]registry.Failure{}}
+	return &reporter{registry: reg, log: log, failures: map[*engine.Filter]registry.Failure{}, streams: map[string]*streamNews{}}
 }
 
 func (r *reporter) note(stream string, o *engine.Outcome) {
 	alertsTotal.WithLabelValues(stream).Add(float64(o.Alerts))
 	resultsTotal.WithLabelValues(stream).Add(float64(len(o.Results)))
 	deadLettersTotal.WithLabelValues(stream).Add(float64(len(o.Unreadable)))
-	if len(o.Unreadable) > 0 {
-		first := o.Unreadable[0]
-		r.log.Warn("unreadable records went to the dead-letter topic", "records", len(o.Unreadable), "first", first.Message.Origin, "error", first.Err)
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.streams[stream] == nil {
+		r.streams[stream] = &streamNews{}
+	}
+	news := r.streams[stream]
+	for _, table := range o.Filled {
+		if !slices.Contains(news.Filled, table) {
+			news.Filled, news.unsent = append(news.Filled, table), true
+		}
+	}
+	if len(o.Unreadable) > 0 {
+		first := o.Unreadable[0]
+		news.Unreadable, news.UnreadableAt, news.unsent = fmt.Sprintf("%s: %.500s", first.Message.Origin, first.Err.Error()), time.Now().UTC(), true
+		r.log.Warn("unreadable records went to the dead-letter topic", "records", len(o.Unreadable), "first", first.Message.Origin, "error", first.Err)
+	}
 	for _, f := range o.Failures {
 		failuresTotal.WithLabelValues(stream).Add(float64(len(f.Alerts)))
 		r.failures[f.Filter] = registry.Failure{
@@ -68,15 +86,38 @@ func (r *reporter) run(ctx context.Context) {
 			return
 		case <-tick:
 		}
-		r.mu.Lock()
-		failures := r.failures
-		r.failures = map[*engine.Filter]registry.Failure{}
-		r.mu.Unlock()
-		for filter, failure := range failures {
-			r.log.Warn("a filter gave no answer", "filter", filter.Name, "alerts", failure.Alerts, "error", failure.Error)
-			if err := r.registry.ReportFailure(ctx, filter.UID, failure); err != nil && ctx.Err() == nil {
-				r.log.Warn("cannot record a filter's failure", "filter", filter.Name, "error", err)
-			}
+		r.sendFailures(ctx)
+		r.sendStreams(ctx)
+	}
+}
+
+func (r *reporter) sendFailures(ctx context.Context) {
+	r.mu.Lock()
+	failures := r.failures
+	r.failures = map[*engine.Filter]registry.Failure{}
+	r.mu.Unlock()
+	for filter, failure := range failures {
+		r.log.Warn("a filter gave no answer", "filter", filter.Name, "alerts", failure.Alerts, "error", failure.Error)
+		if err := r.registry.ReportFailure(ctx, filter.UID, failure); err != nil && ctx.Err() == nil {
+			r.log.Warn("cannot record a filter's failure", "filter", filter.Name, "error", err)
+		}
+	}
+}
+
+func (r *reporter) sendStreams(ctx context.Context) {
+	unsent := map[string]registry.StreamStatus{}
+	r.mu.Lock()
+	for stream, news := range r.streams {
+		if news.unsent {
+			unsent[stream], news.unsent = news.StreamStatus, false
+		}
+	}
+	r.mu.Unlock()
+	for stream, status := range unsent {
+		if r.registry.ReportStream(ctx, stream, status) != nil {
+			r.mu.Lock()
+			r.streams[stream].unsent = true // for when NATS is back
+			r.mu.Unlock()
 		}
 	}
 }

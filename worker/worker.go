@@ -19,6 +19,7 @@ import (
 	"github.com/skysieve/skysieve/internal/bus"
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/library"
 	"github.com/skysieve/skysieve/internal/ops"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
@@ -32,6 +33,7 @@ type worker struct {
 	cluster  *kafka.Cluster
 	registry *registry.Registry
 	sources  *source.Set
+	library  *library.Library
 	reports  *reporter
 }
 
@@ -68,7 +70,7 @@ func Run(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	defer w.registry.Close()
-	w.reports = newReporter(w.registry, log)
+	w.library, w.reports = library.New(w.registry, log), newReporter(w.registry, log)
 
 	tasks, ctx := errgroup.WithContext(ctx)
 	if cfg.WorkerListen != "" {

@@ -55,7 +55,8 @@ func (a *app) root() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
-	root.AddCommand(a.up(), a.worker(), a.server(), a.run(), a.send(), a.filter(), a.user(), a.sql(), a.schema(), a.natsConfig())
+	root.AddCommand(a.up(), a.worker(), a.server(), a.run(), a.send(), a.filter(), a.user(), a.sql(), a.schema(), a.natsConfig(),
+		a.watchlist(), a.watchmap(), a.annotator(), a.tns())
 	return root
 }
 

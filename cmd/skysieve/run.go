@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/offline"
 	"github.com/skysieve/skysieve/internal/source"
 	"github.com/skysieve/skysieve/internal/value"
@@ -17,6 +18,7 @@ import (
 
 type runFlags struct {
 	queryFlags
+	reference       referenceFlags
 	batch           int
 	now             string
 	schemas, inputs []string
@@ -42,6 +44,7 @@ func (a *app) run() *cobra.Command {
 		return a.runFiles(ctx, &f, paths)
 	})
 	f.register(command)
+	f.reference.register(command)
 	flags := command.Flags()
 	flags.IntVar(&f.batch, "batch", 1000, "alerts in a batch; the results are the same at any size")
 	flags.StringVar(&f.now, "now", "", "the clock, as `RFC3339` (default: each alert's time of observation)")
@@ -80,6 +83,10 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 		return usageError{err}
 	}
 	warn(job.Warnings)
+	badLines, err := f.reference.load(job)
+	if err != nil {
+		return err
+	}
 
 	bar, started := newProgress(job.Size()), time.Now()
 	opts.Envelope, opts.Rows, opts.Progress, opts.Report = f.envelope || job.Queries() > 1, bar.over(os.Stdout), bar, bar.report
@@ -87,6 +94,10 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 	if bar.clear(); err != nil {
 		return err
 	}
+	for _, gap := range summary.Gaps {
+		say("warning: %s", gap)
+	}
+	summary.Unreadable += badLines
 	done := plural(summary.Results, "result") + " from " + plural(summary.Alerts, "alert")
 	switch {
 	case summary.Unreadable > 0:
@@ -104,14 +115,14 @@ func (f *runFlags) job(sources *source.Set, paths []string) (*offline.Job, error
 	if err != nil {
 		return nil, err
 	}
-	text, err := f.text()
+	queries, err := f.all()
 	if err != nil {
 		return nil, err
 	}
 	// The script may declare the stream, so its name is checked afterwards.
 	scope.Default = f.stream
 	job := offline.NewJob(scope)
-	err = job.AddScript(text)
+	err = f.add(job, queries)
 	if scope.Find(f.stream) == nil {
 		err = cmp.Or(scope.Use(f.stream), err)
 	}
@@ -129,4 +140,25 @@ func (f *runFlags) job(sources *source.Set, paths []string) (*offline.Job, error
 		return nil, err
 	}
 	return job, job.CheckInputs()
+}
+
+func (f *runFlags) add(job *offline.Job, queries []control.NewFilter) error {
+	if f.isScript() {
+		job.Payload = queries[0].Payload
+		return job.AddScript(queries[0].SQL)
+	}
+	for _, q := range queries {
+		known := len(job.Warnings)
+		if err := job.Add(q.Name, q.Definition()); err != nil && q.Name != "" {
+			return fmt.Errorf("filter %s: %w", q.Name, err)
+		} else if err != nil {
+			return err
+		}
+		for _, warning := range job.Warnings[known:] {
+			if q.Name != "" {
+				warning.Part = "filter " + q.Name + ": " + warning.Part
+			}
+		}
+	}
+	return nil
 }

@@ -22,12 +22,14 @@ func (a *app) sql() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			session.Client, session.Stream = a.client(), query.stream
-			if query.given() {
-				text, err := query.text()
+			if query.given() || !query.isScript() || query.payload != "" {
+				q, err := query.one("")
 				if err != nil {
 					return err
+				} else if query.isScript() && query.payload == "" {
+					return session.Run(ctx, q.SQL)
 				}
-				return session.Run(ctx, text)
+				return session.Tail(ctx, q.Query)
 			}
 			if !isTerminal(os.Stdin) {
 				return session.Pipe(ctx, os.Stdin)

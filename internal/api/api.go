@@ -17,6 +17,7 @@ import (
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
 )
 
 // Problem is the body of an error, after RFC 9457.
@@ -52,6 +53,7 @@ func init() {
 
 var statuses = map[error]int{
 	control.ErrInvalid: http.StatusUnprocessableEntity, control.ErrForbidden: http.StatusForbidden,
+	source.ErrDefinition: http.StatusUnprocessableEntity, control.ErrBadFile: http.StatusBadRequest,
 	control.ErrNotFound: http.StatusNotFound, control.ErrConflict: http.StatusConflict,
 }
 
@@ -90,6 +92,8 @@ func Routes(mux *http.ServeMux, service *control.Service) {
 	s.userRoutes()
 	s.filterRoutes()
 	s.sqlRoutes()
+	s.referenceRoutes()
+	s.annotateRoutes()
 }
 
 type userKey struct{}

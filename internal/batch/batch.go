@@ -111,6 +111,8 @@ func (v *view) Column(name string) value.Series {
 type Row struct {
 	Alert int // index in the batch
 	JSON  []byte
+	// Payload is JSON that goes with the row, if its query asks for any.
+	Payload string
 }
 
 // RowOverhead is about what a row costs in memory on its way out, besides its JSON.

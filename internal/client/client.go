@@ -3,6 +3,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,6 +43,8 @@ func New(cfg *config.Config) *Client {
 type Error struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+	// Lasair is the same, from the routes that have Lasair's shape.
+	Lasair string `json:"error"`
 }
 
 func (e *Error) Error() string { return e.Detail }
@@ -59,18 +62,21 @@ func Path(parts ...string) string {
 }
 
 func (c *Client) send(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
-	var payload bytes.Buffer
-	if in != nil {
-		if err := json.NewEncoder(&payload).Encode(in); err != nil {
+	payload, isFile := in.(io.Reader)
+	mediaType := "application/octet-stream"
+	if !isFile && in != nil {
+		text, err := json.Marshal(in)
+		if err != nil {
 			return nil, err
 		}
+		payload, mediaType = bytes.NewReader(text), "application/json"
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, &payload)
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, payload)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", mediaType)
 	response, err := http.DefaultClient.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("%w at %s (SKYSIEVE_URL); is `skysieve up` running? %w", ErrUnreachable, c.url, failure.Err)
@@ -82,16 +88,15 @@ func (c *Client) send(ctx context.Context, method, path string, in any) (io.Read
 	}
 	defer response.Body.Close()
 	refusal := &Error{}
-	if json.NewDecoder(response.Body).Decode(refusal) != nil || refusal.Detail == "" {
-		refusal.Detail = fmt.Sprintf("%s (SKYSIEVE_URL) answered %s", c.url, response.Status)
-	}
+	_ = json.NewDecoder(response.Body).Decode(refusal) // anything else has its status to speak for it
+	refusal.Detail = cmp.Or(refusal.Detail, refusal.Lasair, fmt.Sprintf("%s (SKYSIEVE_URL) answered %s", c.url, response.Status))
 	if refusal.Status = response.StatusCode; refusal.Status == http.StatusUnauthorized {
 		refusal.Detail += ": set SKYSIEVE_TOKEN"
 	}
 	return nil, refusal
 }
 
-// Call sends in, if it is not nil, and reads the answer into out, if that is not nil.
+// Call sends in, which is a file, something to encode as JSON, or nil. It reads the answer into out, if that is not nil.
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/skysieve/skysieve/config"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/library"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
@@ -22,6 +23,7 @@ import (
 type Service struct {
 	Config    *config.Config
 	Registry  *registry.Registry
+	Library   *library.Library
 	Sources   *source.Set
 	Cluster   *kafka.Cluster
 	Kafka     *kgo.Client
@@ -31,9 +33,10 @@ type Service struct {
 	liveQueries atomic.Int32
 }
 
-// The kinds of refusal. Besides these, a mistake in SQL is a *diag.Diagnostic.
+// The kinds of refusal. Besides these, a mistake in SQL is a *diag.Diagnostic or source.ErrDefinition.
 var (
 	ErrInvalid   = errors.New("invalid")
+	ErrBadFile   = errors.New("bad file")
 	ErrForbidden = errors.New("forbidden")
 	ErrNotFound  = errors.New("not found")
 	ErrConflict  = errors.New("conflict")
@@ -73,6 +76,7 @@ func (s *Service) scope(owner, stream string) (*source.Scope, error) {
 	if err != nil {
 		return nil, err
 	}
+	scope.User = owner
 	if err := scope.Use(stream); err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)
 	}

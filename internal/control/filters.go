@@ -6,6 +6,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
 )
 
 // Filter is a stored query.
@@ -21,26 +22,26 @@ type Filter struct {
 	Created     time.Time `json:"created"`
 	Version
 	LastFailure *registry.Failure  `json:"last_failure,omitempty"`
+	Notes       []string           `json:"notes,omitempty" doc:"Why it may be matching nothing, such as a table that has never been filled."`
 	Warnings    []*diag.Diagnostic `json:"warnings,omitempty" doc:"Given when a query is saved."`
 }
 
 // Version is one saved text of a filter.
 type Version struct {
-	Version int       `json:"version"`
-	Stream  string    `json:"stream"`
-	SQL     string    `json:"sql"`
+	Version int `json:"version"`
+	Query
 	Saved   time.Time `json:"saved"`
 	SavedBy string    `json:"saved_by"`
 }
 
 func describeVersion(v registry.Version) Version {
-	return Version{Version: v.Number, Stream: v.Stream, SQL: v.SQL, Saved: v.Saved, SavedBy: v.By}
+	return Version{Version: v.Number, Query: storedQuery(v), Saved: v.Saved, SavedBy: v.By}
 }
 
 func describeFilter(f *registry.Filter) *Filter {
 	return &Filter{
 		Owner: f.Owner, Name: f.Name, UID: f.UID, Description: f.Description, Public: f.Public(), Paused: f.Paused,
-		Topic: f.Subject(), Subject: f.Subject(), Created: f.Created, Version: describeVersion(f.Current),
+		Topic: f.Topic(), Subject: f.Subject(), Created: f.Created, Version: describeVersion(f.Current),
 	}
 }
 
@@ -93,13 +94,20 @@ func (s *Service) Filters(by *registry.User) []*Filter {
 	return filters
 }
 
-// Filter returns one filter, with its latest failure.
+// Filter returns one filter, with its notes and its latest failure.
 func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filter, error) {
 	f, err := s.find(by, ref)
 	if err != nil {
 		return nil, err
 	}
 	described := describeFilter(f)
+	scope, err := s.scope(f.Owner, f.Current.Stream)
+	if err != nil {
+		return nil, err
+	}
+	if q, err := source.Stored(f.Current).Plan(scope.Streams(), f.Owner); err == nil { // else it shows as a failure
+		described.Notes = s.notes(ctx, q)
+	}
 	described.LastFailure, err = s.Registry.LastFailure(ctx, f.UID)
 	return described, err
 }

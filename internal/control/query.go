@@ -4,112 +4,166 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/skysieve/skysieve/internal/engine"
-	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/dialect"
 	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/reference"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
 )
 
-// maxLiveQueries bounds the live queries on one server, each of which reads a whole stream.
-const maxLiveQueries = 16
-
-// LiveQuery is a SELECT to run over a stream for as long as somebody listens.
-type LiveQuery struct {
-	Script
-	FromStart bool `json:"from_start,omitempty" doc:"Begin with the oldest records in Kafka, and not with the next."`
+// Query is the text of a filter: either sql, or lasair.
+type Query struct {
+	Stream  string `json:"stream,omitempty" doc:"ztf, lsst or a stream of your own. It is needed if the tables' names do not tell."`
+	SQL     string `json:"sql,omitempty" doc:"A SELECT. In the native dialect, statements that declare its stream may come before it."`
+	Dialect string `json:"dialect,omitempty" enum:"sqlite,mysql" doc:"The dialect of sql. The default is sqlite."`
+	Lasair  *Boxes `json:"lasair,omitempty" doc:"A Lasair filter, which has MariaDB's meaning."`
+	Payload string `json:"payload,omitempty" enum:"plain,lite,full" doc:"How much of the alert goes with each result on Kafka. The default is plain: none."`
 }
 
-// Query starts a live query. It runs in the server, and stores nothing.
-func (s *Service) Query(ctx context.Context, by *registry.User, req LiveQuery) (_ Feed, err error) {
-	statements, err := plan.Script(req.SQL)
+// Boxes are the three texts of a Lasair filter.
+type Boxes struct {
+	Selected   string `json:"selected"`
+	Tables     string `json:"tables" required:"false"`
+	Conditions string `json:"conditions" required:"false"`
+}
+
+// Definition returns the query as the planner takes it.
+func (q Query) Definition() source.Definition {
+	return source.Definition{SQL: diag.Whole("", q.SQL), Dialect: q.Dialect, Lasair: (*dialect.Boxes)(q.Lasair), Payload: q.Payload}
+}
+
+func storedQuery(v registry.Version) Query {
+	return Query{Stream: v.Stream, SQL: v.SQL, Dialect: v.Dialect, Lasair: (*Boxes)(v.Lasair), Payload: v.Payload}
+}
+
+// over returns q with what it leaves out taken from an earlier query. New SQL stays in the dialect of the old.
+func (q Query) over(old Query) Query {
+	if q.SQL == "" && q.Lasair == nil {
+		q.SQL, q.Lasair = old.SQL, old.Lasair
+	}
+	if q.Lasair == nil {
+		q.Dialect = cmp.Or(q.Dialect, old.Dialect)
+	}
+	q.Stream, q.Payload = cmp.Or(q.Stream, old.Stream), cmp.Or(q.Payload, old.Payload)
+	return q
+}
+
+// version returns a checked query as it is stored, with the defaults left out.
+func version(q *source.Query) registry.Version {
+	d := q.Definition
+	v := registry.Version{Stream: q.Stream.Name, SQL: d.SQL.SQL, Lasair: (*registry.Boxes)(d.Lasair)}
+	if d.Dialect != source.Native && d.Lasair == nil {
+		v.Dialect = d.Dialect
+	}
+	if d.Payload != source.Plain {
+		v.Payload = d.Payload
+	}
+	return v
+}
+
+func sameQuery(a, b registry.Version) bool {
+	return a.Stream == b.Stream && a.SQL == b.SQL && a.Dialect == b.Dialect && a.Payload == b.Payload &&
+		(a.Lasair == nil) == (b.Lasair == nil) && (a.Lasair == nil || *a.Lasair == *b.Lasair)
+}
+
+// checkQuery checks a query as its owner's. It also returns the declarations that came before it.
+func (s *Service) checkQuery(owner string, query Query) (q *source.Query, declarations []*plan.Statement, err error) {
+	scope, err := s.scope(owner, query.Stream)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if len(statements) != 1 || statements[0].Verb != plan.Tail {
-		return nil, refuse(ErrInvalid, "a live query is one SELECT")
-	}
-	scope, err := s.scope(by.Name, req.Stream)
-	if err != nil {
-		return nil, err
-	}
-	p, err := scope.Check(statements[0].Select)
-	if err != nil {
-		return nil, err
-	}
-	src := scope.Find(p.Stream.Name)
-	if src.Topics == "" {
-		return nil, refuse(ErrInvalid, "the stream %s has no topics here", p.Stream.Name)
-	}
-	q := &liveQuery{service: s, by: by}
-	defer func() {
-		if err != nil {
-			q.Close()
+	d := query.Definition()
+	switch {
+	case (query.SQL == "") == (query.Lasair == nil):
+		return nil, nil, refuse(ErrInvalid, "give the query either as sql or as lasair")
+	case query.Lasair != nil && len(query.Lasair.Selected)+len(query.Lasair.Tables)+len(query.Lasair.Conditions) > plan.MaxQueryBytes/2,
+		query.Dialect == source.MySQL && len(query.SQL) > plan.MaxQueryBytes/2:
+		return nil, nil, refuse(ErrInvalid, "the query is over the limit of %d KiB", plan.MaxQueryBytes>>11)
+	case query.Lasair == nil && query.Dialect != source.MySQL:
+		if d.SQL, declarations, err = splitScript(scope, query.SQL); err != nil {
+			return nil, nil, err
 		}
-	}()
-	if s.liveQueries.Add(1) > maxLiveQueries {
-		return nil, refuse(ErrConflict, "the server is running its limit of %d live queries: store the query as a filter, or try later", maxLiveQueries)
 	}
-	if q.engine, err = engine.New(p.Stream, src.Engine, q.collect); err != nil {
-		return nil, err
+	if q, err = scope.Check(d); err != nil {
+		return nil, nil, err
 	}
-	if err := q.engine.SetFilters([]*engine.Filter{engine.Unstored("query", p)}); err != nil {
-		return nil, err
+	for _, name := range q.Named {
+		// An annotator's topic comes into being with its first annotation, so it may be named early.
+		if name.Kind != reference.Annotator && !s.reaches(owner)(name) {
+			return nil, nil, refuse(ErrInvalid, "there is no %s %s that %s can see: `skysieve %[1]s add --id %[2]s` gives one that number", name.Kind, name.ID, owner)
+		}
 	}
-	for _, warning := range p.Warnings {
-		q.pending = append(q.pending, Event{Warning: warning.Error()})
+	return q, declarations, nil
+}
+
+// splitScript finds the one query of a script, and adds to the scope the streams that are declared before it.
+func splitScript(scope *source.Scope, script string) (query diag.Source, declarations []*plan.Statement, err error) {
+	statements, err := plan.Script(script)
+	if err != nil {
+		return query, nil, err
 	}
-	q.follower, err = s.Cluster.Follow(ctx, src.Topics, req.FromStart)
+	for i, statement := range statements {
+		switch last := i == len(statements)-1; {
+		case last && (statement.Verb == plan.Tail || statement.Verb == plan.CreateFilter):
+			return statement.Select, statements[:i], nil
+		case last || statement.Verb != plan.Declare:
+			return query, nil, statement.Source.At(0, "a filter is one SELECT, with nothing before it but the declaration of its stream").
+				WithHint("`skysieve sql --file` runs a script that stores several filters.")
+		}
+		if err := scope.Declare(statement); err != nil {
+			return query, nil, err
+		}
+	}
+	return query, nil, refuse(ErrInvalid, "the SQL has no query")
+}
+
+// checkFilter checks a query, and then stores the streams that come with it.
+func (s *Service) checkFilter(ctx context.Context, by *registry.User, owner string, query Query) (*source.Query, error) {
+	q, declarations, err := s.checkQuery(owner, query)
+	for i := 0; i < len(declarations) && err == nil; i++ {
+		_, err = s.declare(ctx, by, owner, declarations[i])
+	}
 	return q, err
 }
 
-type liveQuery struct {
-	service  *Service
-	by       *registry.User
-	engine   *engine.Engine
-	follower *kafka.Follower
-	records  []*kgo.Record // polled, and not yet added
-	pending  []Event
-}
-
-func (q *liveQuery) Close() {
-	if q.follower != nil {
-		q.follower.Close()
-	}
-	if q.engine != nil {
-		q.engine.Close()
-	}
-	q.service.liveQueries.Add(-1)
-}
-
-// Next stops at the first batch that has events, so that a slow listener holds back the reading.
-func (q *liveQuery) Next(ctx context.Context) (events []Event, err error) {
-	if len(q.pending) == 0 && len(q.records) == 0 {
-		q.records = q.follower.Poll(ctx, q.service.Config.BatchSize)
-	}
-	for err == nil && len(q.pending) == 0 && len(q.records) > 0 {
-		err = q.engine.Add(ctx, kafka.Message(q.records[0]))
-		if q.records = q.records[1:]; err == nil && len(q.records) == 0 {
-			err = q.engine.Flush()
+// reaches returns a test of whether a user's queries can see some reference data.
+func (s *Service) reaches(user string) func(reference.Name) bool {
+	now := s.Registry.Snapshot()
+	return func(name reference.Name) bool {
+		all := []*registry.Dataset{now.Dataset(string(name.Kind), name.ID)}
+		if name.ID == "" {
+			all = now.Datasets()
 		}
+		return slices.ContainsFunc(all, func(d *registry.Dataset) bool {
+			return d != nil && d.Kind == string(name.Kind) && (d.Public || d.Owner == user)
+		})
 	}
-	events, q.pending = q.pending, nil
-	return events, cmp.Or(err, q.service.stillValid(q.by))
 }
 
-func (q *liveQuery) collect(o *engine.Outcome) error {
-	events := q.pending
-	for _, r := range o.Results {
-		events = append(events, Event{Name: r.Filter.Name, ID: r.ID, Row: r.Row, Alert: r.Alert.ID})
+// notes say why a query may be matching nothing.
+func (s *Service) notes(ctx context.Context, q *source.Query) []string {
+	stream := q.Stream.Name
+	if q.Stream.Identity == nil {
+		stream = q.User + "." + stream
 	}
-	for _, f := range o.Failures {
-		events = append(events, Event{Warning: fmt.Sprintf("no answer for %d alerts, from %s: %v", len(f.Alerts), f.Alerts[0].Origin, f.Err)})
+	status, err := s.Registry.StreamStatus(ctx, stream)
+	if err != nil {
+		return []string{"what the workers have seen is not known just now: " + err.Error()}
 	}
-	for _, u := range o.Unreadable {
-		events = append(events, Event{Warning: fmt.Sprintf("cannot read %s: %v", u.Message.Origin, u.Err)})
+	var notes []string
+	if len(status.Filled) == 0 {
+		notes = append(notes, "no alert of "+q.Stream.Name+" has been read yet.")
 	}
-	q.pending = events
-	return nil
+	// Before the first alert, only a table that few alerts fill is worth a word.
+	notes = append(notes, q.Gaps(func(table string) bool {
+		return slices.Contains(status.Filled, table) || len(status.Filled) == 0 && !q.Stream.Tables[q.Stream.Table(table)].Lenient
+	}, s.reaches(q.User))...)
+	if status.Unreadable != "" && time.Since(status.UnreadableAt) < 24*time.Hour {
+		notes = append(notes, fmt.Sprintf("at %s a record of %s could not be read: %s", status.UnreadableAt.Format("2006-01-02 15:04 UTC"), q.Stream.Name, status.Unreadable))
+	}
+	return notes
 }

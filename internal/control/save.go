@@ -5,17 +5,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/kafka"
-	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
 )
-
-// Query is the text of a filter.
-type Query struct {
-	Stream string `json:"stream,omitempty" doc:"ztf, lsst or a stream of your own. It is needed if the tables' names do not tell."`
-	SQL    string `json:"sql,omitempty" doc:"A SELECT. Statements that declare its stream may come before it."`
-}
 
 // NewFilter asks for a filter.
 type NewFilter struct {
@@ -24,6 +17,7 @@ type NewFilter struct {
 	Description string `json:"description,omitempty" maxLength:"2000"`
 	Public      bool   `json:"public,omitempty" doc:"Whether every user may see it and subscribe to it."`
 	Paused      bool   `json:"paused,omitempty"`
+	Topic       string `json:"topic,omitempty" doc:"The Kafka topic for its results, if not the usual one."`
 }
 
 // FilterChange asks for changes to a filter. What is left out stays as it is.
@@ -32,6 +26,7 @@ type FilterChange struct {
 	Description *string `json:"description,omitempty" maxLength:"2000"`
 	Public      *bool   `json:"public,omitempty"`
 	Paused      *bool   `json:"paused,omitempty"`
+	Topic       *string `json:"topic,omitempty" doc:"Empty for the usual one. Earlier results stay where they are."`
 }
 
 // AddFilter checks and stores a filter.
@@ -43,7 +38,7 @@ func (s *Service) AddFilter(ctx context.Context, by *registry.User, req NewFilte
 	if err != nil {
 		return nil, err
 	}
-	return s.create(ctx, by, req.Name, p, FilterChange{Description: &req.Description, Public: &req.Public, Paused: &req.Paused})
+	return s.create(ctx, by, req.Name, p, FilterChange{Description: &req.Description, Public: &req.Public, Paused: &req.Paused, Topic: &req.Topic})
 }
 
 func (s *Service) checkNewName(by *registry.User, name string) error {
@@ -60,9 +55,8 @@ func taken(old *registry.Filter) error {
 	return refuse(ErrConflict, "you have a filter %s already: edit it, or choose another name", old.Name)
 }
 
-func (s *Service) create(ctx context.Context, by *registry.User, name string, p *plan.Query, change FilterChange) (*Filter, error) {
+func (s *Service) create(ctx context.Context, by *registry.User, name string, p *source.Query, change FilterChange) (*Filter, error) {
 	fresh := registry.Filter{UID: registry.NewUID(), Owner: by.Name, Name: name, Created: time.Now().UTC()}
-	s.ensureTopic(ctx, fresh.Subject(), kafka.TopicSettings{})
 	return s.store(ctx, by, &fresh, p, change, func(old *registry.Filter) (*registry.Filter, error) { return new(fresh), taken(old) })
 }
 
@@ -81,17 +75,16 @@ func (s *Service) ChangeFilter(ctx context.Context, by *registry.User, ref Ref, 
 	if err != nil {
 		return nil, err
 	}
-	var p *plan.Query
+	var p *source.Query
 	if change.Query != (Query{}) {
-		query := Query{Stream: cmp.Or(change.Stream, f.Current.Stream), SQL: cmp.Or(change.SQL, f.Current.SQL)}
-		if p, err = s.checkFilter(ctx, by, f.Owner, query); err != nil {
+		if p, err = s.checkFilter(ctx, by, f.Owner, change.over(storedQuery(f.Current))); err != nil {
 			return nil, err
 		}
 	}
 	return s.update(ctx, by, f, p, change)
 }
 
-func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Filter, p *plan.Query, change FilterChange) (*Filter, error) {
+func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Filter, p *source.Query, change FilterChange) (*Filter, error) {
 	return s.store(ctx, by, f, p, change, func(old *registry.Filter) (*registry.Filter, error) {
 		if old == nil || old.UID != f.UID {
 			return nil, refuse(ErrNotFound, "the filter %s has just been removed", f.Name)
@@ -101,18 +94,31 @@ func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Fil
 }
 
 // store applies a change, and a query if there is one, to the record that base chooses.
-func (s *Service) store(ctx context.Context, by *registry.User, named *registry.Filter, p *plan.Query, change FilterChange,
+func (s *Service) store(ctx context.Context, by *registry.User, named *registry.Filter, p *source.Query, change FilterChange,
 	base func(old *registry.Filter) (*registry.Filter, error),
 ) (*Filter, error) {
+	if topic := change.Topic; topic != nil {
+		if *topic == named.Subject() {
+			change.Topic = new("")
+		} else if *topic != "" {
+			if err := s.claimTopic(ctx, by, named, *topic); err != nil {
+				return nil, err
+			}
+		}
+		s.ensureTopic(ctx, cmp.Or(*topic, named.Subject()), kafka.TopicSettings{Large: true})
+	}
 	stored, err := s.Registry.ChangeFilter(ctx, named.Owner, named.Name, func(old *registry.Filter) (*registry.Filter, error) {
 		f, err := base(old)
 		if err != nil {
 			return nil, err
 		}
 		now := time.Now().UTC()
-		if p != nil && (p.Source.SQL != f.Current.SQL || p.Stream.Name != f.Current.Stream) {
-			f.Current = registry.Version{Number: f.Current.Number + 1, Stream: p.Stream.Name, SQL: p.Source.SQL, Saved: now, By: by.Name}
+		if p != nil && !sameQuery(version(p), f.Current) {
+			next := version(p)
+			next.Number, next.Saved, next.By = f.Current.Number+1, now, by.Name
+			f.Current = next
 		}
+		f.ChosenTopic = *cmp.Or(change.Topic, &f.ChosenTopic)
 		f.Description = *cmp.Or(change.Description, &f.Description)
 		f.Paused = *cmp.Or(change.Paused, &f.Paused)
 		if change.Public != nil && *change.Public != f.Public() {
@@ -127,44 +133,7 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 	}
 	described := describeFilter(stored)
 	if p != nil {
-		described.Warnings = p.Warnings
+		described.Warnings, described.Notes = p.Warnings, s.notes(ctx, p)
 	}
 	return described, nil
-}
-
-// checkFilter checks the one query of a script, and then stores the streams that the script declares.
-func (s *Service) checkFilter(ctx context.Context, by *registry.User, owner string, query Query) (*plan.Query, error) {
-	statements, err := plan.Script(query.SQL)
-	if err != nil {
-		return nil, err
-	}
-	if len(statements) == 0 {
-		return nil, refuse(ErrInvalid, "the filter has no query")
-	}
-	scope, err := s.scope(owner, query.Stream)
-	if err != nil {
-		return nil, err
-	}
-	declarations, last := statements[:len(statements)-1], statements[len(statements)-1]
-	for _, statement := range declarations {
-		if statement.Verb != plan.Declare {
-			return nil, oneQuery(statement)
-		}
-		if err := scope.Declare(statement); err != nil {
-			return nil, err
-		}
-	}
-	if last.Verb != plan.Tail && last.Verb != plan.CreateFilter {
-		return nil, oneQuery(last)
-	}
-	p, err := scope.Check(last.Select)
-	for i := 0; i < len(declarations) && err == nil; i++ {
-		_, err = s.declare(ctx, by, owner, declarations[i])
-	}
-	return p, err
-}
-
-func oneQuery(statement *plan.Statement) *diag.Diagnostic {
-	return statement.Source.At(0, "a filter is one SELECT, with nothing before it but the declaration of its stream").
-		WithHint("`skysieve sql --file` runs a script that stores several filters.")
 }

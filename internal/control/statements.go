@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -58,7 +59,7 @@ func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.
 		return s.show(by, scope), nil
 	case plan.Describe:
 		if f := s.Registry.Snapshot().Filter(by.Name, statement.Name); f != nil && scope.Find(statement.Name) == nil {
-			return Reply{Columns: []string{"filter", "stream", "sql"}, Rows: [][]string{{f.Name, f.Current.Stream, f.Current.SQL}}}, nil
+			return Reply{Columns: []string{"filter", "stream", "sql"}, Rows: [][]string{{f.Name, f.Current.Stream, cmp.Or(f.Current.SQL, "(a Lasair filter)")}}}, nil
 		}
 		return describe(scope, statement)
 	case plan.Use:
@@ -71,7 +72,7 @@ func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.
 }
 
 func (s *Service) createFilter(ctx context.Context, by *registry.User, scope *source.Scope, statement *plan.Statement) (Reply, error) {
-	p, err := scope.Check(statement.Select)
+	p, err := scope.Check(source.Definition{SQL: statement.Select})
 	if err != nil {
 		return Reply{}, err
 	}
@@ -81,11 +82,11 @@ func (s *Service) createFilter(ctx context.Context, by *registry.User, scope *so
 		return Reply{}, statement.Errorf("%s is the name of a stream", statement.Name)
 	case old == nil:
 		if err = s.checkNewName(by, statement.Name); err == nil {
-			f, err = s.create(ctx, by, statement.Name, p, FilterChange{})
+			f, err = s.create(ctx, by, statement.Name, p, FilterChange{Topic: new("")})
 		}
 	case statement.Lenient:
 		return Reply{Message: fmt.Sprintf("Filter %s exists already.", old.Name)}, nil
-	case statement.Replace || old.Current.SQL == p.Source.SQL && old.Current.Stream == p.Stream.Name:
+	case statement.Replace || sameQuery(old.Current, version(p)):
 		f, err = s.update(ctx, by, old, p, FilterChange{})
 	default:
 		return Reply{}, statement.Errorf("you have a filter %s already", old.Name).WithHint("CREATE OR REPLACE STREAM %s saves a new version of it.", old.Name)
@@ -101,6 +102,9 @@ func (f *Filter) SavedMessage() string {
 	if f.Paused {
 		return fmt.Sprintf("Filter %s saved as version %d. It is paused.", f.Name, f.Version.Version)
 	}
+	if f.Topic != f.Subject {
+		return fmt.Sprintf("Filter %s saved as version %d. Its results go to %s on Kafka, and to %s on NATS.", f.Name, f.Version.Version, f.Topic, f.Subject)
+	}
 	return fmt.Sprintf("Filter %s saved as version %d. Its results go to %s, on Kafka and on NATS.", f.Name, f.Version.Version, f.Subject)
 }
 
@@ -115,7 +119,7 @@ func (s *Service) show(by *registry.User, scope *source.Scope) Reply {
 	}
 	for _, f := range s.Registry.Snapshot().Filters() {
 		if f.Owner == by.Name {
-			reply.Rows = append(reply.Rows, []string{f.Name, "filter", "From " + f.Current.Stream + " to " + f.Subject() + "."})
+			reply.Rows = append(reply.Rows, []string{f.Name, "filter", "From " + f.Current.Stream + " to " + f.Topic() + "."})
 		}
 	}
 	return reply

@@ -3,11 +3,8 @@ package control
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
-	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
@@ -51,15 +48,14 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner string, 
 
 func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement) error {
 	d := statement.Declaration
-	allowed, _ := regexp.MatchString("^(?:"+s.Config.StreamTopics+")$", d.Topic) // checked with the settings
 	switch {
 	case !itemName.MatchString(statement.Name):
 		return statement.Errorf("%s", itemNameRule)
 	case len(statement.Source.SQL) > plan.MaxQueryBytes/2:
 		return statement.Errorf("the declaration is over the limit of %d KiB", plan.MaxQueryBytes>>11)
-	case kafka.IsOwnTopic(d.Topic) || strings.HasPrefix(d.Topic, "__"):
+	case isInternal(d.Topic) || s.Registry.Snapshot().TopicClaim(d.Topic) != nil:
 		return statement.Source.At(d.TopicOffset, "a stream cannot read results, or the internal topics of skysieve or Kafka")
-	case !by.Admin && !allowed:
+	case !by.Admin && !s.openToStreams(d.Topic):
 		return refuse(ErrForbidden, "you may not read the topic %s: an administrator allows topics with SKYSIEVE_STREAM_TOPICS", d.Topic)
 	}
 	return nil
@@ -78,7 +74,7 @@ func (s *Service) readers(stream *registry.Stream) (filters []*registry.Filter) 
 func (s *Service) checkReaders(stream *registry.Stream, scope *source.Scope, statement *plan.Statement) error {
 	scope.Default = stream.Name
 	for _, f := range s.readers(stream) {
-		if _, err := scope.Check(diag.Whole("", f.Current.SQL)); err != nil {
+		if _, err := scope.Check(source.Stored(f.Current)); err != nil {
 			return statement.Errorf("the change would break the filter %s", f.Name).WithHint("In %s, %v", f.Name, err)
 		}
 	}

@@ -99,7 +99,7 @@ func (s *Service) Users(by *registry.User) ([]*User, error) {
 	return users, nil
 }
 
-// RemoveUser deletes a user with their filters and streams. Their topics stay.
+// RemoveUser deletes a user with all that they own. Their topics stay.
 func (s *Service) RemoveUser(ctx context.Context, by *registry.User, name string) error {
 	if err := mustBeAdmin(by, "remove users"); err != nil {
 		return err
@@ -123,6 +123,13 @@ func (s *Service) RemoveUser(ctx context.Context, by *registry.User, name string
 	for _, stream := range now.Streams() {
 		if stream.Owner == user.Name {
 			if err := s.Registry.RemoveStream(ctx, stream.Owner, stream.Name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, d := range now.Datasets() {
+		if d.Owner == user.Name {
+			if err := s.removeDataset(ctx, d); err != nil {
 				return err
 			}
 		}

@@ -41,6 +41,8 @@ type Options struct {
 	Limits  batch.Limits
 	// TimeLimit is how long one filter may take over one batch.
 	TimeLimit time.Duration
+	// Reference, if set, gives each batch its reference data, for the tables that some filter reads.
+	Reference func(reads func(table string) bool) (any, error)
 }
 
 // Engine runs filters over one stream. It is not safe for concurrent use.
@@ -58,8 +60,9 @@ type Engine struct {
 
 // compiled is a filter's query, or why it has none. A filter that cannot be compiled fails on every alert.
 type compiled struct {
-	query *sqlrunner.Query
-	err   error
+	query   *sqlrunner.Query
+	payload *catalog.Feature
+	err     error
 }
 
 // An outcome is delivered early when it reaches one of these, so that memory does not grow with the number of filters.
@@ -104,6 +107,9 @@ func (e *Engine) SetFilters(filters []*Filter) (first error) {
 		if e.compiled[f] = c; c.err == nil {
 			maps.Copy(needs, c.query.Reads())
 		}
+		if c.payload != nil {
+			needs.AddNamed(e.stream, c.payload.Reads...)
+		}
 		first = cmp.Or(first, c.err)
 	}
 	for _, c := range old {
@@ -123,7 +129,7 @@ func (e *Engine) compile(f *Filter) compiled {
 		return compiled{err: err}
 	}
 	query, err := e.runner.Prepare(p)
-	return compiled{query, err}
+	return compiled{query, p.Payload, err}
 }
 
 // Add puts a message in the batch, and flushes whenever that is full.
@@ -145,9 +151,22 @@ func (e *Engine) Flush() error {
 	alerts := slices.Clone(b.Alerts)
 	out := &Outcome{Alerts: len(alerts), Unreadable: e.unreadable}
 	e.unreadable = nil
+	for i, t := range b.Tables {
+		if t.Filled {
+			out.Filled = append(out.Filled, e.stream.Tables[i].Name)
+		}
+	}
+	if e.opts.Reference != nil && len(alerts) > 0 {
+		var err error
+		if b.Reference, err = e.opts.Reference(func(table string) bool { return e.needs.Table(e.stream.Table(table)) }); err != nil {
+			return err
+		}
+	}
+	payloads := payloads{batch: b}
 	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
 		f := e.filters[i]
-		if out.add(f, alerts, e.answer(e.compiled[f], b)); out.bytes >= outcomeBytes {
+		c := e.compiled[f]
+		if out.add(f, alerts, payloads.attach(c.payload, e.answer(c, b))); out.bytes >= outcomeBytes {
 			if err := e.deliver(out); err != nil {
 				return err
 			}

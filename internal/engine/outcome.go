@@ -4,13 +4,17 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/plan"
 )
 
 // Outcome accounts for a batch or, if its results are many, for some of its filters.
 type Outcome struct {
-	Alerts     int // counted once for each batch
+	Alerts int // counted once for each batch
+	// Filled names the tables for which the batch's messages had records.
+	Filled     []string
 	Results    []Result
 	Failures   []Failure
 	Unreadable []Unreadable
@@ -26,7 +30,16 @@ type Result struct {
 	ID  string
 	Row []byte // a JSON object
 
-	order int
+	payload string
+	order   int
+}
+
+// Message returns the row with its payload, if it has one.
+func (r *Result) Message() []byte {
+	if r.payload == "" {
+		return r.Row
+	}
+	return fmt.Appendf(nil, "%s,%q:%s}", r.Row[:len(r.Row)-1], plan.PayloadName, r.payload)
 }
 
 // Failure is some alerts on which a filter gave no answer.
@@ -56,8 +69,8 @@ func (o *Outcome) add(f *Filter, alerts []batch.Alert, answer batch.Answer) {
 			equal[string(row.JSON)]++
 		}
 		alert := &alerts[row.Alert]
-		o.bytes += len(row.JSON) + batch.RowOverhead
-		o.Results = append(o.Results, Result{Filter: f, Alert: alert, ID: resultID(f, alert, row.JSON, count), Row: row.JSON, order: row.Alert})
+		o.bytes += len(row.JSON) + len(row.Payload) + batch.RowOverhead
+		o.Results = append(o.Results, Result{Filter: f, Alert: alert, ID: resultID(f, alert, row.JSON, count), Row: row.JSON, payload: row.Payload, order: row.Alert})
 	}
 	for _, failure := range answer.Failures {
 		failed := make([]*batch.Alert, len(failure.Alerts))

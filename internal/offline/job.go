@@ -11,6 +11,7 @@ import (
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/files"
 	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/reference"
 	"github.com/skysieve/skysieve/internal/source"
 )
 
@@ -18,15 +19,19 @@ import (
 type Job struct {
 	// Warnings are about the queries.
 	Warnings []*diag.Diagnostic
+	// Payload is for the queries of scripts.
+	Payload string
 
-	scope   *source.Scope
-	queries []query
-	inputs  []input
+	scope     *source.Scope
+	queries   []query
+	places    map[string]int // of the queries, by lower-case name
+	inputs    []input
+	reference reference.Data
 }
 
 type query struct {
 	name string
-	plan *plan.Query
+	plan *source.Query
 }
 
 // input is files, and the sources that read them.
@@ -36,7 +41,7 @@ type input struct {
 }
 
 // NewJob returns a job with no queries, whose streams are those of a scope.
-func NewJob(scope *source.Scope) *Job { return &Job{scope: scope} }
+func NewJob(scope *source.Scope) *Job { return &Job{scope: scope, places: map[string]int{}} }
 
 // AddScript adds a script's streams and queries. A mistake in it is a *diag.Diagnostic.
 func (j *Job) AddScript(text string) error {
@@ -74,21 +79,31 @@ func (j *Job) addStatement(s *plan.Statement) error {
 }
 
 func (j *Job) addQuery(s *plan.Statement) error {
-	p, err := j.scope.Check(s.Select)
+	if i, exists := j.places[strings.ToLower(s.Name)]; exists {
+		if s.Lenient {
+			return nil
+		} else if !s.Replace {
+			return s.Errorf("there is a query named %s already", j.queries[i].name)
+		}
+	}
+	return j.Add(s.Name, source.Definition{SQL: s.Select, Payload: j.Payload})
+}
+
+// Add adds a query, in place of any of that name. One with no name is numbered.
+func (j *Job) Add(name string, d source.Definition) error {
+	p, err := j.scope.Check(d)
 	if err != nil {
 		return err
 	}
-	q := query{s.Name, p}
-	if s.Verb == plan.Tail {
-		q.name = fmt.Sprint("query", len(j.queries)+1)
+	for n := len(j.queries) + 1; name == ""; n++ {
+		if _, exists := j.places[fmt.Sprint("query", n)]; !exists {
+			name = fmt.Sprint("query", n)
+		}
 	}
-	switch i := slices.IndexFunc(j.queries, func(old query) bool { return strings.EqualFold(old.name, q.name) }); {
-	case i < 0:
-		j.queries = append(j.queries, q)
-	case s.Replace:
-		j.queries[i] = q
-	case !s.Lenient:
-		return s.Errorf("there is a query named %s already", q.name)
+	if i, exists := j.places[strings.ToLower(name)]; exists {
+		j.queries[i] = query{name, p}
+	} else {
+		j.places[strings.ToLower(name)], j.queries = len(j.queries), append(j.queries, query{name, p})
 	}
 	j.Warnings = append(j.Warnings, p.Warnings...)
 	return nil
@@ -100,7 +115,7 @@ func (j *Job) Queries() int { return len(j.queries) }
 func (j *Job) filters(src *source.Source) (filters []*engine.Filter) {
 	for _, q := range j.queries {
 		if q.plan.Stream == src.Stream {
-			filters = append(filters, engine.Unstored(q.name, q.plan))
+			filters = append(filters, engine.Unstored(q.name, q.plan.Query))
 		}
 	}
 	return filters

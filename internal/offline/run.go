@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/files"
 	"github.com/skysieve/skysieve/internal/source"
@@ -33,6 +34,8 @@ type Summary struct {
 	Alerts, Results int
 	// Unreadable counts files and records. Unanswered counts, over all queries, the alerts that got no answer.
 	Unreadable, Unanswered int
+	// Gaps tell of tables that a query read, and that had nothing in them.
+	Gaps []string
 }
 
 type run struct {
@@ -40,14 +43,22 @@ type run struct {
 	Summary
 	started time.Time
 	rows    *bufio.Writer
+	filled  map[*catalog.Stream]map[string]bool
 }
 
 // Run reads the inputs in order, and goes on past what is unreadable. An error means that it had to stop.
 func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
-	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10)}
+	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10), filled: map[*catalog.Stream]map[string]bool{}}
 	engines := map[*source.Source]*engine.Engine{}
 	for _, src := range j.read() {
-		e, err := engine.New(src.Stream, src.Engine, r.write)
+		opts, filled := src.Engine, map[string]bool{}
+		opts.Reference, r.filled[src.Stream] = func(func(string) bool) (any, error) { return &j.reference, nil }, filled
+		e, err := engine.New(src.Stream, opts, func(o *engine.Outcome) error {
+			for _, table := range o.Filled {
+				filled[table] = true
+			}
+			return r.write(o)
+		})
 		if err != nil {
 			return r.Summary, err
 		}
@@ -64,7 +75,27 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 			}
 		}
 	}
+	r.Gaps = r.gaps(j)
 	return r.Summary, nil
+}
+
+// gaps says each thing once, however many queries it concerns.
+func (r *run) gaps(j *Job) (gaps []string) {
+	queries := map[string][]string{}
+	for _, q := range j.queries {
+		filled := r.filled[q.plan.Stream]
+		for _, gap := range q.plan.Gaps(func(table string) bool { return filled[table] || len(filled) == 0 }, j.reference.Has) {
+			if queries[gap] = append(queries[gap], q.name); len(queries[gap]) == 1 {
+				gaps = append(gaps, gap)
+			}
+		}
+	}
+	for i, gap := range gaps {
+		if gaps[i] = queries[gap][0] + ": " + gap; len(queries[gap]) > 1 {
+			gaps[i] = fmt.Sprintf("%s and %d more: %s", queries[gap][0], len(queries[gap])-1, gap)
+		}
+	}
+	return gaps
 }
 
 func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Source, e *engine.Engine) error {
@@ -109,9 +140,9 @@ func (r *run) write(o *engine.Outcome) error {
 	for _, result := range o.Results {
 		line := r.rows.AvailableBuffer()
 		if r.Envelope {
-			line = AppendEnvelope(line, result.Filter.Name, result.ID, result.Row)
+			line = AppendEnvelope(line, result.Filter.Name, result.ID, result.Message())
 		} else {
-			line = append(line, result.Row...)
+			line = append(line, result.Message()...)
 		}
 		if _, err := r.rows.Write(append(line, '\n')); err != nil {
 			break // Flush gives it again

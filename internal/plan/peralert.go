@@ -12,7 +12,7 @@ import (
 
 // reach is what a relation draws its rows from.
 type reach struct {
-	main bool // the main table, whose rows stand for alerts
+	main bool // a main table, whose rows stand for alerts
 	rows bool // any table of the stream, with no fold between
 	// fold is the first aggregate, DISTINCT, LIMIT or the like that was passed.
 	fold *fold
@@ -33,15 +33,18 @@ func (r *reach) add(other reach) {
 // perAlert walks a query as SQLite would expand it.
 type perAlert struct {
 	*planner
-	mainReads int
-	ctes      map[*ast.CTE]expansion
-	problem   *diag.Diagnostic
+	read    tableSet // the main tables that have been read
+	ctes    map[*ast.CTE]expansion
+	problem *diag.Diagnostic
 }
 
 type expansion struct {
-	reach     reach
-	mainReads int
+	reach reach
+	read  tableSet
 }
+
+// tableSet has a bit for each table of the stream.
+type tableSet uint64
 
 func (p *planner) checkPerAlert(stmt *ast.SelectStmt) *diag.Diagnostic {
 	w := &perAlert{planner: p, ctes: map[*ast.CTE]expansion{}}
@@ -72,13 +75,13 @@ func (w *perAlert) formThatWorks() string {
 
 func (w *perAlert) statement(stmt *ast.SelectStmt) (r reach) {
 	// The arms of a compound are alternatives: each may read the alert once.
-	before, most := w.mainReads, w.mainReads
+	before, after := w.read, w.read
 	for _, core := range stmt.Cores {
-		w.mainReads = before
+		w.read = before
 		r.add(w.core(core))
-		most = max(most, w.mainReads)
+		after |= w.read
 	}
-	w.mainReads = most
+	w.read = after
 	for i := range stmt.Ops {
 		if op := &stmt.Ops[i]; !op.All {
 			return w.folded(r, &fold{op, op.Op + " without ALL"})
@@ -153,24 +156,28 @@ func (w *perAlert) table(ref *ast.TableRef) reach {
 		e, seen := w.ctes[cte]
 		if !seen {
 			w.ctes[cte] = e // a recursive reference adds nothing
-			outer := w.mainReads
-			w.mainReads = 0
+			outer := w.read
+			w.read = 0
 			e.reach = w.statement(cte.Select)
-			e.mainReads, w.mainReads = w.mainReads, outer
+			e.read, w.read = w.read, outer
 			w.ctes[cte] = e
 		}
-		w.readMain(ref, min(e.mainReads, 1))
+		w.readMain(ref, e.read)
 		return e.reach
 	}
 	table := w.streamTable(ref)
-	if table == w.Stream.Tables[0] {
-		w.readMain(ref, 1)
+	if table == nil {
+		return reach{}
 	}
-	return reach{main: table == w.Stream.Tables[0], rows: table != nil}
+	if table.Main {
+		w.readMain(ref, 1<<w.Stream.Table(table.Name))
+	}
+	return reach{main: table.Main, rows: true}
 }
 
-func (w *perAlert) readMain(ref *ast.TableRef, times int) {
-	if w.mainReads += times; times > 0 && w.mainReads > 1 {
+func (w *perAlert) readMain(ref *ast.TableRef, tables tableSet) {
+	if w.read&tables != 0 {
 		w.refuse(&fold{ref.Name, "a second use of " + ref.Name.Name.Name})
 	}
+	w.read |= tables
 }

@@ -21,6 +21,9 @@ import (
 // MaxQueryBytes bounds the text of one query.
 const MaxQueryBytes = 256 << 10
 
+// PayloadName is the member of a result that holds its payload.
+const PayloadName = "alert"
+
 // Query is a SELECT that is fit to run on a stream, as far as can be told without SQLite.
 type Query struct {
 	Source diag.Source
@@ -34,10 +37,13 @@ type Query struct {
 	Outputs []Output
 	// JoinColumns are compared by USING or NATURAL, which SQLite does not report as reads.
 	JoinColumns []catalog.Ref
-	Warnings    []*diag.Diagnostic
+	// Tables are those that the query names.
+	Tables []*catalog.Table
+	// Payload, if set, computes what is sent with each row, under PayloadName.
+	Payload  *catalog.Feature
+	Warnings []*diag.Diagnostic
 
-	tables []*catalog.Table // those that the query names
-	names  []*ast.Ident     // every name in it
+	names []*ast.Ident // every name in it
 }
 
 // Output is one item of a select list.

@@ -30,8 +30,8 @@ func (p *planner) resolve(stmt *ast.SelectStmt, streams Streams) *diag.Diagnosti
 			return p.at(ref.Name, "the query reads both %s and %s, and joins between streams are not supported", p.Stream.Name, stream.Name)
 		}
 		p.Stream = stream
-		if table := p.streamTable(ref); !slices.Contains(p.tables, table) {
-			p.tables = append(p.tables, table)
+		if table := p.streamTable(ref); !slices.Contains(p.Tables, table) {
+			p.Tables = append(p.Tables, table)
 		}
 	}
 	ast.Walk(stmt, func(n ast.Node) bool {
@@ -130,7 +130,7 @@ func (p *planner) noteJoinColumns(ref *ast.TableRef) {
 	if !natural && ref.Using == nil {
 		return
 	}
-	for _, table := range p.tables {
+	for _, table := range p.Tables {
 		for i, column := range table.Columns {
 			if natural || slices.ContainsFunc(ref.Using, func(n *ast.Ident) bool { return strings.EqualFold(n.Name, column.Name) }) {
 				p.JoinColumns = append(p.JoinColumns, catalog.Ref{Table: p.Stream.Table(table.Name), Column: i})
@@ -145,7 +145,7 @@ func (q *Query) Explain(message string, offset int) *diag.Diagnostic {
 	name, _, quoted := strings.Cut(name, " - should this be a string literal")
 	if !unknown {
 		if name, ok := strings.CutPrefix(message, "ambiguous column name: "); ok {
-			return q.Source.At(offset, "%s", message).WithHint("Several tables have it: put the table's name or alias before it, as in %s.%s", q.tables[0].Name, name)
+			return q.Source.At(offset, "%s", message).WithHint("Several tables have it: put the table's name or alias before it, as in %s.%s", q.Tables[0].Name, name)
 		}
 		return q.Source.At(offset, "%.300s", message)
 	}
@@ -155,7 +155,7 @@ func (q *Query) Explain(message string, offset int) *diag.Diagnostic {
 	}
 	d := q.Source.At(offset, "no such column: %.200s", name)
 	var known, having []string
-	for _, table := range q.tables {
+	for _, table := range q.Tables {
 		for _, c := range table.Columns {
 			known = append(known, c.Name)
 		}

@@ -30,7 +30,7 @@ func (p *planner) typeOf(e ast.Expr) value.Type {
 
 // column returns the first column of that name in the tables that the query names, or nil.
 func (p *planner) column(name string) *catalog.Column {
-	for _, table := range p.tables {
+	for _, table := range p.Tables {
 		if i := table.Column(name); i >= 0 {
 			return &table.Columns[i]
 		}

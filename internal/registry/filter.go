@@ -3,7 +3,6 @@ package registry
 import (
 	"context"
 	"fmt"
-	"time"
 )
 
 // ChangeFilter is as ChangeUser, for a filter. If edit gives it a new version, the old one is kept.
@@ -51,28 +50,4 @@ func (r *Registry) RemoveFilter(ctx context.Context, f *Filter) error {
 		return err
 	}
 	return r.status.Delete(ctx, failureKey(f.UID))
-}
-
-// statusBucket holds what workers report. It is apart so that a report does not wake every watcher.
-const statusBucket = "skysieve-status"
-
-// Failure is the latest time that a filter gave no answer for some alerts.
-type Failure struct {
-	Version int       `json:"version"`
-	Time    time.Time `json:"time"`
-	Alerts  int       `json:"alerts" doc:"How many alerts got no answer at that time."`
-	Error   string    `json:"error"`
-}
-
-func failureKey(uid string) string { return "failure." + uid }
-
-// ReportFailure notes a filter's latest failure.
-func (r *Registry) ReportFailure(ctx context.Context, uid string, f Failure) error {
-	return put(ctx, r.status, failureKey(uid), &f)
-}
-
-// LastFailure returns a filter's latest failure, or nil.
-func (r *Registry) LastFailure(ctx context.Context, uid string) (*Failure, error) {
-	f, _, err := get[Failure](ctx, r.status, failureKey(uid))
-	return f, err
 }

@@ -48,6 +48,10 @@ func (c *contents) apply(entry jetstream.KeyValueEntry) error {
 		return applyTo(c.users, entry)
 	case "filter":
 		return applyTo(c.filters, entry)
+	case "dataset":
+		return applyTo(c.datasets, entry)
+	case "topic":
+		return applyTo(c.claims, entry)
 	default:
 		return applyTo(c.streams, entry)
 	}
@@ -58,7 +62,7 @@ func applyTo[T any](records map[string]*T, entry jetstream.KeyValueEntry) error 
 		delete(records, entry.Key())
 		return nil
 	}
-	record, err := decode[T](entry)
+	record, err := decode[T](entry.Key(), entry.Value())
 	if err == nil {
 		records[entry.Key()] = record
 	}
@@ -89,7 +93,7 @@ func (r *Registry) watch(ctx context.Context, loaded chan<- error, log *slog.Log
 // follow loads everything, then applies changes. It returns after a reconnection: left alone,
 // a watcher takes some seconds to find that a restarted server has forgotten it.
 func (r *Registry) follow(ctx context.Context, reconnected <-chan nats.Status, onLoad func(), log *slog.Logger) error {
-	watcher, err := r.kv.WatchFiltered(ctx, []string{"user.>", "filter.>", "stream.>"})
+	watcher, err := r.kv.WatchFiltered(ctx, []string{"user.>", "filter.>", "stream.>", "dataset.>", "topic.>"})
 	if err != nil {
 		return err
 	}

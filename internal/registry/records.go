@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -29,6 +30,8 @@ type Filter struct {
 	Description string    `json:"description,omitempty"`
 	Paused      bool      `json:"paused"`
 	Created     time.Time `json:"created"`
+	// ChosenTopic replaces the usual name of the Kafka topic.
+	ChosenTopic string `json:"topic,omitempty"`
 	// PublicSince is zero while the filter is private.
 	PublicSince time.Time `json:"public_since,omitzero"`
 	Current     Version   `json:"current"`
@@ -38,10 +41,21 @@ type Filter struct {
 type Version struct {
 	Number int `json:"number"`
 	// Stream is a built-in stream, or one that the filter's owner has declared.
-	Stream string    `json:"stream"`
-	SQL    string    `json:"sql"`
-	Saved  time.Time `json:"saved"`
-	By     string    `json:"by"`
+	Stream string `json:"stream"`
+	// The query is SQL in a dialect, by default SQLite's, or else Lasair's boxes.
+	SQL     string    `json:"sql,omitempty"`
+	Dialect string    `json:"dialect,omitempty"`
+	Lasair  *Boxes    `json:"lasair,omitempty"`
+	Payload string    `json:"payload,omitempty"`
+	Saved   time.Time `json:"saved"`
+	By      string    `json:"by"`
+}
+
+// Boxes are the three texts of a Lasair filter.
+type Boxes struct {
+	Selected   string `json:"selected"`
+	Tables     string `json:"tables"`
+	Conditions string `json:"conditions"`
 }
 
 // Stream is a declared stream.
@@ -58,8 +72,11 @@ type Stream struct {
 // Public reports whether every user may see the filter and its results.
 func (f *Filter) Public() bool { return !f.PublicSince.IsZero() }
 
-// Subject is the NATS subject of the filter's results, and the name of their Kafka topic.
+// Subject is the NATS subject of the filter's results.
 func (f *Filter) Subject() string { return "skysieve." + f.Owner + "." + f.Name }
+
+// Topic is the Kafka topic of the filter's results.
+func (f *Filter) Topic() string { return cmp.Or(f.ChosenTopic, f.Subject()) }
 
 // Keys are in lower case, so that no two names differ in case alone.
 func userKey(name string) string          { return "user." + strings.ToLower(name) }

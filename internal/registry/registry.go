@@ -1,4 +1,4 @@
-// Package registry keeps users, filters and streams in JetStream, and a live copy of them in memory.
+// Package registry keeps users, filters, streams and reference data in JetStream, and a live copy of them in memory.
 // Reads come from the copy, so they go on working while NATS is away.
 package registry
 
@@ -24,6 +24,7 @@ type Registry struct {
 	js      jetstream.JetStream
 	kv      jetstream.KeyValue
 	status  jetstream.KeyValue
+	blobs   jetstream.ObjectStore
 	mirror  *mirror
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -37,6 +38,12 @@ func Open(ctx context.Context, js jetstream.JetStream, log *slog.Logger) (*Regis
 		return nil, err
 	}
 	if r.status, err = openBucket(ctx, js, statusBucket); err != nil {
+		return nil, err
+	}
+	if r.blobs, err = openBlobs(ctx, js); err != nil {
+		return nil, err
+	}
+	if err := openAnnotations(ctx, js); err != nil {
 		return nil, err
 	}
 	var watching context.Context
@@ -86,16 +93,16 @@ type envelope[T any] struct {
 
 func encode[T any](record *T) ([]byte, error) { return json.Marshal(envelope[*T]{format, record}) }
 
-func decode[T any](entry jetstream.KeyValueEntry) (*T, error) {
+func decode[T any](key string, data []byte) (*T, error) {
 	var e envelope[*T]
-	err := json.Unmarshal(entry.Value(), &e)
+	err := json.Unmarshal(data, &e)
 	switch {
 	case e.Format > format:
-		return nil, fmt.Errorf("%s is in format %d, which needs a newer skysieve", entry.Key(), e.Format)
+		return nil, fmt.Errorf("%s is in format %d, which needs a newer skysieve", key, e.Format)
 	case err != nil:
-		return nil, fmt.Errorf("read %s: %w", entry.Key(), err)
+		return nil, fmt.Errorf("read %s: %w", key, err)
 	case e.Record == nil:
-		return nil, fmt.Errorf("%s holds no record", entry.Key())
+		return nil, fmt.Errorf("%s holds no record", key)
 	}
 	return e.Record, nil
 }
@@ -108,7 +115,7 @@ func get[T any](ctx context.Context, kv jetstream.KeyValue, key string) (record 
 	} else if err != nil {
 		return nil, 0, fmt.Errorf("get %s: %w", key, err)
 	}
-	record, err = decode[T](entry)
+	record, err = decode[T](key, entry.Value())
 	return record, entry.Revision(), err
 }
 
@@ -120,34 +127,47 @@ func put[T any](ctx context.Context, kv jetstream.KeyValue, key string, record *
 	return err
 }
 
-// change replaces a record with what edit makes of it, and starts over if somebody else wrote first.
-// edit is given nil if there is no record. When change returns, snapshots show the new one.
-func change[T any](ctx context.Context, r *Registry, key string, edit func(old *T) (*T, error)) (*T, error) {
+type written[T any] struct {
+	record   *T
+	revision uint64
+}
+
+// write replaces a record with what edit makes of it, and starts over if somebody else wrote first.
+// edit is given nil if there is no record.
+func write[T any](ctx context.Context, kv jetstream.KeyValue, key string, edit func(old *T) (*T, error)) (w written[T], err error) {
 	for {
-		old, revision, err := get[T](ctx, r.kv, key)
+		old, revision, err := get[T](ctx, kv, key)
 		if err != nil {
-			return nil, err
+			return w, err
 		}
-		record, err := edit(old)
-		if err != nil {
-			return nil, err
+		if w.record, err = edit(old); err != nil {
+			return w, err
 		}
-		data, err := encode(record)
+		data, err := encode(w.record)
 		if err != nil {
-			return nil, err
+			return w, err
 		}
 		if old == nil {
-			revision, err = r.kv.Create(ctx, key, data)
+			w.revision, err = kv.Create(ctx, key, data)
 		} else {
-			revision, err = r.kv.Update(ctx, key, data, revision)
+			w.revision, err = kv.Update(ctx, key, data, revision)
 		}
 		if err == nil {
-			r.await(ctx, func(s *Snapshot) bool { return s.revision >= revision })
-			return record, nil
+			return w, nil
 		} else if !errors.Is(err, jetstream.ErrKeyExists) {
-			return nil, fmt.Errorf("store %s: %w", key, err)
+			return w, fmt.Errorf("store %s: %w", key, err)
 		}
 	}
+}
+
+// change writes a record that is mirrored. When it returns, snapshots show the new one.
+func change[T any](ctx context.Context, r *Registry, key string, edit func(old *T) (*T, error)) (*T, error) {
+	w, err := write(ctx, r.kv, key, edit)
+	if err != nil {
+		return nil, err
+	}
+	r.await(ctx, func(s *Snapshot) bool { return s.revision >= w.revision })
+	return w.record, nil
 }
 
 func (r *Registry) remove(ctx context.Context, key string, gone func(*Snapshot) bool) error {

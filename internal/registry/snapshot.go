@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -17,15 +18,20 @@ type contents struct {
 	users    map[string]*User
 	filters  map[string]*Filter
 	streams  map[string]*Stream
+	datasets map[string]*Dataset
+	claims   map[string]*TopicClaim
 }
 
 func newContents() contents {
-	return contents{users: map[string]*User{}, filters: map[string]*Filter{}, streams: map[string]*Stream{}}
+	return contents{
+		users: map[string]*User{}, filters: map[string]*Filter{}, streams: map[string]*Stream{},
+		datasets: map[string]*Dataset{}, claims: map[string]*TopicClaim{},
+	}
 }
 
 func (c contents) freeze() *Snapshot {
 	s := &Snapshot{
-		contents: contents{c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams)},
+		contents: contents{c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams), maps.Clone(c.datasets), maps.Clone(c.claims)},
 		byToken:  map[string]*User{}, stale: make(chan struct{}),
 	}
 	for _, u := range c.users {
@@ -60,6 +66,19 @@ func (s *Snapshot) Filters() []*Filter { return sorted(s.filters) }
 
 // Streams returns all declared streams, by owner and name.
 func (s *Snapshot) Streams() []*Stream { return sorted(s.streams) }
+
+// Dataset returns a dataset, or nil.
+func (s *Snapshot) Dataset(kind, id string) *Dataset { return s.datasets[datasetKey(kind, id)] }
+
+// Datasets returns all datasets, by kind and id.
+func (s *Snapshot) Datasets() []*Dataset {
+	all := sorted(s.datasets)
+	slices.SortStableFunc(all, func(a, b *Dataset) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), len(a.ID)-len(b.ID)) })
+	return all
+}
+
+// TopicClaim returns the claim on a topic or on one that Kafka takes for the same, or nil.
+func (s *Snapshot) TopicClaim(topic string) *TopicClaim { return s.claims[topicKey(topic)] }
 
 // StreamOf returns the declared stream that a filter reads, or nil if it reads a built-in one.
 func (s *Snapshot) StreamOf(f *Filter) *Stream { return s.Stream(f.Owner, f.Current.Stream) }

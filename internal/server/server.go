@@ -21,6 +21,7 @@ import (
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/library"
 	"github.com/skysieve/skysieve/internal/ops"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
@@ -63,6 +64,7 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) error {
 		return err
 	}
 	defer s.Registry.Close()
+	s.Library = library.New(s.Registry, log)
 	if err := ensureAdmin(ctx, s, opts.ResetAdminToken); err != nil {
 		return fmt.Errorf("set up the user %s: %w", control.FirstAdmin, err)
 	}

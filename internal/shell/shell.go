@@ -44,7 +44,7 @@ func (s *Shell) execute(ctx context.Context, statement *plan.Statement) error {
 		s.FromStart = statement.FromStart
 		return nil
 	case plan.Tail:
-		return s.tail(ctx, script)
+		return s.Tail(ctx, control.Query{Stream: script.Stream, SQL: script.SQL})
 	}
 	var replies []control.Reply
 	if err := s.Client.Call(ctx, http.MethodPost, client.Path("statements"), script, &replies); err != nil {
@@ -68,11 +68,11 @@ func (s *Shell) execute(ctx context.Context, statement *plan.Statement) error {
 	return nil
 }
 
-// tail prints rows until Ctrl-C, which ends the query and not the shell.
-func (s *Shell) tail(ctx context.Context, script control.Script) error {
+// Tail prints rows until Ctrl-C, which ends the query and not the shell.
+func (s *Shell) Tail(ctx context.Context, query control.Query) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	err := s.Client.Follow(ctx, http.MethodPost, client.Path("query"), control.LiveQuery{Script: script, FromStart: s.FromStart},
+	err := s.Client.Follow(ctx, http.MethodPost, client.Path("query"), control.LiveQuery{Query: query, FromStart: s.FromStart},
 		func() { fmt.Fprintln(s.Err, "Waiting for rows. Ctrl-C stops.") },
 		func(event control.Event) (err error) {
 			if event.Warning != "" {

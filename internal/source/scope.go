@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
@@ -17,7 +16,9 @@ type Scope struct {
 	Sources []*Source
 	// Default names the stream whose tables need no prefix. It may be empty.
 	Default string
-	set     *Set
+	// User is whose queries are checked.
+	User string
+	set  *Set
 }
 
 // Scope returns the built-in streams and the given stored ones.
@@ -87,11 +88,11 @@ func (s *Scope) Declare(statement *plan.Statement) error {
 	return nil
 }
 
-// Check plans a query and has SQLite compile it. If the query is at fault, the error is a *diag.Diagnostic.
-func (s *Scope) Check(query diag.Source) (*plan.Query, error) {
-	p, err := plan.Select(query, s.Streams())
+// Check plans a query and has SQLite compile it. If the query is at fault, the error is as Definition.Plan's.
+func (s *Scope) Check(d Definition) (*Query, error) {
+	q, err := d.Plan(s.Streams(), s.User)
 	if err != nil {
 		return nil, err
 	}
-	return p, engine.Check(p)
+	return q, engine.Check(q.Query)
 }

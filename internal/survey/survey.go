@@ -2,22 +2,34 @@
 package survey
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/dialect"
 	"github.com/skysieve/skysieve/internal/function"
+	"github.com/skysieve/skysieve/internal/reference"
 	"github.com/skysieve/skysieve/internal/sky"
 	"github.com/skysieve/skysieve/internal/survey/lsst"
 	"github.com/skysieve/skysieve/internal/survey/ztf"
 )
 
 // Functions returns the SQL functions of every stream, declared ones too.
-var Functions = sync.OnceValue(func() []*catalog.Function { return function.With(sky.Functions()...) })
+var Functions = sync.OnceValue(func() []*catalog.Function {
+	return function.With(slices.Concat(sky.Functions(), dialect.Functions())...)
+})
 
 // Streams returns the built-in streams.
 var Streams = sync.OnceValue(func() []*catalog.Stream {
-	streams := []*catalog.Stream{ztf.Stream(), lsst.Stream()}
+	z, rubin := ztf.Stream(), lsst.Stream()
+	// Lasair looks up an object's mean position. An alert that has no object falls back on its own.
+	own := reference.Position{RA: "alerts.ra", Dec: "alerts.dec"}
+	reference.AddTables(z, reference.Position{RA: "objects.ramean", Dec: "objects.decmean"}, own)
+	reference.AddTables(rubin, reference.Position{RA: "objects.ra", Dec: "objects.decl"}, own)
+	rubin.Tables[rubin.Table("objects")].AddFeatures(reference.TNSName)
+
+	streams := []*catalog.Stream{z, rubin}
 	for _, s := range streams {
 		s.Functions = Functions()
 	}

@@ -1,0 +1,85 @@
+package annotation
+
+import (
+	"encoding/binary"
+	"strings"
+	"sync"
+	"time"
+	"unique"
+)
+
+// Store holds the latest annotation of each object and topic. It is safe for concurrent use.
+// Each is packed into one string, so that a million take some 200 MB and little of the collector's time.
+type Store struct {
+	mu      sync.RWMutex
+	objects map[string]*entry
+}
+
+// entry is one of an object's annotations, in a list that is sorted by topic.
+type entry struct {
+	next     *entry
+	topic    unique.Handle[string]
+	id, time int64
+	packed   string
+}
+
+// NewStore returns an empty store.
+func NewStore() *Store { return &Store{objects: map[string]*entry{}} }
+
+func (a *Annotation) texts() [5]*string {
+	return [...]*string{&a.Classification, &a.Version, &a.Explanation, &a.Classdict, &a.URL}
+}
+
+// Put adds an annotation under an id, in place of any of the same object and topic.
+func (s *Store) Put(id int64, a Annotation) {
+	var packed []byte
+	for _, text := range a.texts() {
+		packed = append(binary.BigEndian.AppendUint32(packed, uint32(len(*text))), *text...)
+	}
+	e := &entry{topic: unique.Make(a.Topic), id: id, time: a.Time.UnixMilli(), packed: string(packed)}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first := s.objects[a.Object]
+	link := &first
+	for *link != nil && (*link).topic.Value() < a.Topic {
+		link = &(*link).next
+	}
+	if e.next = *link; e.next != nil && e.next.topic == e.topic {
+		e.next = e.next.next
+	}
+	*link = e
+	s.objects[strings.Clone(a.Object)] = first
+}
+
+// Each calls f for each annotation of an object.
+func (s *Store) Each(object string, f func(id int64, a Annotation)) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for e := s.objects[object]; e != nil; e = e.next {
+		a, rest := Annotation{Object: object, Topic: e.topic.Value(), Time: time.UnixMilli(e.time)}, e.packed
+		for _, text := range a.texts() {
+			end := 4 + binary.BigEndian.Uint32([]byte(rest[:4]))
+			*text, rest = rest[4:end], rest[end:]
+		}
+		f(e.id, a)
+	}
+}
+
+// Retain forgets the annotations of all topics but those that keep accepts.
+func (s *Store) Retain(keep func(topic string) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for object, first := range s.objects {
+		for link := &first; *link != nil; {
+			if keep((*link).topic.Value()) {
+				link = &(*link).next
+			} else {
+				*link = (*link).next
+			}
+		}
+		if s.objects[object] = first; first == nil {
+			delete(s.objects, object)
+		}
+	}
+}

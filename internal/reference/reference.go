@@ -1,0 +1,88 @@
+// Package reference is the context that no packet holds: watchlists, watchmaps, annotations and
+// the Transient Name Server's catalogue, and the tables through which filters see them.
+package reference
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/annotation"
+	"github.com/skysieve/skysieve/internal/tns"
+	"github.com/skysieve/skysieve/internal/watchlist"
+	"github.com/skysieve/skysieve/internal/watchmap"
+)
+
+// Kind is a kind of reference data. Its values are stored, and shown to users.
+type Kind string
+
+// The kinds.
+const (
+	Watchlist Kind = "watchlist"
+	Watchmap  Kind = "watchmap"
+	Annotator Kind = "annotator"
+	TNS       Kind = "tns"
+)
+
+// Tables gives the table through which each kind is seen.
+var Tables = map[Kind]string{Watchlist: "watchlist_hits", Watchmap: "area_hits", Annotator: "annotations", TNS: "crossmatch_tns"}
+
+// Name names one set of reference data. The ID is a list's or map's number, or an annotator's topic.
+type Name struct {
+	Kind Kind
+	ID   string
+}
+
+// Data is all the reference data for one batch. Only its annotations change once it is in use.
+type Data struct {
+	Watchlists []Numbered[*watchlist.List]
+	Watchmaps  []Numbered[*watchmap.Map]
+
+	Annotations *annotation.Store
+	// Annotators says what the store's topics stand for. Annotations of any other are not shown.
+	Annotators map[string]Topic
+
+	TNS       *tns.Catalog
+	TNSLoaded time.Time
+}
+
+// Numbered is a watchlist or watchmap.
+type Numbered[T any] struct {
+	ID int64
+	// Owner alone sees its hits. It is empty for one that is public.
+	Owner   string
+	Content T
+}
+
+// Topic is an annotator's topic. Owner is as a Numbered's.
+type Topic struct {
+	Name, Owner string
+}
+
+// Has reports whether the named data is there, whoever owns it. An empty ID asks for any of its kind.
+func (d *Data) Has(name Name) bool {
+	switch name.Kind {
+	case Watchlist:
+		return hasNumber(d.Watchlists, name.ID)
+	case Watchmap:
+		return hasNumber(d.Watchmaps, name.ID)
+	case Annotator:
+		for _, topic := range d.Annotators {
+			if name.ID == "" || strings.EqualFold(topic.Name, name.ID) {
+				return true
+			}
+		}
+		return false
+	default:
+		return d.TNS != nil
+	}
+}
+
+func hasNumber[T any](all []Numbered[T], id string) bool {
+	for _, n := range all {
+		if id == "" || strconv.FormatInt(n.ID, 10) == id {
+			return true
+		}
+	}
+	return false
+}
