@@ -1,0 +1,52 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/simulate"
+)
+
+// alert is a packet with the simulator's own facts about it, from which tests take what they expect.
+type alert = simulate.Alert
+
+// night returns alerts of ztf or lsst. Its objects are few, so that one batch holds several alerts of each.
+func night(t *testing.T, stream string, count int) []alert {
+	t.Helper()
+	n, err := simulate.New(simulate.Options{Survey: simulate.Survey(stream), Seed: 1, Objects: 8, Interval: time.Hour})
+	require.NoError(t, err)
+	alerts := make([]alert, count)
+	for i := range alerts {
+		alerts[i], err = n.Next()
+		require.NoError(t, err)
+	}
+	return alerts
+}
+
+func alertID(a alert) string     { return strconv.FormatInt(a.AlertID, 10) }
+func record(a alert) *kgo.Record { return &kgo.Record{Value: a.Packet} }
+
+// allZTF and allLSST match every alert, and give idRow for it.
+const (
+	allZTF  = "SELECT candid AS id FROM alerts"
+	allLSST = "SELECT diaSourceId AS id FROM alerts"
+)
+
+func idRow(a alert) string { return fmt.Sprintf(`{"id":%d}`, a.AlertID) }
+
+// alertFiles returns a folder with a file for each alert, whose names sort in the alerts' order.
+func alertFiles(t *testing.T, alerts []alert) string {
+	t.Helper()
+	dir := t.TempDir()
+	for i, a := range alerts {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%06d.avro", i)), a.Packet, 0o600))
+	}
+	return dir
+}

@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// stack is one installation of skysieve. Its own commands run as the administrator.
+type stack struct {
+	cli
+	// id is in the names of its topics, users and groups, because stacks may share a broker.
+	id      string
+	workers []*worker
+	kafka   *kgo.Client
+	admin   *kadm.Client
+}
+
+// worker is a process that filters: `skysieve worker` or `skysieve up`.
+type worker struct {
+	*process
+	url string
+}
+
+// newStack starts an installation with one worker, on the servers that SKYSIEVE_TEST_REAL chooses.
+func newStack(t *testing.T, settings env) *stack {
+	t.Helper()
+	if !realServers() {
+		s := planStack(t, settings)
+		s.up()
+		return s
+	}
+	broker, err := apacheKafka()
+	require.NoError(t, err)
+	return newStackOn(t, broker, settings)
+}
+
+// newStackOn starts NATS, a server and a worker beside a running broker.
+func newStackOn(t *testing.T, broker string, settings env) *stack {
+	t.Helper()
+	s := planStack(t, env{"KAFKA_BROKERS": broker, "NATS_SECRET": rand.Text()})
+	s.cli = s.with(env{"ZTF_TOPICS": "^" + s.topic("ztf", ""), "LSST_TOPICS": "^" + s.topic("lsst", "")}).with(settings)
+	s.startNATS()
+	s.serve(s.cli, "server started", "server")
+	s.addWorker()
+	return s
+}
+
+// planStack chooses an installation's settings, and starts nothing.
+func planStack(t *testing.T, settings env) *stack {
+	t.Helper()
+	s := &stack{id: strings.ToLower(rand.Text()[:8])}
+	s.cli = cli{t, env{
+		"DATA_DIR": t.TempDir(), "KAFKA_BROKERS": freeAddress(), "NATS_URL": "nats://" + freeAddress(), "URL": "http://" + freeAddress(),
+		"KAFKA_GROUP": s.id, "TOKEN": "admin-" + rand.Text(),
+		"QUERY_TIMEOUT": patience.String(), // or a busy machine could fail a good filter
+	}}.with(settings)
+	var err error
+	s.kafka, err = kgo.NewClient(s.kafkaOptions(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.UnknownTopicRetries(-1), kgo.ProducerLinger(0))...)
+	require.NoError(t, err)
+	t.Cleanup(s.kafka.Close)
+	s.admin = kadm.NewClient(s.kafka)
+	return s
+}
+
+// serve starts a service. Unless the test ends it first, it must last the test and then stop cleanly.
+func (s *stack) serve(c cli, ready string, args ...string) *process {
+	s.t.Helper()
+	p := c.start(args...)
+	p.await(ready, 1)
+	s.t.Cleanup(func() {
+		if p.exited() {
+			require.LessOrEqual(s.t, p.wait(), 0, "%s failed", args) // -1 if it was killed
+		} else if !s.t.Failed() {
+			p.stop(syscall.SIGTERM)
+		}
+	})
+	return p
+}
+
+func (s *stack) startWorker(c cli, args ...string) *worker {
+	s.t.Helper()
+	address := freeAddress()
+	w := &worker{s.serve(c.with(env{"WORKER_LISTEN": address}), "worker started", args...), "http://" + address}
+	s.workers = append(s.workers, w)
+	return w
+}
+
+func (s *stack) up(flags ...string) *worker {
+	s.t.Helper()
+	return s.startWorker(s.cli, append([]string{"up"}, flags...)...)
+}
+
+// addWorker starts a worker that shares no files with the rest.
+func (s *stack) addWorker() *worker {
+	s.t.Helper()
+	return s.startWorker(s.with(env{"DATA_DIR": s.t.TempDir()}), "worker")
+}
+
+// settle waits until every worker has all the changes that the server has made.
+func (s *stack) settle() {
+	s.t.Helper()
+	const revision = "skysieve_registry_revision"
+	saved := metric(s.t, s.env["URL"], revision)
+	require.Positive(s.t, saved)
+	for _, w := range s.workers {
+		eventually(s.t, func() error {
+			return want(w.exited() || metric(s.t, w.url, revision) >= saved, "a worker to reach revision %v", saved)
+		})
+	}
+}
+
+// metric returns the value of a series, or zero if there is none yet.
+func metric(t *testing.T, url, series string) float64 {
+	t.Helper()
+	_, page := request(t, "", http.MethodGet, url+"/metrics", "")
+	for _, line := range lines(page) {
+		if text, found := strings.CutPrefix(line, series+" "); found {
+			value, err := strconv.ParseFloat(text, 64)
+			require.NoError(t, err)
+			return value
+		}
+	}
+	return 0
+}
+
+// request sends a token unless it is empty.
+func request(t *testing.T, token, method, url, body string) (status int, answer string) {
+	t.Helper()
+	req, err := http.NewRequest(method, url, strings.NewReader(body))
+	require.NoError(t, err)
+	req.Header.Set("Content-Type", "application/json")
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := (&http.Client{Timeout: patience}).Do(req)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(text)
+}
