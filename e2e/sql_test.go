@@ -25,7 +25,7 @@ func TestDeclaredStreams(t *testing.T) {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()
 			registry := newSchemaRegistry(t, map[string]string{"7": readingSchema})
-			s := newStack(t, env{"STREAM_TOPICS": "^readings_", "STREAM_SCHEMAS": registry.url})
+			s := newStack(t, env{"STREAM_TOPICS": "readings_.*", "STREAM_SCHEMAS": registry.url})
 			in, ann := s.newInput("readings", "all", 1), s.addUser("ann")
 			sub := ann.connect().subscribe(ann.output("north"))
 			// The first filter on a stream sees what its topic holds already.
@@ -48,7 +48,7 @@ func TestDeclaredStreams(t *testing.T) {
 
 func TestStreamsReadOnlyAllowedTopics(t *testing.T) {
 	t.Parallel()
-	s := newStack(t, env{"STREAM_TOPICS": "^(readings_|skysieve)"})
+	s := newStack(t, env{"STREAM_TOPICS": "(readings_|skysieve).*"})
 	ann := s.addUser("ann")
 	declare := func(topic string) []string {
 		return []string{"sql", "--sql", "CREATE STREAM s (id BIGINT) WITH (kafka_topic='" + topic + "', value_format='JSON')"}
