@@ -118,11 +118,12 @@ func (c *Client) Follow(ctx context.Context, method, path string, in any, opened
 	}
 	for events := json.NewDecoder(answer); err == nil; {
 		var event control.Event
-		if events.Decode(&event) != nil {
+		switch {
+		case events.Decode(&event) != nil:
 			err = fmt.Errorf("%w: it closed the connection", ErrUnreachable)
-		} else if event.Error != "" {
+		case event.Error != "":
 			err = errors.New(event.Error)
-		} else {
+		default:
 			err = each(event)
 		}
 	}
