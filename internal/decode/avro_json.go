@@ -20,11 +20,12 @@ func (r *reader) appendJSON(dst []byte, n *node) []byte {
 		if name != nil {
 			dst = append(value.AppendJSONString(dst, *name), ':')
 		}
-		if len(dst) > MaxBytes {
+		switch {
+		case len(dst) > MaxBytes:
 			r.fail(errCorrupt)
-		} else if r.present(child) {
+		case r.present(child):
 			dst = r.appendJSON(dst, child)
-		} else {
+		default:
 			dst = append(dst, "null"...)
 		}
 	}

@@ -54,7 +54,7 @@ func parseDeclaration(in *scanner, name string) *Declaration {
 		d.column(in)
 	}
 	if !in.done() && !in.is(")") {
-		in.fail("%.30s is not supported in a column's definition", in.text()).WithHint("A column is a name and a type.")
+		in.fail("%.30s is not supported in a column's definition", in.text()).hint("A column is a name and a type.")
 	}
 	in.expect(")")
 	with := in.offset()
@@ -87,7 +87,7 @@ func (d *Declaration) column(in *scanner) {
 	typ, known := columnTypes[strings.ToUpper(in.text())]
 	if !known {
 		typed := in.text()
-		in.fail("expected the column's type, found %.30s", typed).Suggest(typed, slices.Sorted(maps.Keys(columnTypes)))
+		in.fail("expected the column's type, found %.30s", typed).suggest(typed, slices.Sorted(maps.Keys(columnTypes)))
 	}
 	in.next()
 	in.accept("PRECISION")
@@ -125,6 +125,6 @@ func (d *Declaration) option(in *scanner) {
 		d.Partitions = int32(n.Int())
 	default:
 		in.failAt(keyAt, "the option %.40s is not supported", key).
-			WithHint("The options are kafka_topic, value_format and partitions.")
+			hint("The options are kafka_topic, value_format and partitions.")
 	}
 }

@@ -41,16 +41,28 @@ func (s *scanner) next() {
 }
 
 // fail notes a problem at the current token, unless there is one already.
-func (s *scanner) fail(format string, args ...any) *diag.Diagnostic {
+func (s *scanner) fail(format string, args ...any) advice {
 	return s.failAt(s.offset(), format, args...)
 }
 
-func (s *scanner) failAt(offset int, format string, args ...any) *diag.Diagnostic {
+func (s *scanner) failAt(offset int, format string, args ...any) advice {
 	d := s.source.At(offset, format, args...)
 	if s.problem == nil {
 		s.problem, s.tokens = d, s.tokens[len(s.tokens)-1:]
 	}
-	return d
+	return advice{d}
+}
+
+// advice adds to a problem that the scanner has noted.
+type advice struct{ problem *diag.Diagnostic }
+
+func (a advice) hint(text string) advice {
+	a.problem.Hint = text
+	return a
+}
+
+func (a advice) suggest(typed string, known []string) {
+	a.problem.Hint = a.problem.Suggest(typed, known).Hint
 }
 
 // is reports whether the next tokens are these words, in any letter case.
@@ -87,7 +99,7 @@ func (s *scanner) name() (name string, offset int) {
 	if s.next(); s.is("-") && s.offset() == t.End {
 		s.fail("a name with a hyphen goes in double quotes")
 	}
-	if quote := text[:1]; strings.Contains("'\"`[", quote) {
+	if quote := text[:1]; strings.ContainsAny(quote, "'\"`[") {
 		text = strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
 	}
 	return text, t.Pos

@@ -113,7 +113,7 @@ func parseStatement(source diag.Source) (*Statement, *diag.Diagnostic) {
 	case in.accept("SHOW", "STREAMS") || in.accept("LIST", "STREAMS"):
 		s.Verb = Show
 	case in.accept("SHOW"):
-		in.fail("expected STREAMS, found %.30s", in.text()).WithHint("DESCRIBE lists a stream's tables and columns.")
+		in.fail("expected STREAMS, found %.30s", in.text()).hint("DESCRIBE lists a stream's tables and columns.")
 	case in.accept("DESCRIBE"):
 		s.Verb = Describe
 		s.Name, s.NameOffset = in.name()
@@ -124,8 +124,8 @@ func parseStatement(source diag.Source) (*Statement, *diag.Diagnostic) {
 		s.set(in)
 	default:
 		in.fail("cannot run a statement that begins %.30s: only reading is allowed", in.text()).
-			WithHint("The statements are SELECT, CREATE STREAM, DROP STREAM, SHOW STREAMS, DESCRIBE, USE and SET.").
-			Suggest(in.text(), []string{"SELECT"})
+			hint("The statements are SELECT, CREATE STREAM, DROP STREAM, SHOW STREAMS, DESCRIBE, USE and SET.").
+			suggest(in.text(), []string{"SELECT"})
 	}
 	if !in.done() {
 		in.fail("expected the end of the statement, found %.30s", in.text())
@@ -136,7 +136,7 @@ func parseStatement(source diag.Source) (*Statement, *diag.Diagnostic) {
 func (s *Statement) create(in *scanner) {
 	s.Replace = in.accept("OR", "REPLACE")
 	if !in.accept("STREAM") {
-		in.fail("CREATE %.30s is not supported", in.text()).WithHint("CREATE STREAM declares a stream over a topic, or stores a filter.")
+		in.fail("CREATE %.30s is not supported", in.text()).hint("CREATE STREAM declares a stream over a topic, or stores a filter.")
 	}
 	s.Lenient = in.accept("IF", "NOT", "EXISTS")
 	s.Name, s.NameOffset = in.name()
@@ -145,7 +145,7 @@ func (s *Statement) create(in *scanner) {
 		s.Verb, s.Select = CreateFilter, in.query()
 	case in.accept("WITH", "("):
 		in.fail("the option %.40s is not supported here", in.text()).
-			WithHint("A stream over a topic lists its columns before WITH. A filter's results are JSON, on a topic named for it.")
+			hint("A stream over a topic lists its columns before WITH. A filter's results are JSON, on a topic named for it.")
 	default:
 		s.Verb, s.Declaration = Declare, parseDeclaration(in, s.Name)
 	}

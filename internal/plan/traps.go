@@ -125,7 +125,7 @@ func (p *planner) castTrap(cast *ast.CastExpr) {
 		return
 	}
 	typ := strings.ToUpper(cast.Type.Name)
-	if !slices.ContainsFunc([]string{"INT", "CHAR", "CLOB", "TEXT", "BLOB", "REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"},
+	if !slices.ContainsFunc([]string{"INT", "CHAR", "CLOB", "TEXT", "BLOB", "REAL", "FLOAT", "DOUBLE", "NUMERIC", "DECIMAL"},
 		func(part string) bool { return strings.Contains(typ, part) }) {
 		p.warn(cast.Type, "SQLite takes this type to mean a number", "Cast to TEXT, INTEGER or REAL. datetime(x) makes a time.")
 	}
