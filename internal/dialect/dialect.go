@@ -1,9 +1,15 @@
 // Package dialect translates MariaDB's SQL, and Lasair's three-part filters, into native SQL.
+//
+// It works ahead of the planner, so there is still one engine. MariaDB decides what an operator means from
+// the types of its operands, and SQLite from their values. So each expression is given MariaDB's type here, and
+// comes out as SQLite's own operator where the two agree, or else as a call into package mariadb.
 package dialect
 
 import (
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/dialect/mariadb"
+	"github.com/skysieve/skysieve/internal/dialect/syntax"
 	"github.com/skysieve/skysieve/internal/plan"
 )
 
@@ -24,15 +30,43 @@ type Translation struct {
 	Annotators            []string
 }
 
+// clockColumn is what Lasair adds to every message.
+const clockColumn = "UTC"
+
 // Lasair translates a three-part filter. An error is a *diag.Diagnostic.
-func Lasair(b Boxes, _ *catalog.Stream) (*Translation, error) {
-	return nil, diag.Whole("selected", b.Selected).At(0, "three-part filters are not supported")
+func Lasair(b Boxes, stream *catalog.Stream) (_ *Translation, err error) {
+	defer syntax.Catch(&err)
+	t := newTranslator(plan.Streams{All: []*catalog.Stream{stream}},
+		diag.Whole("selected", b.Selected), diag.Whole("tables", b.Tables), diag.Whole("conditions", b.Conditions))
+	t.stream, t.scope = stream, &scope{}
+	s, err := syntax.Items(t.texts[0])
+	if err != nil {
+		return nil, err
+	}
+	from, joins := t.tablesBox(t.texts[1])
+	if s.Clauses, err = syntax.Conditions(t.texts[2]); err != nil {
+		return nil, err
+	}
+	a := t.arm(s, from, joins, true)
+	for _, o := range a.outputs {
+		if o.name == clockColumn {
+			return nil, t.at(o.pos, "every result gets a column %s, so a selected one cannot have that name", clockColumn).WithHint("Rename it with AS.")
+		}
+	}
+	a.outputs = append(a.outputs, output{operand: helper(typ{}, "utc"), name: clockColumn})
+	return t.finish(&selection{with: atom(""), arms: []arm{a}, outputs: a.outputs}), nil
 }
 
 // MySQL translates one SELECT. An error is a *diag.Diagnostic.
-func MySQL(text diag.Source, _ plan.Streams) (*Translation, error) {
-	return nil, text.At(0, "MariaDB's dialect is not supported")
+func MySQL(text diag.Source, streams plan.Streams) (_ *Translation, err error) {
+	defer syntax.Catch(&err)
+	t := newTranslator(streams, text)
+	q, err := syntax.Statement(t.texts[0])
+	if err != nil {
+		return nil, err
+	}
+	return t.finish(t.query(q, true)), nil
 }
 
 // Functions returns the hidden functions that translations call. Every stream must have them.
-func Functions() []*catalog.Function { return nil }
+func Functions() []*catalog.Function { return mariadb.Functions() }
