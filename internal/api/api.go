@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,6 +126,14 @@ func operation(route, id, summary string, status int) huma.Operation {
 
 // register adds a route whose handler is given the user who asks.
 func register[In, Out any](s *server, op huma.Operation, handle func(context.Context, *registry.User, *In) (*Out, error)) {
+	// A body that op describes is for its handler to read. If the library knew of it, it would read it first.
+	unread := op.RequestBody
+	op.RequestBody = nil
+	defer func() {
+		if path := s.api.OpenAPI().Paths[op.Path]; unread != nil {
+			cmp.Or(path.Post, path.Put).RequestBody = unread
+		}
+	}()
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, ctx.Value(userKey{}).(*registry.User), in)
 		if err != nil {
