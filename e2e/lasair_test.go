@@ -29,7 +29,7 @@ func TestLasairsClientPostsAnnotations(t *testing.T) {
 		return python(t, "L = lasair.lasair_client(sys.argv[1], endpoint=sys.argv[2])\ntry:\n print(L."+call+")\nexcept lasair.LasairError as e:\n print(e.message)",
 			u.token, u.env["URL"]+"/api")
 	}
-	out := ann.addLasair("ranked", `objectId, fast.classification, fast.version, JSON_EXTRACT(fast.classdict, "$.p") AS p`, "objects, annotator:fast", "")
+	out := ann.addLasair("ranked", `objects.objectId, fast.classification, fast.version, JSON_EXTRACT(fast.classdict, "$.p") AS p`, "objects, annotator:fast", "")
 
 	const success = "{'status': 'success'}\n"
 	assert.Equal(t, success, post(ann, `annotate("fast", "ZTFa", "SN & more", classdict={"p": 0.5, "q": float("nan")})`))
@@ -55,7 +55,7 @@ func TestANewWorkerHasTheNewestAnnotations(t *testing.T) {
 	out := ann.addFilter("noted", "lsst", "SELECT classification, classdict FROM annotations")
 	for _, class := range []string{"old", "new"} {
 		status, answer := ann.call(http.MethodPost, "/api/annotatelist/",
-			`{"annotations": [{"objectId": `+object.ObjectID+`, "topic": "t", "classification": "`+class+`", "classdict": {"a": [1]}}]}`)
+			`{"annotations": [{"objectId": `+object.ObjectID+`, "topic": "t", "classification": "`+class+`", "classdict": {"a":[1]}}]}`)
 		require.Equal(t, http.StatusOK, status, answer)
 	}
 	status, answer := ann.call(http.MethodPost, "/api/annotatelist/",
@@ -127,7 +127,7 @@ func TestWholeStatementsInMariaDBsDialect(t *testing.T) {
 	assert.Equal(t, []string{`{"x":1.5}`, `{"x":1.5}`}, values(s.results(out)))
 	assert.Equal(t, []string{"1", "4"}, headers(s.results(out), "skysieve-alert"))
 
-	refusal := ann.fails(2, "filter", "edit", "m", "--selected", "objectId", "--tables", "objects", "--conditions", "gmag < 19 AND\n  rmgg < 19")
+	refusal := ann.fails(2, "filter", "edit", "m", "--selected", "objects.objectId", "--tables", "objects", "--conditions", "gmag < 19 AND\n  rmgg < 19")
 	assert.Contains(t, refusal, "conditions, line 2, column 3")
 	assert.Contains(t, refusal, "Did you mean rmag?")
 }

@@ -18,7 +18,7 @@ func TestWatchlistIsLive(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, nil)
 	in, ann := s.newInput("ztf", "night", 1), s.addUser("ann")
-	assert.Contains(t, ann.fails(2, "filter", "add", "near", "--stream", "ztf", "--selected", "objectId", "--tables", "watchlist:42"), "no watchlist 42")
+	assert.Contains(t, ann.fails(2, "filter", "add", "near", "--stream", "ztf", "--selected", "objects.objectId", "--tables", "watchlist:42"), "no watchlist 42")
 	bad := writeFile(t, "bad.csv", "10,5,fine\n10,95,past the pole\n")
 	assert.Contains(t, ann.fails(1, "watchlist", "add", "mine", bad), "line 2")
 
@@ -51,7 +51,7 @@ func TestAFilterReachesOnlyItsOwnersAndPublicData(t *testing.T) {
 		u.addFilter("plain", "ztf", "SELECT name FROM watchlist_hits")
 	}
 	ids := map[string]string{"watchlist": "1", "watchmap": "1", "annotator": "secret"}
-	assert.Contains(t, eve.fails(2, "filter", "add", "f", "--stream", "ztf", "--selected", "objectId", "--tables", "area:1"), "no watchmap 1")
+	assert.Contains(t, eve.fails(2, "filter", "add", "f", "--stream", "ztf", "--selected", "objects.objectId", "--tables", "area:1"), "no watchmap 1")
 	for kind, id := range ids {
 		assert.Equal(t, "[]\n", eve.ok(kind, "list", "--json"))
 		eve.fails(1, kind, "show", id)
@@ -78,7 +78,7 @@ func TestTNSIsLoadedByAnAdministrator(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, nil)
 	in, ann, csv := s.newInput("ztf", "night", 1), s.addUser("ann"), writeFile(t, "tns.csv", tnsCSV)
-	out := ann.addLasair("known", "objectId, tns_prefix, tns_name, crossmatch_tns.z", "objects, crossmatch_tns", `type = "sn ia"`)
+	out := ann.addLasair("known", "objects.objectId, tns_prefix, tns_name, crossmatch_tns.z", "objects, crossmatch_tns", `type = "sn ia"`)
 	assert.Contains(t, ann.ok("filter", "show", "known"), "crossmatch_tns is empty")
 	assert.Contains(t, ann.fails(1, "tns", "load", csv), "only an administrator")
 	s.ok("tns", "load", csv)
@@ -92,7 +92,7 @@ func TestAFilterSaysWhenItsTableHasNeverBeenFilled(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, nil)
 	in, ann := s.newInput("ztf", "night", 1), s.addUser("ann")
-	out := ann.addLasair("sn", "objectId", "objects, sherlock_classifications", `classification = "SN"`)
+	out := ann.addLasair("sn", "objects.objectId", "objects, sherlock_classifications", `classification = "SN"`)
 	awaitNote := func(present bool) {
 		eventually(t, func() error {
 			shown := ann.ok("filter", "show", "sn")
@@ -110,11 +110,11 @@ func TestRunWithReferenceFiles(t *testing.T) {
 	t.Parallel()
 	c := newCLI(t)
 	args := []string{"run", "--stream", "ztf", writeFile(t, "alerts.jsonl", strings.Join(twoAlerts(1), "\n")), "--lasair", writeFile(t, "filters.jsonl", `
-{"name": "list", "selected": "objectId, name", "tables": "objects,watchlist:7", "conditions": ""}
-{"name": "map", "selected": "objectId", "tables": "objects,watchmap:8", "conditions": null}
-{"name": "score", "selected": "objectId, JSON_EXTRACT(rank.classdict, '$.n') AS n", "tables": "objects,annotator:rank", "conditions": "rank.classification > 0.8"}
+{"name": "list", "selected": "objects.objectId, name", "tables": "objects,watchlist:7", "conditions": ""}
+{"name": "map", "selected": "objects.objectId", "tables": "objects,watchmap:8", "conditions": null}
+{"name": "score", "selected": "objects.objectId, JSON_EXTRACT(rank.classdict, '$.n') AS n", "tables": "objects,annotator:rank", "conditions": "rank.classification > 0.8"}
 {"name": "tns", "selected": "tns_name", "tables": "objects,crossmatch_tns", "conditions": ""}
-{"name": "context", "selected": "objectId", "tables": "objects,sherlock_classifications", "conditions": ""}`)}
+{"name": "context", "selected": "objects.objectId", "tables": "objects,sherlock_classifications", "conditions": ""}`)}
 	stdout, stderr := c.exits(0, args...)
 	assert.Empty(t, stdout)
 	for _, gap := range []string{"list: there is no watchlist 7", "no watchmap 8", "no annotator rank", "crossmatch_tns is empty", "context: no alert of ztf has filled"} {
