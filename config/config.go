@@ -22,7 +22,9 @@ type Config struct {
 	KafkaBrokers []string `envconfig:"SKYSIEVE_KAFKA_BROKERS" default:"127.0.0.1:9092"`
 	// KafkaGroup begins the name of every consumer group.
 	KafkaGroup string `envconfig:"SKYSIEVE_KAFKA_GROUP" default:"skysieve"`
-	// Delivery is at-least-once.
+	// SessionTimeout is how long a silent worker keeps its partitions.
+	SessionTimeout time.Duration `envconfig:"SKYSIEVE_SESSION_TIMEOUT" default:"10s"`
+	// Delivery is at-least-once or exactly-once.
 	Delivery string `envconfig:"SKYSIEVE_DELIVERY" default:"at-least-once"`
 
 	NATSURL string `envconfig:"SKYSIEVE_NATS_URL" default:"nats://127.0.0.1:4222"`
@@ -91,7 +93,8 @@ func (c *Config) check() error {
 		check("KAFKA_BROKERS", address(broker))
 	}
 	check("KAFKA_GROUP", require(c.KafkaGroup != "", "it must not be empty"))
-	check("DELIVERY", oneOf(c.Delivery, "at-least-once"))
+	check("DELIVERY", oneOf(c.Delivery, "at-least-once", "exactly-once"))
+	check("SESSION_TIMEOUT", require(c.SessionTimeout >= time.Second, "it must be at least 1s"))
 	for server := range strings.SplitSeq(c.NATSURL, ",") {
 		check("NATS_URL", link(server, "nats", "tls", "ws", "wss"))
 	}

@@ -26,12 +26,12 @@ type Consumer struct {
 func (c *Cluster) Consumer(name, pattern string, opts ...kgo.Opt) (consumer *Consumer, err error) {
 	consumer = &Consumer{log: c.log, open: func() (*kgo.Client, error) {
 		return c.Client(append([]kgo.Opt{
-			kgo.ConsumerGroup(c.group + "-" + name),
+			kgo.ConsumerGroup(c.Group(name)),
 			kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern),
 			kgo.MetadataMaxAge(discoverEvery),
 			kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 			kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-			kgo.SessionTimeout(10 * time.Second), kgo.HeartbeatInterval(time.Second),
+			kgo.SessionTimeout(c.session), kgo.HeartbeatInterval(c.session / 10),
 		}, opts...)...)
 	}}
 	consumer.client, err = consumer.open()

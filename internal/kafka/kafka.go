@@ -16,6 +16,7 @@ import (
 
 	"github.com/skysieve/skysieve/config"
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/decode"
 )
 
@@ -23,6 +24,7 @@ import (
 const (
 	NoticesTopic     = "skysieve-notices"
 	DeadLettersTopic = "skysieve-dead-letters"
+	LedgerTopic      = "skysieve-ledger"
 	FailuresTopic    = "skysieve-failures"
 )
 
@@ -43,13 +45,28 @@ const (
 type Cluster struct {
 	brokers []string
 	group   string
+	session time.Duration
 	log     *slog.Logger
 }
 
 // New returns the configured cluster. It does not connect.
 func New(cfg *config.Config, log *slog.Logger) *Cluster {
-	return &Cluster{brokers: cfg.KafkaBrokers, group: cfg.KafkaGroup, log: log}
+	return &Cluster{brokers: cfg.KafkaBrokers, group: cfg.KafkaGroup, session: cfg.SessionTimeout, log: log}
 }
+
+// Input returns the cluster that holds the surveys' topics. It is c itself unless another is configured.
+func (c *Cluster) Input() *Cluster { return c }
+
+// Of returns the cluster that holds a stream's topics. A declared stream's are on c.
+func (c *Cluster) Of(stream *catalog.Stream) *Cluster {
+	if stream.Identity != nil {
+		return c.Input()
+	}
+	return c
+}
+
+// Group returns the full name of a consumer group.
+func (c *Cluster) Group(name string) string { return c.group + "-" + name }
 
 // Client returns a new client.
 func (c *Cluster) Client(opts ...kgo.Opt) (*kgo.Client, error) {

@@ -50,6 +50,8 @@ func (c *contents) apply(entry jetstream.KeyValueEntry) error {
 		return applyTo(c.filters, entry)
 	case "dataset":
 		return applyTo(c.datasets, entry)
+	case "quota":
+		return applyTo(c.quotas, entry)
 	case "topic":
 		return applyTo(c.claims, entry)
 	default:
@@ -93,7 +95,7 @@ func (r *Registry) watch(ctx context.Context, loaded chan<- error, log *slog.Log
 // follow loads everything, then applies changes. It returns after a reconnection: left alone,
 // a watcher takes some seconds to find that a restarted server has forgotten it.
 func (r *Registry) follow(ctx context.Context, reconnected <-chan nats.Status, onLoad func(), log *slog.Logger) error {
-	watcher, err := r.kv.WatchFiltered(ctx, []string{"user.>", "filter.>", "stream.>", "dataset.>", "topic.>"})
+	watcher, err := r.kv.WatchFiltered(ctx, []string{"user.>", "filter.>", "stream.>", "dataset.>", "topic.>", "quota.>"})
 	if err != nil {
 		return err
 	}

@@ -32,9 +32,17 @@ type Filter struct {
 	Created     time.Time `json:"created"`
 	// ChosenTopic replaces the usual name of the Kafka topic.
 	ChosenTopic string `json:"topic,omitempty"`
+	// Suspended is set by a worker when the filter keeps failing. It is then not run, and what it misses is recorded.
+	Suspended *Suspension `json:"suspended,omitempty"`
 	// PublicSince is zero while the filter is private.
 	PublicSince time.Time `json:"public_since,omitzero"`
 	Current     Version   `json:"current"`
+}
+
+// Suspension says why a filter was taken out of service.
+type Suspension struct {
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason"`
 }
 
 // Version is one saved text of a filter.

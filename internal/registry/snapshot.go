@@ -20,18 +20,19 @@ type contents struct {
 	streams  map[string]*Stream
 	datasets map[string]*Dataset
 	claims   map[string]*TopicClaim
+	quotas   map[string]*Quota
 }
 
 func newContents() contents {
 	return contents{
 		users: map[string]*User{}, filters: map[string]*Filter{}, streams: map[string]*Stream{},
-		datasets: map[string]*Dataset{}, claims: map[string]*TopicClaim{},
+		datasets: map[string]*Dataset{}, claims: map[string]*TopicClaim{}, quotas: map[string]*Quota{},
 	}
 }
 
 func (c contents) freeze() *Snapshot {
 	s := &Snapshot{
-		contents: contents{c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams), maps.Clone(c.datasets), maps.Clone(c.claims)},
+		contents: contents{c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams), maps.Clone(c.datasets), maps.Clone(c.claims), maps.Clone(c.quotas)},
 		byToken:  map[string]*User{}, stale: make(chan struct{}),
 	}
 	for _, u := range c.users {

@@ -1,0 +1,9 @@
+//go:build !faults
+
+package fault
+
+// Point marks a step at which the fault suite may strike. In an ordinary build it does nothing.
+func Point(Step) {}
+
+// CommitEarly reports whether to break rule 1 on purpose, to show that the fault suite notices.
+func CommitEarly() bool { return false }
