@@ -95,6 +95,7 @@ func Routes(mux *http.ServeMux, service *control.Service) {
 	s.sqlRoutes()
 	s.referenceRoutes()
 	s.annotateRoutes()
+	s.quotaRoutes()
 }
 
 type userKey struct{}

@@ -57,7 +57,9 @@ func taken(old *registry.Filter) error {
 
 func (s *Service) create(ctx context.Context, by *registry.User, name string, p *source.Query, change FilterChange) (*Filter, error) {
 	fresh := registry.Filter{UID: registry.NewUID(), Owner: by.Name, Name: name, Created: time.Now().UTC()}
-	return s.store(ctx, by, &fresh, p, change, func(old *registry.Filter) (*registry.Filter, error) { return new(fresh), taken(old) })
+	return s.withinQuota(ctx, &fresh, func(ctx context.Context) (*Filter, error) {
+		return s.store(ctx, by, &fresh, p, change, func(old *registry.Filter) (*registry.Filter, error) { return new(fresh), taken(old) })
+	})
 }
 
 // ensureTopic lets a consumer subscribe before the first record. It is a courtesy: whoever writes also creates.

@@ -134,6 +134,9 @@ func (s *Service) RemoveUser(ctx context.Context, by *registry.User, name string
 			}
 		}
 	}
+	if err := s.Registry.RemoveQuota(ctx, registry.UserScope(user.Name)); err != nil {
+		return err
+	}
 	return s.Registry.RemoveUser(ctx, user.Name)
 }
 

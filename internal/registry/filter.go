@@ -43,6 +43,9 @@ func (r *Registry) RemoveFilter(ctx context.Context, f *Filter) error {
 		now := s.Filter(f.Owner, f.Name)
 		return now == nil || now.UID != f.UID
 	})
+	if err == nil {
+		err = r.RemoveQuota(ctx, FilterScope(f))
+	}
 	for n := 1; n < f.Current.Number && err == nil; n++ {
 		err = r.kv.Delete(ctx, versionKey(f.UID, n))
 	}

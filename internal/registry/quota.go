@@ -53,3 +53,12 @@ func (s *Snapshot) DailyBytes(f *Filter) int64 {
 func (s *Snapshot) MostFilters(user string) int64 {
 	return *cmp.Or(s.Quota(UserScope(user)).Filters, s.Quota(Everyone).Filters, new(Unlimited))
 }
+
+// RemoveQuota deletes what is set for a scope, if anything is.
+func (r *Registry) RemoveQuota(ctx context.Context, scope Scope) error {
+	gone := func(s *Snapshot) bool { return s.quotas[quotaKey(scope)] == nil }
+	if q, _, err := get[Quota](ctx, r.kv, quotaKey(scope)); q == nil {
+		return err
+	}
+	return r.remove(ctx, quotaKey(scope), gone)
+}
