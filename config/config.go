@@ -22,6 +22,26 @@ type Config struct {
 	KafkaBrokers []string `envconfig:"SKYSIEVE_KAFKA_BROKERS" default:"127.0.0.1:9092"`
 	// KafkaGroup begins the name of every consumer group.
 	KafkaGroup string `envconfig:"SKYSIEVE_KAFKA_GROUP" default:"skysieve"`
+	// KafkaTLS is true, false, or empty to use TLS if a file is given.
+	KafkaTLS           string `envconfig:"SKYSIEVE_KAFKA_TLS"`
+	KafkaTLSCAFile     string `envconfig:"SKYSIEVE_KAFKA_TLS_CA_FILE"`
+	KafkaTLSCertFile   string `envconfig:"SKYSIEVE_KAFKA_TLS_CERT_FILE"`
+	KafkaTLSKeyFile    string `envconfig:"SKYSIEVE_KAFKA_TLS_KEY_FILE"`
+	KafkaSASLMechanism string `envconfig:"SKYSIEVE_KAFKA_SASL_MECHANISM"`
+	KafkaSASLUser      string `envconfig:"SKYSIEVE_KAFKA_SASL_USER"`
+	KafkaSASLPassword  string `envconfig:"SKYSIEVE_KAFKA_SASL_PASSWORD"`
+
+	// InputBrokers is the surveys' cluster, if not our own. Nothing is written there but offsets.
+	InputBrokers       []string `envconfig:"SKYSIEVE_INPUT_BROKERS"`
+	InputGroup         string   `envconfig:"SKYSIEVE_INPUT_GROUP"`
+	InputTLS           string   `envconfig:"SKYSIEVE_INPUT_TLS"`
+	InputTLSCAFile     string   `envconfig:"SKYSIEVE_INPUT_TLS_CA_FILE"`
+	InputTLSCertFile   string   `envconfig:"SKYSIEVE_INPUT_TLS_CERT_FILE"`
+	InputTLSKeyFile    string   `envconfig:"SKYSIEVE_INPUT_TLS_KEY_FILE"`
+	InputSASLMechanism string   `envconfig:"SKYSIEVE_INPUT_SASL_MECHANISM"`
+	InputSASLUser      string   `envconfig:"SKYSIEVE_INPUT_SASL_USER"`
+	InputSASLPassword  string   `envconfig:"SKYSIEVE_INPUT_SASL_PASSWORD"`
+
 	// SessionTimeout is how long a silent worker keeps its partitions.
 	SessionTimeout time.Duration `envconfig:"SKYSIEVE_SESSION_TIMEOUT" default:"10s"`
 	// Delivery is at-least-once or exactly-once.
@@ -30,6 +50,13 @@ type Config struct {
 	NATSURL string `envconfig:"SKYSIEVE_NATS_URL" default:"nats://127.0.0.1:4222"`
 	// NATSSecret is the secret from which `skysieve nats-config` derived the server's accounts.
 	NATSSecret string `envconfig:"SKYSIEVE_NATS_SECRET"`
+	// NATSUser with NATSPassword, or NATSCredsFile, is for a NATS whose accounts are not ours to set.
+	NATSUser        string `envconfig:"SKYSIEVE_NATS_USER"`
+	NATSPassword    string `envconfig:"SKYSIEVE_NATS_PASSWORD"`
+	NATSCredsFile   string `envconfig:"SKYSIEVE_NATS_CREDS_FILE"`
+	NATSTLSCAFile   string `envconfig:"SKYSIEVE_NATS_TLS_CA_FILE"`
+	NATSTLSCertFile string `envconfig:"SKYSIEVE_NATS_TLS_CERT_FILE"`
+	NATSTLSKeyFile  string `envconfig:"SKYSIEVE_NATS_TLS_KEY_FILE"`
 
 	// URL is where clients find the server.
 	URL string `envconfig:"SKYSIEVE_URL" default:"http://127.0.0.1:8080"`
@@ -74,24 +101,24 @@ func Load() (*Config, error) {
 	if c.DataDir == "" {
 		c.DataDir = filepath.Join(xdg.DataHome, "skysieve")
 	}
-	for i, broker := range c.KafkaBrokers {
-		c.KafkaBrokers[i] = strings.TrimSpace(broker)
+	for _, brokers := range [][]string{c.KafkaBrokers, c.InputBrokers} {
+		for i, broker := range brokers {
+			brokers[i] = strings.TrimSpace(broker)
+		}
 	}
 	c.URL = strings.TrimRight(c.URL, "/")
 	return &c, c.check()
 }
 
 func (c *Config) check() error {
-	var problems []error
+	problems := []error{c.Kafka().check(), c.Input().check(), c.checkNATSAccess()}
 	check := func(variable string, errs ...error) {
 		if err := errors.Join(errs...); err != nil {
 			problems = append(problems, fmt.Errorf("SKYSIEVE_%s: %w", variable, err))
 		}
 	}
 	check("KAFKA_BROKERS", require(len(c.KafkaBrokers) > 0, "give at least one host:port"))
-	for _, broker := range c.KafkaBrokers {
-		check("KAFKA_BROKERS", address(broker))
-	}
+	check("INPUT_BROKERS", require(len(c.InputBrokers) > 0 || c.InputGroup == "" && !c.Input().Secured(), "the other input settings need it"))
 	check("KAFKA_GROUP", require(c.KafkaGroup != "", "it must not be empty"))
 	check("DELIVERY", oneOf(c.Delivery, "at-least-once", "exactly-once"))
 	check("SESSION_TIMEOUT", require(c.SessionTimeout >= time.Second, "it must be at least 1s"))

@@ -15,6 +15,9 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"SKYSIEVE_KAFKA_BROKERS": "a:9092,b", "SKYSIEVE_NATS_URL": "http://user:hunter2@a", "SKYSIEVE_URL": "localhost:8080",
 		"SKYSIEVE_DELIVERY": "twice", "SKYSIEVE_ZTF_TOPICS": "(", "SKYSIEVE_BATCH_SIZE": "many", "SKYSIEVE_BATCH_BYTES": "0",
 		"SKYSIEVE_QUERY_TIMEOUT": "2", "SKYSIEVE_LISTEN": ":99999", "SKYSIEVE_TOKEN": "hunter2\n", "SKYSIEVE_NATS_SECRET": "hunter2",
+		"SKYSIEVE_INPUT_BROKERS": "ann:hunter2@a:9092", "SKYSIEVE_KAFKA_TLS": "yes", "SKYSIEVE_KAFKA_SASL_MECHANISM": "hunter2",
+		"SKYSIEVE_INPUT_TLS_CA_FILE": "hunter2", "SKYSIEVE_KAFKA_TLS_CA_FILE": "config.go", "SKYSIEVE_NATS_TLS_KEY_FILE": "hunter2",
+		"SKYSIEVE_NATS_PASSWORD": "hunter2", "SKYSIEVE_NATS_CREDS_FILE": "config.go",
 	} {
 		t.Run(variable, func(t *testing.T) {
 			t.Setenv(variable, wrong)
@@ -23,6 +26,21 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 			require.NotContains(t, err.Error(), "hunter2")
 		})
 	}
+}
+
+func TestTheInputClusterInheritsNoCredential(t *testing.T) {
+	for _, setting := range [][2]string{{"TLS", "true"}, {"SASL_MECHANISM", "plain"}, {"SASL_USER", "ann"}, {"SASL_PASSWORD", "hunter2"}} {
+		t.Setenv("SKYSIEVE_KAFKA_"+setting[0], setting[1])
+	}
+	t.Setenv("SKYSIEVE_INPUT_GROUP", "assigned")
+	_, err := config.Load()
+	require.ErrorContains(t, err, "SKYSIEVE_INPUT_BROKERS: ")
+
+	t.Setenv("SKYSIEVE_INPUT_BROKERS", "survey:9092")
+	cfg, err := config.Load()
+	require.NoError(t, err)
+	require.True(t, cfg.Kafka().Secured())
+	require.False(t, cfg.Input().Secured())
 }
 
 func TestEverySettingIsDocumented(t *testing.T) {

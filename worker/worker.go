@@ -52,6 +52,9 @@ func Run(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	defer admin.Close()
+	if err := w.cluster.CheckInput(ctx); err != nil {
+		return err
+	}
 	if err := kafka.EnsureTopics(ctx, admin, kafka.TopicSettings{}, kafka.NoticesTopic, kafka.FailuresTopic); err != nil {
 		log.Warn("cannot create the shared topics; they must exist already", "error", err)
 	} else if err := kafka.EnsureTopics(ctx, admin, kafka.TopicSettings{Large: true}, kafka.DeadLettersTopic); err != nil {
@@ -91,7 +94,7 @@ func Run(ctx context.Context, cfg *config.Config) error {
 
 // connectNATS falls back on asking the server for the credential, with an administrator's token.
 func connectNATS(ctx context.Context, cfg *config.Config, log *slog.Logger) (*nats.Conn, error) {
-	conn, err := bus.Connect(ctx, cfg.NATSURL, bus.Secret(cfg.NATSSecret).Service(), log)
+	conn, err := bus.Connect(ctx, cfg, bus.Secret(cfg.NATSSecret).Service(), log)
 	if !errors.Is(err, nats.ErrAuthorization) || cfg.NATSSecret != "" {
 		return conn, err
 	}
@@ -99,5 +102,5 @@ func connectNATS(ctx context.Context, cfg *config.Config, log *slog.Logger) (*na
 	if err != nil {
 		return nil, fmt.Errorf("NATS needs a credential: set SKYSIEVE_NATS_SECRET, or SKYSIEVE_TOKEN to an administrator's token: %w", err)
 	}
-	return bus.Connect(ctx, cfg.NATSURL, credential, log)
+	return bus.Connect(ctx, cfg, credential, log)
 }

@@ -50,6 +50,9 @@ func (a *app) send() *cobra.Command {
 			case i < 0 && (strings.Contains(lower, "ztf") || strings.Contains(lower, "lsst")):
 				say("warning: %s", a.noSurvey(opts.Topic))
 			}
+			if i >= 0 && len(a.cfg.InputBrokers) > 0 {
+				say("warning: this goes to SKYSIEVE_KAFKA_BROKERS, but the surveys are read from SKYSIEVE_INPUT_BROKERS")
+			}
 			listing := files.List(paths)
 			bar := newProgress(listing.Size())
 			opts.Progress, opts.Report = bar, bar.report

@@ -31,6 +31,9 @@ func (a *app) up() *cobra.Command {
 			"The embedded Kafka is for one machine, not for production.",
 		Args: cobra.NoArgs,
 		RunE: a.service(func(ctx context.Context, _ []string) error {
+			if withDemo && len(a.cfg.InputBrokers) > 0 {
+				return usagef("--demo plays into the embedded Kafka, so unset SKYSIEVE_INPUT_BROKERS")
+			}
 			stop, err := embedded.Start(a.cfg, slog.Default())
 			if err != nil {
 				return err

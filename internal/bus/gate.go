@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
+	"github.com/skysieve/skysieve/config"
 	"github.com/skysieve/skysieve/internal/registry"
 )
 
@@ -35,13 +36,13 @@ type Gate struct {
 }
 
 // OpenGate starts letting users in. Run must follow.
-func OpenGate(ctx context.Context, url string, secret Secret, service *nats.Conn, reg *registry.Registry, log *slog.Logger) (*Gate, error) {
-	g := &Gate{registry: reg, log: log}
+func OpenGate(ctx context.Context, cfg *config.Config, service *nats.Conn, reg *registry.Registry, log *slog.Logger) (*Gate, error) {
+	g, secret := &Gate{registry: reg, log: log}, Secret(cfg.NATSSecret)
 	var err error
 	if g.issuer, err = secret.issuer(); err != nil {
 		return nil, err
 	}
-	if g.system, err = Connect(ctx, url, secret.system(), slog.New(slog.DiscardHandler)); err != nil {
+	if g.system, err = Connect(ctx, cfg, secret.system(), slog.New(slog.DiscardHandler)); err != nil {
 		return nil, err
 	}
 	if g.requests, err = service.QueueSubscribe("$SYS.REQ.USER.AUTH", "gate", g.answer); err == nil {

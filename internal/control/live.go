@@ -60,7 +60,7 @@ func (s *Service) Query(ctx context.Context, by *registry.User, req LiveQuery) (
 	for _, note := range s.notes(ctx, p) {
 		q.pending = append(q.pending, Event{Warning: note})
 	}
-	q.follower, err = s.Cluster.Follow(ctx, src.Topics, req.FromStart)
+	q.follower, err = s.Cluster.Of(p.Stream).Follow(ctx, src.Topics, req.FromStart)
 	return q, err
 }
 

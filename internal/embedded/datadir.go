@@ -30,8 +30,8 @@ func Start(cfg *config.Config, log *slog.Logger) (stop func(), err error) {
 			stopAll()
 		}
 	}()
-	if len(cfg.KafkaBrokers) != 1 {
-		return nil, errors.New("SKYSIEVE_KAFKA_BROKERS: give one host:port to listen at")
+	if err := check(cfg); err != nil {
+		return nil, err
 	}
 	if stop, err = claim(cfg); err != nil {
 		return nil, fmt.Errorf("SKYSIEVE_DATA_DIR: %w", err)
@@ -50,6 +50,20 @@ func Start(cfg *config.Config, log *slog.Logger) (stop func(), err error) {
 	}
 	stops = append(stops, stop)
 	return stopAll, nil
+}
+
+// check refuses settings that are meant for outside servers. To ignore them would leave a port open that seems protected.
+func check(cfg *config.Config) error {
+	natsTLS, err := cfg.NATSTLS()
+	switch {
+	case len(cfg.KafkaBrokers) != 1:
+		return errors.New("SKYSIEVE_KAFKA_BROKERS: give one host:port to listen at")
+	case cfg.Kafka().Secured():
+		return errors.New("SKYSIEVE_KAFKA_TLS*, SKYSIEVE_KAFKA_SASL_*: the embedded Kafka has neither; to read an outside cluster, set SKYSIEVE_INPUT_BROKERS and its kin")
+	case natsTLS != nil || cfg.NATSUser != "" || cfg.NATSCredsFile != "":
+		return errors.New("SKYSIEVE_NATS_TLS_*, SKYSIEVE_NATS_USER, SKYSIEVE_NATS_CREDS_FILE: these are for a stand-alone NATS, with `skysieve server` and `skysieve worker`")
+	}
+	return err
 }
 
 // claim takes the data directory for this process: neither broker would notice another writing its files.

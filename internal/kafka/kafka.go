@@ -2,12 +2,15 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -34,28 +37,42 @@ const OwnTopics = `^skysieve[._-]`
 // MaxMessageBytes lets a topic take the largest message that can be decoded, with its headers.
 const MaxMessageBytes = decode.MaxBytes + 1<<20
 
-const (
-	// discoverEvery is how soon a new topic is noticed. The client's default is five minutes.
-	discoverEvery = 2 * time.Second
-	// connectFor is how long Kafka is waited for at start, so that services may start together.
-	connectFor = 5 * time.Second
-)
+// discoverEvery is how soon a new topic is noticed. The client's default is five minutes.
+const discoverEvery = 2 * time.Second
+
+// ClientID is how this process appears to brokers, and so among the members of a group.
+var ClientID = sync.OnceValue(func() string {
+	host, _ := os.Hostname() // the process id alone will do
+	return fmt.Sprintf("skysieve-%s-%d", host, os.Getpid())
+})
 
 // Cluster is how to reach a Kafka cluster.
 type Cluster struct {
-	brokers []string
-	group   string
-	session time.Duration
-	log     *slog.Logger
+	settings config.Cluster
+	session  time.Duration
+	log      *slog.Logger
+	input    *Cluster // nil if the surveys' topics are here
+	surveys  []string // those that have topics
 }
 
-// New returns the configured cluster. It does not connect.
+// New returns skysieve's own cluster. It does not connect.
 func New(cfg *config.Config, log *slog.Logger) *Cluster {
-	return &Cluster{brokers: cfg.KafkaBrokers, group: cfg.KafkaGroup, session: cfg.SessionTimeout, log: log}
+	c := &Cluster{settings: cfg.Kafka(), session: cfg.SessionTimeout, log: log}
+	if input := cfg.Input(); len(input.Brokers) > 0 {
+		c.input = &Cluster{settings: input, session: cfg.SessionTimeout, log: log.With("cluster", "input")}
+	}
+	if cfg.ZTFTopics != "" {
+		c.surveys = append(c.surveys, "ztf")
+	}
+	if cfg.LSSTTopics != "" {
+		c.surveys = append(c.surveys, "lsst")
+	}
+	return c
 }
 
 // Input returns the cluster that holds the surveys' topics. It is c itself unless another is configured.
-func (c *Cluster) Input() *Cluster { return c }
+// Another is somebody else's: read from it and commit offsets, and nothing more.
+func (c *Cluster) Input() *Cluster { return cmp.Or(c.input, c) }
 
 // Of returns the cluster that holds a stream's topics. A declared stream's are on c.
 func (c *Cluster) Of(stream *catalog.Stream) *Cluster {
@@ -66,13 +83,17 @@ func (c *Cluster) Of(stream *catalog.Stream) *Cluster {
 }
 
 // Group returns the full name of a consumer group.
-func (c *Cluster) Group(name string) string { return c.group + "-" + name }
+func (c *Cluster) Group(name string) string { return c.settings.Group + "-" + name }
 
 // Client returns a new client.
 func (c *Cluster) Client(opts ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(c.brokers...),
-		kgo.ClientID("skysieve"),
+	security, err := c.security()
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(slices.Concat(security, []kgo.Opt{
+		kgo.SeedBrokers(c.settings.Brokers...),
+		kgo.ClientID(ClientID()),
 		kgo.WithLogger(logger{c.log}),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
@@ -80,29 +101,7 @@ func (c *Cluster) Client(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.FetchMaxPartitionBytes(8 << 20),
 		// A partition that is gained has to wait for the fetch in flight.
 		kgo.FetchMaxWait(500 * time.Millisecond),
-	}, opts...)...)
-}
-
-// Connect returns a new client once the cluster answers.
-func (c *Cluster) Connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {
-	client, err := c.Client(opts...)
-	if err != nil {
-		return nil, err
-	}
-	wait, cancel := context.WithTimeout(ctx, connectFor)
-	defer cancel()
-	for first := client.Ping(wait); first != nil; {
-		select {
-		case <-wait.Done():
-			client.Close()
-			return nil, fmt.Errorf("SKYSIEVE_KAFKA_BROKERS: no Kafka at %s: %w", strings.Join(c.brokers, ","), first)
-		case <-time.After(250 * time.Millisecond):
-		}
-		if client.Ping(wait) == nil {
-			break
-		}
-	}
-	return client, nil
+	}, opts)...)
 }
 
 // Message returns a record as input for a batch.

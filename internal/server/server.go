@@ -52,7 +52,10 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) error {
 		return err
 	}
 	defer s.Kafka.Close()
-	conn, err := bus.Connect(ctx, cfg.NATSURL, bus.Secret(cfg.NATSSecret).Service(), log)
+	if err := s.Cluster.CheckInput(ctx); err != nil {
+		return err
+	}
+	conn, err := bus.Connect(ctx, cfg, bus.Secret(cfg.NATSSecret).Service(), log)
 	if err != nil {
 		return err
 	}
@@ -76,7 +79,7 @@ func serve(ctx context.Context, s *control.Service, listener net.Listener, conn 
 	if s.Config.NATSSecret == "" {
 		s.Log.Warn("SKYSIEVE_NATS_SECRET is not set, so NATS does not check users' tokens: whoever can connect to it can read and change everything")
 	} else {
-		gate, err := bus.OpenGate(ctx, s.Config.NATSURL, bus.Secret(s.Config.NATSSecret), conn, s.Registry, s.Log)
+		gate, err := bus.OpenGate(ctx, s.Config, conn, s.Registry, s.Log)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,126 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+)
+
+// connectFor is how long Kafka is waited for at start, so that services may start together.
+const connectFor = 5 * time.Second
+
+// security returns the client's options for TLS and SASL.
+func (c *Cluster) security() (opts []kgo.Opt, err error) {
+	encryption, err := c.settings.TLS()
+	if err != nil {
+		return nil, err
+	} else if encryption != nil {
+		opts = append(opts, kgo.DialTLSConfig(encryption))
+	}
+	switch user, password := c.settings.User, c.settings.Password; c.settings.Mechanism {
+	case "PLAIN":
+		opts = append(opts, kgo.SASL(plain.Auth{User: user, Pass: password}.AsMechanism()))
+	case "SCRAM-SHA-256":
+		opts = append(opts, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism()))
+	case "SCRAM-SHA-512":
+		opts = append(opts, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism()))
+	}
+	return opts, nil
+}
+
+// Connect returns a new client once the cluster answers. Its error names the variable to look at.
+func (c *Cluster) Connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {
+	client, err := c.Client(opts...)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.await(ctx, client); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return client, nil
+}
+
+func (c *Cluster) await(ctx context.Context, client *kgo.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, connectFor)
+	defer cancel()
+	var last error
+	for {
+		err := client.Ping(ctx)
+		if err == nil {
+			return nil
+		} else if refusal := c.refusal(err); refusal != nil {
+			return refusal
+		} else if last == nil || ctx.Err() == nil { // the deadline says less than the attempt before it
+			last = err
+		}
+		select {
+		case <-ctx.Done():
+			return c.silence(last)
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+// refusal explains an error that waiting will not mend, and returns nil for any other.
+func (c *Cluster) refusal(err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	network, _ := errors.AsType[*net.OpError](err)
+	switch prefix := c.settings.Prefix; {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return fmt.Errorf("%[1]s_SASL_USER, %[1]s_SASL_PASSWORD: Kafka refused them: %w", prefix, err)
+	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
+		return fmt.Errorf("%s_SASL_MECHANISM: Kafka does not offer %s there: %w", prefix, c.settings.Mechanism, err)
+	case untrusted:
+		return fmt.Errorf("%s_TLS_CA_FILE: the broker's certificate is not trusted: %w", prefix, err)
+	case notTLS:
+		return fmt.Errorf("%s_TLS: the broker does not speak TLS there: %w", prefix, err)
+	case network != nil && network.Op == "remote error": // how crypto/tls reports an alert
+		return fmt.Errorf("%s_TLS_CERT_FILE: the broker wants a client certificate that it trusts: %w", prefix, err)
+	}
+	return nil
+}
+
+// silence explains why the cluster never answered.
+func (c *Cluster) silence(err error) error {
+	prefix := c.settings.Prefix
+	err = fmt.Errorf("%s_BROKERS: no Kafka at %s: %w", prefix, strings.Join(c.settings.Brokers, ","), err)
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+		return err
+	}
+	return fmt.Errorf("%w; a broker may also hang up over a missing or wrong %[2]s_TLS, %[2]s_TLS_CERT_FILE, %[2]s_SASL_MECHANISM, %[2]s_SASL_USER or %[2]s_SASL_PASSWORD", err, prefix)
+}
+
+// CheckInput makes sure that a separate input cluster lets us in, and lets us use the surveys' consumer groups.
+// Otherwise a wrong setting would look like a night with no alerts.
+func (c *Cluster) CheckInput(ctx context.Context) error {
+	if c.input == nil {
+		return nil
+	}
+	client, err := c.input.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, connectFor)
+	defer cancel()
+	for _, survey := range c.surveys {
+		group := c.input.Group(survey)
+		// Any other error passes, as when the coordinator is on the move.
+		if err := kadm.NewClient(client).FindGroupCoordinators(ctx, group)[group].Err; errors.Is(err, kerr.GroupAuthorizationFailed) {
+			return fmt.Errorf("SKYSIEVE_INPUT_GROUP: the cluster does not allow the group %s; give the prefix that the survey assigned: %w", group, err)
+		}
+	}
+	return nil
+}
