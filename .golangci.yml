@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  build-tags:
+    - faults # go vet sees the other side
+
 linters:
   default: standard
   enable:
