@@ -1,0 +1,19 @@
+# Bring your own Kafka and NATS, and create the Secret `skysieve` first. See docs/deploy.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: skysieve
+resources:
+  - server.yaml
+  - worker.yaml
+  - scaling.yaml # needs KEDA; without it, give the workers a number of replicas
+images:
+  - name: skysieve
+    newName: registry.example.org/skysieve
+    newTag: latest
+# Generated, so that a change of settings restarts the pods.
+configMapGenerator:
+  - name: skysieve
+    literals:
+      - SKYSIEVE_KAFKA_BROKERS=kafka:9092
+      - SKYSIEVE_NATS_URL=nats://nats:4222
+      - SKYSIEVE_LOG_FORMAT=json

@@ -1,0 +1,61 @@
+# There is no rule for "no alerts": telescopes stop at dawn, and for weather.
+groups:
+  - name: skysieve
+    rules:
+      - alert: SkysieveDown
+        expr: up{job=~"skysieve.*"} == 0 or absent(skysieve_registry_revision)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A server or worker does not answer, or none is scraped.
+      - alert: SkysieveStalled
+        expr: |
+          sum by (stream) (skysieve_lag_records) > 0
+          unless sum by (stream) (rate(skysieve_stage_seconds_count{stage="commit"}[5m])) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.stream }} has records waiting, and commits no batch."
+      - alert: SkysieveGap
+        # A counter that appears with its first gap has no increase.
+        expr: |
+          sum by (stream) (
+            increase(skysieve_gap_records_total[1h]) > 0
+            or (skysieve_gap_records_total > 0 unless skysieve_gap_records_total offset 1h)
+          )
+        labels: { severity: critical }
+        annotations:
+          summary: "Records of {{ $labels.stream }} left Kafka before they were read."
+      - alert: SkysieveLagging
+        expr: sum by (stream) (max by (stream, topic, partition) (skysieve_lag_records)) > 100000
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.stream }} is {{ $value | humanize }} records behind. Add workers."
+      - alert: SkysieveSlowStage
+        expr: histogram_quantile(0.9, sum by (stream, stage, le) (rate(skysieve_stage_seconds_bucket[10m]))) > 5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.stage }} stage of {{ $labels.stream }} often takes over 5 s a batch."
+      - alert: SkysieveDeadLetters
+        expr: sum by (stream) (increase(skysieve_dead_letters_total[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.stream }} has unreadable records. See `skysieve dead-letters list`."
+      - alert: SkysieveWorkerOutOfDate
+        expr: skysieve_registry_revision < scalar(max(skysieve_registry_revision offset 5m))
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} lacks changes to filters. Check its connection to NATS."
+      - alert: SkysieveFilterSuspended
+        expr: sum(increase(skysieve_suspensions_total[1h])) > 0
+        labels: { severity: info }
+        annotations:
+          summary: A filter kept failing and was suspended. See `skysieve filter list`.
+      - alert: SkysieveWithholding
+        expr: sum by (stream) (increase(skysieve_withheld_total[1h])) > 0
+        labels: { severity: info }
+        annotations:
+          summary: "A quota is withholding results of {{ $labels.stream }}."

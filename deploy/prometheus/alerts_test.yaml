@@ -1,0 +1,27 @@
+# promtool test rules deploy/prometheus/alerts_test.yaml
+rule_files: [alerts.yaml]
+tests:
+  - name: a stream is stalled only if it has lag and commits nothing
+    interval: 1m
+    input_series:
+      - { series: 'skysieve_lag_records{stream="ztf"}', values: 50x30 }
+      - { series: 'skysieve_lag_records{stream="lsst"}', values: 50x30 }
+      - { series: 'skysieve_stage_seconds_count{stream="lsst",stage="commit"}', values: 0+10x30 }
+      - { series: 'skysieve_lag_records{stream="quiet"}', values: 0x30 }
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: SkysieveStalled
+        exp_alerts:
+          - exp_labels: { stream: ztf, severity: critical }
+            exp_annotations: { summary: "ztf has records waiting, and commits no batch." }
+  - name: the first gap is reported, for an hour
+    interval: 1m
+    input_series:
+      - { series: 'skysieve_gap_records_total{stream="ztf"}', values: _ _ _ 7+0x90 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: SkysieveGap
+        exp_alerts:
+          - exp_labels: { stream: ztf, severity: critical }
+            exp_annotations: { summary: Records of ztf left Kafka before they were read. }
+      - { eval_time: 80m, alertname: SkysieveGap, exp_alerts: [] }
