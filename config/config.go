@@ -81,8 +81,13 @@ type Config struct {
 	BatchSize  int           `envconfig:"SKYSIEVE_BATCH_SIZE" default:"1000"`
 	BatchBytes int           `envconfig:"SKYSIEVE_BATCH_BYTES" default:"67108864"`
 	BatchWait  time.Duration `envconfig:"SKYSIEVE_BATCH_WAIT" default:"20ms"`
+	// RefusalGrace is how long a filter's topic may refuse results before the filter is suspended.
+	RefusalGrace time.Duration `envconfig:"SKYSIEVE_REFUSAL_GRACE" default:"10s"`
 	// QueryTimeout is how long one query may take over one batch.
 	QueryTimeout time.Duration `envconfig:"SKYSIEVE_QUERY_TIMEOUT" default:"2s"`
+
+	// RequestRate is how many requests a second a server takes from each user. Zero is no limit.
+	RequestRate int `envconfig:"SKYSIEVE_REQUEST_RATE" default:"1000"`
 
 	LogLevel  string `envconfig:"SKYSIEVE_LOG_LEVEL" default:"info"`
 	LogFormat string `envconfig:"SKYSIEVE_LOG_FORMAT" default:"text"`
@@ -140,7 +145,9 @@ func (c *Config) check() error {
 	check("BATCH_SIZE", require(c.BatchSize >= 1 && c.BatchSize <= 1_000_000, "it must be from 1 to 1000000"))
 	check("BATCH_BYTES", require(c.BatchBytes >= 1, "it must be above 0"))
 	check("BATCH_WAIT", require(c.BatchWait >= 0 && c.BatchWait <= 10*time.Second, "it must be from 0s to 10s"))
+	check("REFUSAL_GRACE", require(c.RefusalGrace > 0, "it must be above 0s"))
 	check("QUERY_TIMEOUT", require(c.QueryTimeout > 0, "it must be above 0s"))
+	check("REQUEST_RATE", require(c.RequestRate >= 0 && c.RequestRate <= 1_000_000, "it must be from 0, for no limit, to 1000000"))
 	check("LOG_LEVEL", oneOf(strings.ToLower(c.LogLevel), "debug", "info", "warn", "error"))
 	check("LOG_FORMAT", oneOf(c.LogFormat, "text", "json"))
 	return errors.Join(problems...)

@@ -6,144 +6,177 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/kafka"
 )
-
-// Producer writes what a batch gave to Kafka. It is not safe for concurrent use.
-type Producer struct {
-	cluster *kafka.Cluster
-	log     *slog.Logger
-	client  *kgo.Client     // nil until it is needed
-	topics  map[string]bool // those that the client has created or found
-}
-
-// NewProducer returns a producer, which connects when it is first used.
-func NewProducer(cluster *kafka.Cluster, log *slog.Logger) *Producer {
-	return &Producer{cluster: cluster, log: log}
-}
-
-func (p *Producer) connect() (err error) {
-	if p.client != nil {
-		return nil
-	}
-	p.topics = map[string]bool{}
-	p.client, err = p.cluster.Client(
-		kgo.MaxBufferedBytes(2*kafka.MaxMessageBytes),
-		kgo.ProducerLinger(0),
-		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
-			if isSmall(topic) {
-				return 1_000_000 // just under a topic's default limit
-			}
-			return kafka.MaxMessageBytes
-		}),
-	)
-	return err
-}
-
-// Close releases the connection.
-func (p *Producer) Close() {
-	if p.client != nil {
-		p.client.Close()
-		p.client = nil
-	}
-}
-
-// Publish writes an outcome's results, notices, failures and dead letters. It returns nil only when
-// the broker has acknowledged every one, and until then tries again, for as long as ctx lasts.
-func (p *Producer) Publish(ctx context.Context, stream string, outcome *engine.Outcome) error {
-	pending, singly := records(stream, outcome), false
-	for pause := firstPause; len(pending) > 0; pause = min(2*pause, longestPause) {
-		if err := p.connect(); err != nil {
-			return err
-		}
-		var cause error
-		if pending, cause = p.send(ctx, pending, singly); len(pending) == 0 {
-			break
-		}
-		// A client that has been refused may hold a deleted topic's id. Purging the topic would mend that,
-		// but also restart its sequence numbers, and the broker would then acknowledge and drop the retry.
-		p.Close()
-		if ctx.Err() == nil {
-			p.log.Error("Kafka refused records; offsets are held back until it takes them",
-				"records", len(pending), "topic", pending[0].Topic, "error", cause)
-		}
-		// A topic's limit is on a batch of records, so each may fit alone.
-		singly = singly || errors.Is(cause, kerr.MessageTooLarge)
-		if !sleep(ctx, pause) {
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// send tries the records, and returns those that were not acknowledged, in order.
-func (p *Producer) send(ctx context.Context, all []*kgo.Record, singly bool) (refused []*kgo.Record, cause error) {
-	// A record that is in flight ignores its context. Closing the client ends that wait.
-	defer context.AfterFunc(ctx, p.client.Close)()
-	// Failing to create a topic is not final: it may exist, and only be closed to creation.
-	creation := p.createTopics(ctx, all)
-	// Flush would return nil even after a failure, so each record's own answer is awaited.
-	errs := make([]error, len(all))
-	var answers sync.WaitGroup
-	for i, r := range all {
-		answers.Add(1)
-		attempt := &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers}
-		p.client.Produce(ctx, attempt, func(_ *kgo.Record, err error) { errs[i] = err; answers.Done() })
-		if !singly {
-			continue
-		}
-		if answers.Wait(); errs[i] != nil {
-			if r.Topic == kafka.DeadLettersTopic && errors.Is(errs[i], kerr.MessageTooLarge) {
-				shorten(r)
-			}
-			return all[i:], errs[i]
-		}
-	}
-	answers.Wait()
-	for i, err := range errs {
-		if err != nil {
-			refused, cause = append(refused, all[i]), cmp.Or(cause, err)
-		}
-	}
-	return refused, errors.Join(cause, creation)
-}
-
-// isSmall reports whether a topic never holds a whole alert, as a dead letter or a payload is.
-func isSmall(topic string) bool { return topic == kafka.NoticesTopic || topic == kafka.FailuresTopic }
-
-func (p *Producer) createTopics(ctx context.Context, all []*kgo.Record) (err error) {
-	missing := map[bool][]string{}
-	for _, r := range all {
-		if !p.topics[r.Topic] {
-			missing[isSmall(r.Topic)], p.topics[r.Topic] = append(missing[isSmall(r.Topic)], r.Topic), true
-		}
-	}
-	for small, topics := range missing {
-		err = errors.Join(err, kafka.EnsureTopics(ctx, p.client, kafka.TopicSettings{Large: !small}, topics...))
-	}
-	return err
-}
 
 // The pauses between tries at a broker that refuses.
 const (
 	firstPause   = 100 * time.Millisecond
-	longestPause = 3 * time.Second
+	longestPause = 2 * time.Second
 )
 
-// sleep reports whether the time passed before ctx was done.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+// Producer writes what batches gave to Kafka. It is not safe for concurrent use.
+type Producer struct {
+	cluster  *kafka.Cluster
+	log      *slog.Logger
+	own      *kgo.Client     // nil until it is needed
+	topics   map[string]bool // those that have been created or found
+	refusals refusals
+}
+
+// NewProducer returns a producer, which connects when it is first used.
+// grace is how long a filter's topic may refuse results before they are withheld.
+func NewProducer(cluster *kafka.Cluster, grace time.Duration, log *slog.Logger) *Producer {
+	return &Producer{cluster: cluster, log: log, topics: map[string]bool{}, refusals: refusals{grace: grace, topics: map[string]*refusal{}}}
+}
+
+// Close releases the connection. The producer can still be used.
+func (p *Producer) Close() {
+	if p.own != nil {
+		p.own.Close()
+		p.own = nil
 	}
+}
+
+// Publish writes an outcome's results and dead letters, and then its notices and failures. It returns nil
+// only when the broker has acknowledged every one. The results of a filter whose own topic keeps refusing
+// them are withheld, which the outcome then shows, so that one filter cannot hold up all.
+//
+// If transaction is nil, a refused record is tried again for as long as ctx lasts.
+// In a transaction it cannot be, so that is an error, and the batch must be done over.
+func (p *Producer) Publish(ctx context.Context, transaction *kgo.Client, stream string, o *engine.Outcome) error {
+	records := resultRecords(o)
+	givenUp, err := p.deliver(ctx, transaction, append(records, deadLetters(stream, o)...))
+	if err != nil {
+		return err
+	}
+	if next := 0; len(givenUp) > 0 {
+		o.Withhold(func(*engine.Result) error { next++; return givenUp[records[next-1]] })
+	}
+	fault.Point(fault.Produced)
+	_, err = p.deliver(ctx, transaction, append(notices(o), failures(o)...))
+	return err
+}
+
+// Record writes pages to the ledger, as Publish writes the rest.
+func (p *Producer) Record(ctx context.Context, transaction *kgo.Client, pages [][]byte) error {
+	records := make([]*kgo.Record, len(pages))
+	for i, page := range pages {
+		records[i] = ledgerRecord(page)
+	}
+	_, err := p.deliver(ctx, transaction, records)
+	return err
+}
+
+// deliver returns the records that it has given up on, and why.
+func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, pending []*kgo.Record) (givenUp map[*kgo.Record]error, err error) {
+	givenUp = map[*kgo.Record]error{}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		client := transaction
+		if client == nil && len(pending) > 0 {
+			if client, err = p.connect(); err != nil {
+				return nil, err
+			}
+		}
+		if p.refusals.anyHopeless() && transaction == nil && len(pending) > 0 {
+			// If the ledger is refused too, the fault is the cluster's, and all must wait for it.
+			if probe, _ := p.send(ctx, client, []*kgo.Record{ledgerRecord([]byte("{}"))}); len(probe) > 0 {
+				p.refusals.forgive()
+			}
+		}
+		pending = slices.DeleteFunc(slices.Clone(pending), func(r *kgo.Record) bool {
+			if err := p.refusals.hopeless(r.Topic); err != nil {
+				givenUp[r] = err
+			}
+			return givenUp[r] != nil
+		})
+		var cause error
+		if pending, cause = p.send(ctx, client, pending); len(pending) == 0 {
+			return givenUp, nil
+		}
+		// A client that has been refused may hold a deleted topic's id. Purging the topic would mend that,
+		// but also restart its sequence numbers, and the broker would then acknowledge and drop the retry.
+		p.Close()
+		clear(p.topics)
+		if ctx.Err() == nil {
+			p.log.Error("Kafka refused records; offsets are held back until it takes them", "records", len(pending), "topic", pending[0].Topic, "error", cause)
+		}
+		if transaction != nil {
+			return nil, fmt.Errorf("produce to %s: %w", pending[0].Topic, cause)
+		}
+		if !kafka.Pause(ctx, pause) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (p *Producer) connect() (_ *kgo.Client, err error) {
+	if p.own == nil {
+		p.own, err = p.cluster.Client(kafka.ProducerOptions()...)
+	}
+	return p.own, err
+}
+
+// send tries the records, and returns those that were not acknowledged, in order.
+func (p *Producer) send(ctx context.Context, client *kgo.Client, all []*kgo.Record) (refused []*kgo.Record, cause error) {
+	if len(all) == 0 {
+		return nil, nil
+	}
+	// A record that is in flight ignores its context. Closing the client ends that wait.
+	defer context.AfterFunc(ctx, client.CloseAllowingRebalance)()
+	// Failing to create a topic is not final: it may exist, and only be closed to creation.
+	creation := p.createTopics(ctx, client, all)
+	// Flush would return nil even after a failure, so each record's own answer is awaited.
+	errs, failed := make([]error, len(all)), map[string]error{}
+	var answers sync.WaitGroup
+	for i, r := range all {
+		singly := p.refusals.tooLarge(r.Topic) > 0 // a topic's limit is on a batch of records, so each may fit alone
+		if errs[i] = failed[r.Topic]; errs[i] != nil {
+			continue
+		}
+		attempt := &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers}
+		if r.Topic == kafka.DeadLettersTopic && p.refusals.tooLarge(r.Topic) > 1 {
+			shorten(attempt)
+		}
+		if singly {
+			errs[i] = client.ProduceSync(ctx, attempt).FirstErr()
+			failed[r.Topic] = errs[i]
+			continue
+		}
+		answers.Add(1)
+		client.Produce(ctx, attempt, func(_ *kgo.Record, err error) { errs[i] = err; answers.Done() })
+	}
+	answers.Wait()
+	for i, err := range errs {
+		if failed[all[i].Topic] = cmp.Or(failed[all[i].Topic], err); err != nil {
+			refused, cause = append(refused, all[i]), cmp.Or(cause, err)
+		}
+	}
+	for topic, err := range failed {
+		p.refusals.note(topic, err)
+	}
+	return refused, errors.Join(cause, creation)
+}
+
+func (p *Producer) createTopics(ctx context.Context, client *kgo.Client, all []*kgo.Record) (err error) {
+	missing := map[bool][]string{}
+	for _, r := range all {
+		if small := kafka.IsSmall(r.Topic); !p.topics[r.Topic] {
+			missing[small], p.topics[r.Topic] = append(missing[small], r.Topic), true
+		}
+	}
+	for small, topics := range missing {
+		err = errors.Join(err, kafka.EnsureTopics(ctx, client, kafka.TopicSettings{Large: !small}, topics...))
+	}
+	return err
 }

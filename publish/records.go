@@ -2,9 +2,11 @@ package publish
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -16,26 +18,44 @@ import (
 
 // The shapes of these records are promised to their readers: see docs/results.md.
 
-func records(stream string, o *engine.Outcome) []*kgo.Record {
-	all := make([]*kgo.Record, 0, 2*len(o.Results))
-	for _, r := range o.Results {
-		headers := resultHeaders(r)
-		var key []byte
+// resultRecords returns a record for each result, in order.
+func resultRecords(o *engine.Outcome) []*kgo.Record {
+	all := make([]*kgo.Record, len(o.Results))
+	for i, r := range o.Results {
+		all[i] = &kgo.Record{Topic: r.Filter.Topic, Value: r.Message(), Headers: resultHeaders(r)}
 		if r.Alert.Key != "" {
-			key = []byte(r.Alert.Key)
+			all[i].Key = []byte(r.Alert.Key)
 		}
-		all = append(all,
-			&kgo.Record{Topic: r.Filter.Topic, Key: key, Value: r.Message(), Headers: headers},
-			// A notice's key is its subject, which also keeps each filter's notices in order. It has no payload.
-			&kgo.Record{Topic: kafka.NoticesTopic, Key: []byte(r.Filter.Subject), Value: r.Row, Headers: headers})
 	}
+	return all
+}
+
+// notices have no payload. Their key is their subject, which also keeps each filter's in order.
+func notices(o *engine.Outcome) []*kgo.Record {
+	all := make([]*kgo.Record, len(o.Results))
+	for i, r := range o.Results {
+		all[i] = &kgo.Record{Topic: kafka.NoticesTopic, Key: []byte(r.Filter.Subject), Value: r.Row, Headers: resultHeaders(r)}
+	}
+	return all
+}
+
+func failures(o *engine.Outcome) (all []*kgo.Record) {
 	for _, f := range o.Failures {
 		all = append(all, failureRecords(f)...)
 	}
+	return all
+}
+
+func deadLetters(stream string, o *engine.Outcome) (all []*kgo.Record) {
 	for _, u := range o.Unreadable {
 		all = append(all, deadLetter(stream, u))
 	}
 	return all
+}
+
+// ledgerRecord has a constant key, so that pages stay in one partition however many the topic has.
+func ledgerRecord(page []byte) *kgo.Record {
+	return &kgo.Record{Topic: kafka.LedgerTopic, Key: []byte("page"), Value: page}
 }
 
 func header(key, value string) kgo.RecordHeader {
@@ -64,15 +84,7 @@ type failure struct {
 	Version int          `json:"version"`
 	Error   string       `json:"error"`
 	Alerts  int          `json:"alerts"`
-	Offsets []*offsetRun `json:"offsets"`
-}
-
-// offsetRun is a run of offsets, with both ends included.
-type offsetRun struct {
-	Topic     string `json:"topic"`
-	Partition int32  `json:"partition"`
-	First     int64  `json:"first"`
-	Last      int64  `json:"last"`
+	Offsets batch.Ranges `json:"offsets"`
 }
 
 func failureRecords(f engine.Failure) (all []*kgo.Record) {
@@ -80,24 +92,11 @@ func failureRecords(f engine.Failure) (all []*kgo.Record) {
 	for alerts := range slices.Chunk(f.Alerts, perRecord) {
 		text, _ := json.Marshal(failure{ // strings and numbers cannot fail
 			Filter: f.Filter.Name, UID: f.Filter.UID, Version: f.Filter.Version,
-			Error: cause(f.Err), Alerts: len(alerts), Offsets: offsetsOf(alerts),
+			Error: cause(f.Err), Alerts: len(alerts), Offsets: batch.RangesOf(alerts),
 		})
 		all = append(all, &kgo.Record{Topic: kafka.FailuresTopic, Key: []byte(f.Filter.Name), Value: text})
 	}
 	return all
-}
-
-func offsetsOf(alerts []*batch.Alert) (runs []*offsetRun) {
-	var run *offsetRun
-	for _, alert := range alerts {
-		o := alert.Origin
-		if run == nil || run.Topic != o.Topic || run.Partition != o.Partition || o.Offset > run.Last+1 {
-			run = &offsetRun{Topic: o.Topic, Partition: o.Partition, First: o.Offset}
-			runs = append(runs, run)
-		}
-		run.Last = o.Offset
-	}
-	return runs
 }
 
 func deadLetter(stream string, u engine.Unreadable) *kgo.Record {
@@ -112,6 +111,20 @@ func deadLetter(stream string, u engine.Unreadable) *kgo.Record {
 	}}
 }
 
+// ReadDeadLetter is the inverse of writing one.
+func ReadDeadLetter(r *kgo.Record) (stream string, u engine.Unreadable) {
+	headers := map[string]string{}
+	for _, h := range r.Headers {
+		headers[h.Key] = string(h.Value)
+	}
+	number := func(name string) int64 { n, _ := strconv.ParseInt(headers[name], 10, 64); return n }
+	origin := batch.Origin{Topic: headers["skysieve-topic"], Partition: int32(number("skysieve-partition")), Offset: number("skysieve-offset")}
+	return headers["skysieve-stream"], engine.Unreadable{
+		Message: batch.Message{Origin: origin, Key: r.Key, Value: r.Value, Time: time.UnixMilli(number("skysieve-timestamp"))},
+		Err:     errors.New(headers["skysieve-error"]),
+	}
+}
+
 // headerTruncated gives the full size of a value that had to be cut to fit.
 const headerTruncated = "skysieve-truncated"
 
@@ -120,7 +133,7 @@ const headerTruncated = "skysieve-truncated"
 func shorten(r *kgo.Record) {
 	const keep = 64 << 10
 	if len(r.Key) > keep || len(r.Value) > keep {
-		r.Headers = append(r.Headers, header(headerTruncated, strconv.Itoa(len(r.Value))))
+		r.Headers = append(slices.Clip(r.Headers), header(headerTruncated, strconv.Itoa(len(r.Value))))
 		r.Key, r.Value = r.Key[:min(len(r.Key), keep)], r.Value[:min(len(r.Value), keep)]
 	}
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/kafka"
 )
 
 // noticesAtOnce is how many notices are in flight to NATS.
 const noticesAtOnce = 500
 
-// Relay copies notices from Kafka to NATS until ctx is done.
+// Relay copies notices from Kafka to NATS until ctx is done, or until it must be started again.
 //
 // Workers could publish to NATS themselves, but then an outage of NATS would stop the filtering,
 // or lose notifications. Here it only makes the relay wait.
@@ -30,8 +31,16 @@ func Relay(ctx context.Context, cluster *kafka.Cluster, js jetstream.JetStream, 
 	}
 	defer consumer.Close()
 	for ctx.Err() == nil && err == nil {
-		if notices := consumer.Poll(ctx, noticesAtOnce); len(notices) > 0 && notify(ctx, js, notices, log) {
-			consumer.Commit(ctx, notices)
+		if notices := consumer.Poll(ctx, noticesAtOnce); len(notices) > 0 {
+			fault.Point(fault.NoticesPolled)
+			if !notify(ctx, js, notices, log) {
+				return nil
+			}
+			fault.Point(fault.Notified)
+			_, _ = consumer.Commit(ctx, notices) // a plain consumer's cannot fail
+		}
+		for _, gap := range consumer.Gaps() {
+			log.Error("Kafka deleted notices before they reached NATS", "gap", gap.String())
 		}
 		err = consumer.Release()
 	}
@@ -49,7 +58,7 @@ func notify(ctx context.Context, js jetstream.JetStream, notices []*kgo.Record, 
 		if ctx.Err() == nil {
 			log.Warn("notifications are waiting for NATS", "error", err)
 		}
-		if !sleep(ctx, pause) {
+		if !kafka.Pause(ctx, pause) {
 			return false
 		}
 		_ = bus.EnsureResults(ctx, js) // if this fails, so does the next try, and says why

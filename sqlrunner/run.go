@@ -47,13 +47,13 @@ func (q *Query) Run(b *batch.Batch, limit time.Duration) batch.Answer {
 			r.scan.alert = max(r.scan.alert, end-1) // SQLite may have seen that it need not look
 			continue
 		}
-		last := r.scan.alert
+		last, overran := r.scan.alert, errors.Is(err, errOverdue) || errors.Is(err, errBatchTooBig) || errors.Is(err, errOutOfMemory)
 		if errors.Is(err, errOverdue) {
 			err, last = fmt.Errorf("the query reached its time limit of %s for one batch", limit), len(b.Alerts)-1
 		} else if errors.Is(err, errBatchTooBig) {
 			last = len(b.Alerts) - 1
 		}
-		out.fail(r.scan.alert, last, err)
+		out.fail(r.scan.alert, last, batch.Failure{Err: err, Overran: overran})
 		r.scan.alert = last
 	}
 	return out.Answer
@@ -129,9 +129,9 @@ func (a *answer) discard(alert int) {
 }
 
 // fail notes that the alerts from first to last have no answer. A run of equal errors is one failure.
-func (a *answer) fail(first, last int, err error) {
-	if n := len(a.Failures); n == 0 || a.Failures[n-1].Err.Error() != err.Error() {
-		a.Failures = append(a.Failures, batch.Failure{Err: err})
+func (a *answer) fail(first, last int, why batch.Failure) {
+	if n := len(a.Failures); n == 0 || a.Failures[n-1].Err.Error() != why.Err.Error() {
+		a.Failures = append(a.Failures, why)
 	}
 	failure := &a.Failures[len(a.Failures)-1]
 	for alert := first; alert <= last; alert++ {

@@ -3,7 +3,6 @@ package worker
 import (
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
-	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
@@ -13,13 +12,26 @@ type filterSet struct {
 	stream   *catalog.Stream
 	declared *registry.Stream // nil for a built-in stream
 	seen     *registry.Snapshot
-	known    map[filterVersion]*engine.Filter
+	known    map[filterState]*engine.Filter
+	conduct  map[*engine.Filter]*conduct
+	// unstored are suspensions that the registry has yet to take. They hold here meanwhile.
+	unstored map[filterVersion]*suspension
 }
 
 type filterVersion struct {
 	uid    string
 	number int
-	topic  string
+}
+
+// filterState is all that the engine's filter is made from.
+type filterState struct {
+	filterVersion
+	topic     string
+	suspended bool
+}
+
+func newFilterSet(stream *catalog.Stream, declared *registry.Stream) *filterSet {
+	return &filterSet{stream: stream, declared: declared, unstored: map[filterVersion]*suspension{}}
 }
 
 // current reports whether the stream is still as it was when its loop began.
@@ -31,36 +43,29 @@ func (s *filterSet) current(now *registry.Snapshot) bool {
 	return stored != nil && *stored == *s.declared
 }
 
-// update returns the filters to run, if the registry has changed. A version that was there
+// update returns the filters to run, if they may have changed. One that was there
 // before keeps its address, and so the engine does not compile it again.
 func (s *filterSet) update(now *registry.Snapshot) (filters []*engine.Filter, changed bool) {
 	if now == s.seen {
 		return nil, false
 	}
-	known := map[filterVersion]*engine.Filter{}
-	for _, f := range now.Filters() {
-		if f.Paused || f.Current.Stream != s.stream.Name || s.declared != nil && f.Owner != s.declared.Owner {
-			continue
+	known, conducts := map[filterState]*engine.Filter{}, map[*engine.Filter]*conduct{}
+	for _, f := range source.Readers(now, s.stream, s.declared) {
+		version := filterVersion{f.UID, f.Current.Number}
+		if unstored := s.unstored[version]; unstored != nil {
+			f = new(*f)
+			f.Suspended = &unstored.Suspension
 		}
-		version := filterVersion{f.UID, f.Current.Number, f.Topic()}
-		if known[version] = s.known[version]; known[version] == nil {
-			known[version] = s.newFilter(f)
+		state := filterState{version, f.Topic(), f.Suspended != nil}
+		filter := s.known[state]
+		if filter == nil {
+			filter = source.Filter(f, s.stream)
 		}
-		filters = append(filters, known[version])
+		known[state], filters = filter, append(filters, filter)
+		if conducts[filter] = s.conduct[filter]; conducts[filter] == nil {
+			conducts[filter] = &conduct{record: f}
+		}
 	}
-	s.seen, s.known = now, known
+	s.seen, s.known, s.conduct = now, known, conducts
 	return filters, true
-}
-
-func (s *filterSet) newFilter(f *registry.Filter) *engine.Filter {
-	return &engine.Filter{
-		UID: f.UID, Version: f.Current.Number, Name: f.Owner + "." + f.Name, Topic: f.Topic(), Subject: f.Subject(),
-		Plan: func() (*plan.Query, error) {
-			q, err := source.Stored(f.Current).Plan(plan.Streams{All: []*catalog.Stream{s.stream}, Default: s.stream.Name}, f.Owner)
-			if err != nil {
-				return nil, err
-			}
-			return q.Query, nil
-		},
-	}
 }

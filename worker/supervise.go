@@ -2,9 +2,11 @@ package worker
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
@@ -16,7 +18,7 @@ func (w *worker) supervise(ctx context.Context) {
 	defer loops.Wait()
 	for _, src := range w.sources.Builtin {
 		if src.Topics != "" {
-			loops.Go(func() { w.keepRunning(ctx, src, nil) })
+			loops.Go(func() { w.keepFiltering(ctx, src, nil) })
 		}
 	}
 	running := map[registry.Stream]context.CancelFunc{} // by value: a changed stream is another stream
@@ -51,20 +53,22 @@ func (w *worker) startDeclared(ctx context.Context, loops *sync.WaitGroup, strea
 	if declaration, err := source.Declaration(stream); err != nil {
 		w.log.Error("cannot read a declared stream", "error", err)
 	} else {
-		loops.Go(func() { w.keepRunning(ctx, w.sources.Declare(declaration), stream) })
+		loops.Go(func() { w.keepFiltering(ctx, w.sources.Declare(declaration), stream) })
 	}
 	return stop
 }
 
-// keepRunning starts a loop afresh, from the committed offsets, whenever it gives up.
-func (w *worker) keepRunning(ctx context.Context, src *source.Source, declared *registry.Stream) {
+// keepRunning starts a task afresh, from its committed offsets, whenever it gives up.
+func keepRunning(ctx context.Context, log *slog.Logger, task func(context.Context) error) {
 	for ctx.Err() == nil {
-		if err := w.runLoop(ctx, src, declared); err != nil {
-			w.log.Warn("a stream's loop stopped", "stream", src.Stream.Name, "cause", err)
+		if err := task(ctx); err != nil {
+			log.Warn("starting over", "cause", err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		kafka.Pause(ctx, 500*time.Millisecond)
 	}
+}
+
+func (w *worker) keepFiltering(ctx context.Context, src *source.Source, declared *registry.Stream) {
+	l := w.newLoop(src, declared)
+	keepRunning(ctx, l.log, l.run)
 }

@@ -19,8 +19,10 @@ import (
 	"github.com/skysieve/skysieve/internal/bus"
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/library"
 	"github.com/skysieve/skysieve/internal/ops"
+	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 	"github.com/skysieve/skysieve/publish"
@@ -34,7 +36,8 @@ type worker struct {
 	registry *registry.Registry
 	sources  *source.Set
 	library  *library.Library
-	reports  *reporter
+	quotas   *quota.Keeper
+	progress progress
 }
 
 // Run is a worker until ctx is done. It then finishes the batches in hand, and returns nil.
@@ -55,7 +58,10 @@ func Run(ctx context.Context, cfg *config.Config) error {
 	if err := w.cluster.CheckInput(ctx); err != nil {
 		return err
 	}
-	if err := kafka.EnsureTopics(ctx, admin, kafka.TopicSettings{}, kafka.NoticesTopic, kafka.FailuresTopic); err != nil {
+	if err := w.checkDelivery(ctx, admin); err != nil {
+		return err
+	}
+	if err := kafka.EnsureTopics(ctx, admin, kafka.TopicSettings{}, kafka.NoticesTopic, kafka.FailuresTopic, kafka.LedgerTopic); err != nil {
 		log.Warn("cannot create the shared topics; they must exist already", "error", err)
 	} else if err := kafka.EnsureTopics(ctx, admin, kafka.TopicSettings{Large: true}, kafka.DeadLettersTopic); err != nil {
 		log.Warn("cannot create the dead-letter topic; it must exist already", "error", err)
@@ -73,7 +79,7 @@ func Run(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	defer w.registry.Close()
-	w.library, w.reports = library.New(w.registry, log), newReporter(w.registry, log)
+	w.library, w.quotas = library.New(w.registry, log), quota.New(w.registry)
 
 	tasks, ctx := errgroup.WithContext(ctx)
 	if cfg.WorkerListen != "" {
@@ -82,11 +88,15 @@ func Run(ctx context.Context, cfg *config.Config) error {
 			return fmt.Errorf("SKYSIEVE_WORKER_LISTEN: %w", err)
 		}
 		mux := http.NewServeMux()
-		ops.Routes(mux, admin, conn, w.registry)
+		ops.Routes(mux, admin, conn, w.registry, w.progress.check)
 		tasks.Go(func() error { return ops.Serve(ctx, listener, mux) })
 	}
-	tasks.Go(func() error { return publish.Relay(ctx, w.cluster, js, log) })
-	tasks.Go(func() error { w.reports.run(ctx); return nil })
+	for name, task := range map[string]func(context.Context) error{
+		"relay":  func(ctx context.Context) error { return publish.Relay(ctx, w.cluster, js, log) },
+		"ledger": func(ctx context.Context) error { return ledger.Keep(ctx, w.cluster, w.registry, log) },
+	} {
+		tasks.Go(func() error { keepRunning(ctx, log.With("task", name), task); return nil })
+	}
 	tasks.Go(func() error { w.supervise(ctx); return nil })
 	log.Info("worker started")
 	return tasks.Wait()

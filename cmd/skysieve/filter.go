@@ -19,8 +19,8 @@ func (a *app) filter() *cobra.Command {
 	command := group("filter", "Manage stored filters",
 		a.filterAdd(), a.filterImport(), a.filterList(), a.filterShow(), a.filterEdit(),
 		a.filterPause("pause", "Stop running a filter; alerts that pass meanwhile are not matched later", true),
-		a.filterPause("resume", "Run a paused filter again", false),
-		a.filterRemove(), a.filterTail())
+		a.filterPause("resume", "Run a paused or suspended filter again", false),
+		a.filterReplay(), a.filterRemove(), a.filterTail())
 	command.Long = "Manage stored filters, through the server at SKYSIEVE_URL. Another user's filter is named OWNER.NAME."
 	return command
 }
@@ -65,6 +65,9 @@ func state(f *control.Filter) string {
 	if f.Paused {
 		return "paused"
 	}
+	if f.Suspended != nil {
+		return "suspended"
+	}
 	return "running"
 }
 
@@ -104,7 +107,7 @@ func (a *app) filterList() *cobra.Command {
 func (a *app) filterShow() *cobra.Command {
 	var asJSON, all bool
 	command := &cobra.Command{
-		Use: "show NAME", Short: "Show a filter, why it may be matching nothing, and its latest failure", Args: cobra.ExactArgs(1),
+		Use: "show NAME", Short: "Show a filter, why it may be matching nothing, and its account", Args: cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			var shown struct {
 				control.Filter
@@ -133,9 +136,7 @@ func (a *app) filterShow() *cobra.Command {
 func printFilter(f *control.Filter, versions []control.Version) {
 	printFields("Filter", f.Name, "Description", f.Description, "Owner", f.Owner, "State", state(f)+", "+visibility(f.Public),
 		"Kafka topic", f.Topic, "NATS subject", f.Subject, "Note", strings.Join(f.Notes, "\n"))
-	if failure := f.LastFailure; failure != nil {
-		printFields("Last failure", fmt.Sprintf("%s: version %d gave no answer for %s: %s", when(failure.Time), failure.Version, plural(failure.Alerts, "alert"), failure.Error))
-	}
+	printAccount(f)
 	for _, v := range versions {
 		fmt.Printf("\nVersion %d, on %s, saved %s by %s:\n", v.Version, v.Stream, when(v.Saved), v.SavedBy)
 		printFields("  SQL", v.SQL, "  Dialect", v.Dialect)

@@ -61,10 +61,7 @@ func (s *server) annotateRoutes() {
 		op := operation("POST /api/"+route.name+"/", route.name, route.summary, http.StatusOK)
 		op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{route.mediaType: {Schema: route.schema}}}
 		register(s, op, func(c ctx, by *user, in *Upload) (*answer, error) {
-			text, err := io.ReadAll(io.LimitReader(in.file, maxAnnotateBytes+1))
-			if len(text) > maxAnnotateBytes {
-				err = fmt.Errorf("the request is over the limit of %d MiB", maxAnnotateBytes>>20)
-			}
+			text, err := io.ReadAll(in.file)
 			var all []annotation.Annotation
 			if err == nil {
 				all, err = route.read(text)

@@ -61,6 +61,7 @@ var statuses = map[error]int{
 type server struct {
 	api     huma.API
 	service *control.Service
+	limits  *limits
 }
 
 func (s *server) problem(err error) *Problem {
@@ -88,14 +89,17 @@ func Routes(mux *http.ServeMux, service *control.Service) {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page loads scripts from elsewhere
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
-	s := &server{api: humago.New(mux, config), service: service}
-	s.api.UseMiddleware(s.authenticate)
+	s := &server{api: humago.New(mux, config), service: service, limits: newLimits(service.Config.RequestRate)}
+	s.api.UseMiddleware(s.authenticate, s.limit)
 	s.userRoutes()
 	s.filterRoutes()
 	s.sqlRoutes()
 	s.referenceRoutes()
 	s.annotateRoutes()
+	s.recoveryRoutes()
 	s.quotaRoutes()
+	s.statusRoutes()
+	s.backupRoutes()
 }
 
 type userKey struct{}
@@ -106,9 +110,13 @@ func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
 	if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Token") {
 		user = s.service.Registry.Snapshot().Authenticate(strings.TrimSpace(token))
 	}
+	if !s.limits.logins.allow(ctx.RemoteAddr(), user, time.Now()) {
+		s.tooFast(ctx, "too many wrong tokens have come from your address")
+		return
+	}
 	if user == nil {
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
-		_ = huma.WriteErr(s.api, ctx, http.StatusUnauthorized, "the token is missing, wrong or revoked") // the client may have gone
+		s.turnAway(ctx, http.StatusUnauthorized, "the token is missing, wrong or revoked")
 		return
 	}
 	next(huma.WithValue(ctx, userKey{}, user))

@@ -17,7 +17,7 @@ type Upload struct{ file io.Reader }
 
 // Resolve implements huma.Resolver.
 func (u *Upload) Resolve(ctx huma.Context) []error {
-	u.file = ctx.BodyReader()
+	u.file = uploaded(ctx)
 	return nil
 }
 

@@ -122,6 +122,8 @@ const RowOverhead = 600
 type Failure struct {
 	Alerts []int
 	Err    error
+	// Overran is set if the query used up what it may have for a whole batch.
+	Overran bool
 }
 
 // Answer is what one query made of a batch. Rows are in the order of their alerts,

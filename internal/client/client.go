@@ -77,7 +77,7 @@ func (c *Client) send(ctx context.Context, method, path string, in any) (io.Read
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", mediaType)
-	response, err := http.DefaultClient.Do(request)
+	response, err := do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("%w at %s (SKYSIEVE_URL); is `skysieve up` running? %w", ErrUnreachable, c.url, failure.Err)
 	} else if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"sync"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,22 +16,25 @@ import (
 	"github.com/skysieve/skysieve/config"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/library"
+	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
 
 // Service carries out users' requests. Each method takes the user who asks.
 type Service struct {
-	Config    *config.Config
-	Registry  *registry.Registry
-	Library   *library.Library
-	Sources   *source.Set
-	Cluster   *kafka.Cluster
-	Kafka     *kgo.Client
-	JetStream jetstream.JetStream
-	Log       *slog.Logger
+	Config     *config.Config
+	Registry   *registry.Registry
+	DailyBytes *quota.Keeper
+	Library    *library.Library
+	Sources    *source.Set
+	Cluster    *kafka.Cluster
+	Kafka      *kgo.Client
+	JetStream  jetstream.JetStream
+	Log        *slog.Logger
 
 	liveQueries atomic.Int32
+	working     sync.Map // see alone
 }
 
 // The kinds of refusal. Besides these, a mistake in SQL is a *diag.Diagnostic or source.ErrDefinition.

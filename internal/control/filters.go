@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
@@ -21,7 +22,9 @@ type Filter struct {
 	Subject     string    `json:"subject" doc:"The NATS subject of its results."`
 	Created     time.Time `json:"created"`
 	Version
-	LastFailure *registry.Failure  `json:"last_failure,omitempty"`
+	Suspended   *Suspension        `json:"suspended,omitempty" doc:"Set if it kept failing. An edit, or paused: false, lifts it."`
+	Account     *Account           `json:"account,omitempty" doc:"Given when one filter is asked for."`
+	LastFailure *ledger.Failure    `json:"last_failure,omitempty"`
 	Notes       []string           `json:"notes,omitempty" doc:"Why it may be matching nothing, such as a table that has never been filled."`
 	Warnings    []*diag.Diagnostic `json:"warnings,omitempty" doc:"Given when a query is saved."`
 }
@@ -40,7 +43,7 @@ func describeVersion(v registry.Version) Version {
 
 func describeFilter(f *registry.Filter) *Filter {
 	return &Filter{
-		Owner: f.Owner, Name: f.Name, UID: f.UID, Description: f.Description, Public: f.Public(), Paused: f.Paused,
+		Owner: f.Owner, Name: f.Name, UID: f.UID, Description: f.Description, Public: f.Public(), Paused: f.Paused, Suspended: (*Suspension)(f.Suspended),
 		Topic: f.Topic(), Subject: f.Subject(), Created: f.Created, Version: describeVersion(f.Current),
 	}
 }
@@ -94,7 +97,7 @@ func (s *Service) Filters(by *registry.User) []*Filter {
 	return filters
 }
 
-// Filter returns one filter, with its notes and its latest failure.
+// Filter returns one filter, with its notes and its account.
 func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filter, error) {
 	f, err := s.find(by, ref)
 	if err != nil {
@@ -108,8 +111,7 @@ func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filt
 	if q, err := source.Stored(f.Current).Plan(scope.Streams(), f.Owner); err == nil { // else it shows as a failure
 		described.Notes = s.notes(ctx, q)
 	}
-	described.LastFailure, err = s.Registry.LastFailure(ctx, f.UID)
-	return described, err
+	return described, s.addAccount(ctx, f, described)
 }
 
 // Versions returns all of a filter's versions, oldest first.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/dialect"
+	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/reference"
 	"github.com/skysieve/skysieve/internal/registry"
@@ -150,7 +151,7 @@ func (s *Service) notes(ctx context.Context, q *source.Query) []string {
 	if q.Stream.Identity == nil {
 		stream = q.User + "." + stream
 	}
-	status, err := s.Registry.StreamStatus(ctx, stream)
+	status, err := ledger.ReadStream(ctx, s.Registry, stream)
 	if err != nil {
 		return []string{"what the workers have seen is not known just now: " + err.Error()}
 	}
@@ -162,6 +163,10 @@ func (s *Service) notes(ctx context.Context, q *source.Query) []string {
 	notes = append(notes, q.Gaps(func(table string) bool {
 		return slices.Contains(status.Filled, table) || len(status.Filled) == 0 && !q.Stream.Tables[q.Stream.Table(table)].Lenient
 	}, s.reaches(q.User))...)
+	if n := len(status.Gaps); n > 0 && time.Since(status.GapAt) < 7*24*time.Hour {
+		notes = append(notes, fmt.Sprintf("there is a gap: Kafka deleted %d records of %s before any filter saw them, such as %s. The latest gap was found at %s.",
+			status.Gaps.Count(), q.Stream.Name, status.Gaps[n-1], status.GapAt.Format("2006-01-02 15:04 UTC")))
+	}
 	if status.Unreadable != "" && time.Since(status.UnreadableAt) < 24*time.Hour {
 		notes = append(notes, fmt.Sprintf("at %s a record of %s could not be read: %s", status.UnreadableAt.Format("2006-01-02 15:04 UTC"), q.Stream.Name, status.Unreadable))
 	}

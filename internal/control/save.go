@@ -118,7 +118,10 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 		if p != nil && !sameQuery(version(p), f.Current) {
 			next := version(p)
 			next.Number, next.Saved, next.By = f.Current.Number+1, now, by.Name
-			f.Current = next
+			f.Current, f.Suspended = next, nil
+		}
+		if change.Paused != nil && !*change.Paused || change.Topic != nil && *change.Topic != f.ChosenTopic {
+			f.Suspended = nil
 		}
 		f.ChosenTopic = *cmp.Or(change.Topic, &f.ChosenTopic)
 		f.Description = *cmp.Or(change.Description, &f.Description)

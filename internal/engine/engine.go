@@ -165,8 +165,10 @@ func (e *Engine) Flush() error {
 	payloads := payloads{batch: b}
 	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
 		f := e.filters[i]
-		c := e.compiled[f]
-		if out.add(f, alerts, payloads.attach(c.payload, e.answer(c, b))); out.bytes >= outcomeBytes {
+		c, started := e.compiled[f], time.Now()
+		answer := payloads.attach(c.payload, e.answer(c, b))
+		out.Runs = append(out.Runs, Run{f, len(alerts), time.Since(started)})
+		if out.add(f, alerts, answer); out.bytes >= outcomeBytes {
 			if err := e.deliver(out); err != nil {
 				return err
 			}

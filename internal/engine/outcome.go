@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -15,11 +17,19 @@ type Outcome struct {
 	Alerts int // counted once for each batch
 	// Filled names the tables for which the batch's messages had records.
 	Filled     []string
+	Runs       []Run
 	Results    []Result
 	Failures   []Failure
 	Unreadable []Unreadable
 
 	bytes int
+}
+
+// Run is one filter's pass over a batch.
+type Run struct {
+	Filter *Filter
+	Alerts int
+	Time   time.Duration
 }
 
 // Result is one row that a filter selected.
@@ -42,11 +52,41 @@ func (r *Result) Message() []byte {
 	return fmt.Appendf(nil, "%s,%q:%s}", r.Row[:len(r.Row)-1], plan.PayloadName, r.payload)
 }
 
-// Failure is some alerts on which a filter gave no answer.
+// Size returns about the length of the message.
+func (r *Result) Size() int { return len(r.Row) + len(r.payload) }
+
+// ErrUnwritable marks results that were withheld because Kafka would not take them.
+var ErrUnwritable = errors.New("results cannot be written to the topic")
+
+// Withhold asks why about each result in order, and turns those for which it has an error into failures.
+func (o *Outcome) Withhold(why func(*Result) error) {
+	kept, places := o.Results[:0], map[*Filter]int{}
+	for _, r := range o.Results {
+		err := why(&r)
+		if err == nil {
+			kept = append(kept, r)
+			continue
+		}
+		if _, known := places[r.Filter]; !known {
+			places[r.Filter], o.Failures = len(o.Failures), append(o.Failures, Failure{Filter: r.Filter, Err: err})
+		}
+		f := &o.Failures[places[r.Filter]]
+		if f.Withheld++; len(f.Alerts) == 0 || f.Alerts[len(f.Alerts)-1] != r.Alert {
+			f.Alerts = append(f.Alerts, r.Alert)
+		}
+	}
+	o.Results = kept
+}
+
+// Failure is some alerts on which a filter gave no answer, or whose results were withheld.
 type Failure struct {
 	Filter *Filter
 	Alerts []*batch.Alert
 	Err    error
+	// Overran is as in a batch.Failure.
+	Overran bool
+	// Withheld counts the results, if there were any.
+	Withheld int
 }
 
 // Unreadable is a message of which some or all could not be decoded.
@@ -77,7 +117,7 @@ func (o *Outcome) add(f *Filter, alerts []batch.Alert, answer batch.Answer) {
 		for i, index := range failure.Alerts {
 			failed[i] = &alerts[index]
 		}
-		o.Failures = append(o.Failures, Failure{Filter: f, Alerts: failed, Err: failure.Err})
+		o.Failures = append(o.Failures, Failure{Filter: f, Alerts: failed, Err: failure.Err, Overran: failure.Overran})
 	}
 }
 

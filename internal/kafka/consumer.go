@@ -2,50 +2,109 @@ package kafka
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/batch"
 )
 
 // commitFor is how long a commit is tried.
 const commitFor = 30 * time.Second
 
-// Consumer is a member of a consumer group. It commits only when told to, and keeps its partitions
-// from a Poll until Release, so what it commits is its own to commit.
+// Consumer is a member of a consumer group, which commits only when told to.
+//
+// What it commits must be its own to commit. A plain consumer sees to that by keeping its partitions from
+// a Poll until Release. A transactional one lets them go at any time, and its Commit then aborts.
 type Consumer struct {
-	client *kgo.Client
-	open   func() (*kgo.Client, error)
-	stale  bool
-	log    *slog.Logger
+	group string
+	opts  []kgo.Opt
+	log   *slog.Logger
+
+	client  *kgo.Client
+	session *kgo.GroupTransactSession // nil for a plain consumer
+	begun   bool
+	stale   bool
+
+	next     map[partition]int64 // after the last record polled since Release
+	gaps     batch.Ranges
+	assigned assignment
+}
+
+type partition struct {
+	topic string
+	id    int32
 }
 
 // Consumer joins the named group, to read the topics that match a pattern.
-func (c *Cluster) Consumer(name, pattern string, opts ...kgo.Opt) (consumer *Consumer, err error) {
-	consumer = &Consumer{log: c.log, open: func() (*kgo.Client, error) {
-		return c.Client(append([]kgo.Opt{
-			kgo.ConsumerGroup(c.Group(name)),
-			kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern),
-			kgo.MetadataMaxAge(discoverEvery),
-			kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-			kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-			kgo.SessionTimeout(c.session), kgo.HeartbeatInterval(c.session / 10),
-		}, opts...)...)
-	}}
-	consumer.client, err = consumer.open()
+func (c *Cluster) Consumer(name, pattern string, opts ...kgo.Opt) (*Consumer, error) {
+	consumer := c.newConsumer(name, pattern, append(opts, kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll()))
+	var err error
+	consumer.client, err = c.Client(consumer.opts...)
 	return consumer, err
+}
+
+// Transactor is as Consumer, but commits its offsets in one transaction with what its Client produces.
+// If the process dies, readers of those topics wait until the transaction has been open for timeout.
+func (c *Cluster) Transactor(name, pattern string, timeout time.Duration, opts ...kgo.Opt) (*Consumer, error) {
+	// The group's generation fences a former owner, so the id need not outlive the client.
+	consumer := c.newConsumer(name, pattern, append(opts, kgo.TransactionalID(c.Group(name)+"-"+rand.Text()), kgo.TransactionTimeout(timeout)))
+	opts, err := c.options(consumer.opts)
+	if err != nil {
+		return nil, err
+	}
+	if consumer.session, err = kgo.NewGroupTransactSession(opts...); err == nil {
+		consumer.client = consumer.session.Client()
+	}
+	return consumer, err
+}
+
+func (c *Cluster) newConsumer(name, pattern string, opts []kgo.Opt) *Consumer {
+	consumer := &Consumer{group: c.Group(name), log: c.log, next: map[partition]int64{}}
+	consumer.opts = append([]kgo.Opt{
+		kgo.ConsumerGroup(consumer.group),
+		kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern),
+		kgo.MetadataMaxAge(discoverEvery),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.SessionTimeout(c.session), kgo.HeartbeatInterval(c.session / 10),
+		kgo.OnPartitionsAssigned(consumer.assigned.gain), kgo.OnPartitionsRevoked(consumer.assigned.lose), kgo.OnPartitionsLost(consumer.assigned.lose),
+	}, opts...)
+	return consumer
 }
 
 // Poll waits for up to limit records. It may return none.
 func (c *Consumer) Poll(ctx context.Context, limit int) []*kgo.Record {
-	return poll(ctx, c.client, limit, c.log, func(string) { c.stale = true })
+	fetches := poll(ctx, c.client, limit, c.log, func(string) { c.stale = true })
+	var committed map[string]map[int32]kgo.EpochOffset
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if len(p.Records) == 0 {
+			return
+		}
+		if committed == nil {
+			committed = c.client.CommittedOffsets()
+		}
+		// Transactions and compaction also leave holes. Only one below the start of the log has been deleted.
+		at := partition{p.Topic, p.Partition}
+		expected, kept := max(committed[p.Topic][p.Partition].Offset, c.next[at]), min(p.LogStartOffset, p.Records[0].Offset)
+		if expected > 0 && expected < kept {
+			c.gaps = append(c.gaps, batch.Range{Topic: p.Topic, Partition: p.Partition, First: expected, Last: kept - 1})
+		}
+		c.next[at] = p.Records[len(p.Records)-1].Offset + 1
+	})
+	return fetches.Records()
 }
+
+// Gaps returns the offsets, before the records polled since Release, that were deleted before anyone read them.
+func (c *Consumer) Gaps() batch.Ranges { return c.gaps }
 
 // poll tells deleted of each topic whose id the broker no longer knows. The client retries all other
 // errors by itself, but it would never turn to a new topic of the same name.
-func poll(ctx context.Context, client *kgo.Client, limit int, log *slog.Logger, deleted func(topic string)) []*kgo.Record {
+func poll(ctx context.Context, client *kgo.Client, limit int, log *slog.Logger, deleted func(topic string)) kgo.Fetches {
 	fetches, failed := client.PollRecords(ctx, limit), false
 	fetches.EachError(func(topic string, partition int32, err error) {
 		if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
@@ -57,37 +116,70 @@ func poll(ctx context.Context, client *kgo.Client, limit int, log *slog.Logger, 
 		log.Warn("fetch failed", "topic", topic, "partition", partition, "error", err)
 	})
 	if failed && fetches.NumRecords() == 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(500 * time.Millisecond):
-		}
+		Pause(ctx, 500*time.Millisecond)
 	}
-	return fetches.Records()
+	return fetches
 }
 
-// Commit commits the offsets after records. A failure is only logged: a later commit covers
-// these records too, or else their next owner reads them again, and neither loses anything.
-func (c *Consumer) Commit(ctx context.Context, records []*kgo.Record) {
+// Pause reports whether the time passed before ctx was done.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Begin starts a transaction and returns the client that produces in it, or nil for a plain consumer.
+func (c *Consumer) Begin() (*kgo.Client, error) {
+	if c.session == nil {
+		return nil, nil
+	}
+	if err := c.session.Begin(); err != nil {
+		return nil, fmt.Errorf("begin transaction: %w", err)
+	}
+	c.begun = true
+	return c.client, nil
+}
+
+// Commit commits the offsets after records, which must be all that were polled. It reports whether what was produced
+// for them stands. That is false if a transaction was aborted, and the records then come again. An error is the consumer's end.
+func (c *Consumer) Commit(ctx context.Context, records []*kgo.Record) (kept bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commitFor)
 	defer cancel()
-	if err := c.client.CommitRecords(ctx, records...); err != nil {
-		c.log.Warn("commit failed; some results may be repeated", "error", err)
+	if c.session != nil {
+		c.begun = false
+		if kept, err = c.session.End(ctx, kgo.TryCommit); err != nil {
+			return false, fmt.Errorf("end transaction: %w", err)
+		}
+		return kept, nil
 	}
+	// A later commit covers these records too, or else their next owner reads them again. Neither loses anything.
+	if len(records) > 0 {
+		if err := c.client.CommitRecords(ctx, records...); err != nil {
+			c.log.Warn("commit failed; some results may be repeated", "error", err)
+		}
+	}
+	return true, nil
 }
 
-// Release lets the group move partitions. All that was polled must have been dealt with.
+// Release lets the group move partitions. All that was polled must have been dealt with. An error is the consumer's end.
 func (c *Consumer) Release() error {
 	c.client.AllowRebalance()
-	if !c.stale {
-		return nil
+	clear(c.next)
+	if c.gaps = nil; c.stale {
+		return errors.New("a topic was deleted")
 	}
-	fresh, err := c.open()
-	if err == nil {
-		c.client.CloseAllowingRebalance()
-		c.client, c.stale = fresh, false
-	}
-	return err
+	return nil
 }
 
-// Close leaves the group.
-func (c *Consumer) Close() { c.client.CloseAllowingRebalance() }
+// Close aborts any transaction, and leaves the group.
+func (c *Consumer) Close() {
+	if c.begun {
+		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+		defer cancel()
+		_, _ = c.session.End(ctx, kgo.TryAbort) // otherwise the broker does it, at the time-out
+	}
+	c.client.CloseAllowingRebalance()
+}

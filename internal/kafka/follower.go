@@ -89,7 +89,7 @@ func (f *Follower) Poll(ctx context.Context, limit int) []*kgo.Record {
 	return poll(ctx, f.client, limit, f.log, func(topic string) {
 		f.client.PurgeTopicsFromConsuming(topic)
 		delete(f.known, topic)
-	})
+	}).Records()
 }
 
 // Close stops reading.

@@ -87,11 +87,16 @@ func (c *Cluster) Group(name string) string { return c.settings.Group + "-" + na
 
 // Client returns a new client.
 func (c *Cluster) Client(opts ...kgo.Opt) (*kgo.Client, error) {
-	security, err := c.security()
+	opts, err := c.options(opts)
 	if err != nil {
 		return nil, err
 	}
-	return kgo.NewClient(slices.Concat(security, []kgo.Opt{
+	return kgo.NewClient(opts...)
+}
+
+func (c *Cluster) options(opts []kgo.Opt) ([]kgo.Opt, error) {
+	security, err := c.security()
+	return slices.Concat(security, []kgo.Opt{
 		kgo.SeedBrokers(c.settings.Brokers...),
 		kgo.ClientID(ClientID()),
 		kgo.WithLogger(logger{c.log}),
@@ -101,7 +106,7 @@ func (c *Cluster) Client(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.FetchMaxPartitionBytes(8 << 20),
 		// A partition that is gained has to wait for the fetch in flight.
 		kgo.FetchMaxWait(500 * time.Millisecond),
-	}, opts)...)
+	}, opts), err
 }
 
 // Message returns a record as input for a batch.

@@ -147,17 +147,22 @@ func (l *Library) forgetRemovedTopics(now *reference.Data) {
 func Open(ctx context.Context, reg *registry.Registry, d *registry.Dataset) (content any, err error) {
 	blob, err := reg.Blob(ctx, d.Content)
 	if err == nil {
-		switch reference.Kind(d.Kind) {
-		case reference.Watchlist:
-			content, err = watchlist.Unmarshal(blob)
-		case reference.Watchmap:
-			content, err = watchmap.Unmarshal(blob)
-		default:
-			content, err = tns.Unmarshal(blob)
-		}
+		content, err = Parse(d, blob)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("load %s %s: %w", d.Kind, d.ID, err)
 	}
 	return content, nil
+}
+
+// Parse is as Open, for a blob that is in hand.
+func Parse(d *registry.Dataset, blob []byte) (any, error) {
+	switch reference.Kind(d.Kind) {
+	case reference.Watchlist:
+		return watchlist.Unmarshal(blob)
+	case reference.Watchmap:
+		return watchmap.Unmarshal(blob)
+	default:
+		return tns.Unmarshal(blob)
+	}
 }

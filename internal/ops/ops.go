@@ -17,12 +17,18 @@ import (
 	"github.com/skysieve/skysieve/internal/registry"
 )
 
-// Routes adds /healthz, /readyz and /metrics. A process is ready while it can reach Kafka and NATS.
-func Routes(mux *http.ServeMux, kafka *kgo.Client, conn *nats.Conn, reg *registry.Registry) {
+// Routes adds /healthz, /readyz and /metrics. A process is ready while it can reach Kafka and NATS, and passes the checks.
+func Routes(mux *http.ServeMux, kafka *kgo.Client, conn *nats.Conn, reg *registry.Registry, checks ...func() error) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 		defer cancel()
+		for _, check := range checks {
+			if err := check(); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				return
+			}
+		}
 		switch {
 		case !conn.IsConnected():
 			http.Error(w, "NATS is unreachable", http.StatusServiceUnavailable)

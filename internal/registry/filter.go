@@ -52,5 +52,5 @@ func (r *Registry) RemoveFilter(ctx context.Context, f *Filter) error {
 	if err != nil {
 		return err
 	}
-	return r.status.Delete(ctx, failureKey(f.UID))
+	return r.removeStatus(ctx, f.UID)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/library"
 	"github.com/skysieve/skysieve/internal/ops"
+	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
@@ -67,7 +68,7 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) error {
 		return err
 	}
 	defer s.Registry.Close()
-	s.Library = library.New(s.Registry, log)
+	s.Library, s.DailyBytes = library.New(s.Registry, log), quota.New(s.Registry)
 	if err := ensureAdmin(ctx, s, opts.ResetAdminToken); err != nil {
 		return fmt.Errorf("set up the user %s: %w", control.FirstAdmin, err)
 	}

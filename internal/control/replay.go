@@ -1,0 +1,170 @@
+package control
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/ledger"
+	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
+	"github.com/skysieve/skysieve/publish"
+)
+
+// rerun does in the server what a worker does, for records that workers have passed. It uses no transaction:
+// one that is cut short may repeat some results when it is run again, under the same ids.
+type rerun struct {
+	*engine.Engine
+	producer *publish.Producer
+	book     *ledger.Book
+}
+
+// newRerun calls look with each outcome before it is published, and count afterwards.
+func (s *Service) newRerun(ctx context.Context, name string, src *source.Source, filters []*registry.Filter, look, count func(*engine.Outcome)) (_ *rerun, err error) {
+	r := &rerun{producer: publish.NewProducer(s.Cluster, s.Config.RefusalGrace, s.Log), book: ledger.NewBook(name)}
+	opts := src.Engine
+	opts.Reference = s.Library.Source(ctx)
+	r.Engine, err = engine.New(src.Stream, opts, func(o *engine.Outcome) error {
+		look(o)
+		s.DailyBytes.Apply(ctx, o)
+		if err := r.producer.Publish(ctx, nil, name, o); err != nil {
+			return err
+		}
+		count(o)
+		r.book.Add(o)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	compiled := make([]*engine.Filter, len(filters))
+	for i, f := range filters {
+		compiled[i] = source.Filter(f, src.Stream)
+	}
+	_ = r.SetFilters(compiled) // one that does not compile fails on each alert
+	return r, nil
+}
+
+// settle publishes what has been added, and its account.
+func (r *rerun) settle(ctx context.Context) error {
+	if err := r.Flush(); err != nil {
+		return err
+	}
+	defer r.book.Close(true)
+	return r.producer.Record(ctx, nil, r.book.Pages(true))
+}
+
+func (r *rerun) Close() {
+	r.Engine.Close()
+	r.producer.Close()
+}
+
+// alone keeps two requests to this server from doing the same work, and so repeating its results.
+func (s *Service) alone(work string) (done func(), err error) {
+	if _, busy := s.working.LoadOrStore(work, true); busy {
+		return nil, refuse(ErrConflict, "%s is under way already", work)
+	}
+	return func() { s.working.Delete(work) }, nil
+}
+
+// Replayed says what came of a replay.
+type Replayed struct {
+	Alerts    int          `json:"alerts"`
+	Delivered int          `json:"delivered" doc:"Results."`
+	Missed    int          `json:"missed" doc:"Alerts that failed or were withheld again. They can be replayed again."`
+	Error     string       `json:"error,omitempty" doc:"Why they were missed again."`
+	Expired   batch.Ranges `json:"expired,omitempty" doc:"Offsets that Kafka no longer holds, or that are not of the filter's stream. They are given up."`
+}
+
+// Replay runs a filter's current version over the offsets that it has missed.
+func (s *Service) Replay(ctx context.Context, by *registry.User, ref Ref) (*Replayed, error) {
+	f, err := s.findToChange(by, ref)
+	if err != nil {
+		return nil, err
+	}
+	if f.Suspended != nil {
+		return nil, refuse(ErrConflict, "the filter is suspended: mend it with an edit, or resume it, and then replay")
+	}
+	done, err := s.alone("a replay of " + f.Owner + "." + f.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	scope, err := s.scope(f.Owner, f.Current.Stream)
+	if err != nil {
+		return nil, err
+	}
+	src, result := scope.Find(f.Current.Stream), &Replayed{}
+	todo, err := s.replayable(ctx, f, src, result)
+	if err != nil || len(todo) == 0 {
+		return result, err
+	}
+	r, err := s.newRerun(ctx, streamName(src, f.Owner), src, []*registry.Filter{f},
+		func(o *engine.Outcome) { o.Unreadable = nil }, // they have their dead letters
+		func(o *engine.Outcome) {
+			result.Alerts, result.Delivered = result.Alerts+o.Alerts, result.Delivered+len(o.Results)
+			for _, failure := range o.Failures {
+				result.Missed, result.Error = result.Missed+len(failure.Alerts), failure.Err.Error()
+			}
+		})
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return result, s.Cluster.Of(src.Stream).Reread(ctx, todo, s.Config.BatchSize, func(part batch.Ranges, records []*kgo.Record) error {
+		for _, record := range records {
+			if err := r.Add(ctx, kafka.Message(record)); err != nil {
+				return err
+			}
+		}
+		if err := r.Flush(); err != nil {
+			return err
+		}
+		// Before the ledger's page, which puts back what was missed again.
+		if err := ledger.ChangeMissed(ctx, s.Registry, f.UID, part, r.book.Missed(f.UID)); err != nil {
+			return err
+		}
+		return r.settle(ctx)
+	})
+}
+
+// replayable returns the missed offsets that can still be read, and gives up the rest.
+func (s *Service) replayable(ctx context.Context, f *registry.Filter, src *source.Source, result *Replayed) (batch.Ranges, error) {
+	missed, err := ledger.ReadMissed(ctx, s.Registry, f.UID)
+	if err != nil || len(missed) == 0 {
+		return nil, err
+	}
+	var topics []string
+	for _, r := range missed {
+		if src.Reads(r.Topic) && !slices.Contains(topics, r.Topic) {
+			topics = append(topics, r.Topic)
+		}
+	}
+	var held batch.Ranges
+	if len(topics) > 0 {
+		client, err := s.Cluster.Of(src.Stream).Client()
+		if err != nil {
+			return nil, err
+		}
+		defer client.Close()
+		if held, err = kafka.Held(ctx, client, topics...); err != nil {
+			return nil, err
+		}
+	}
+	if result.Expired = missed.Without(held); len(result.Expired) > 0 {
+		err = ledger.ChangeMissed(ctx, s.Registry, f.UID, result.Expired, nil)
+	}
+	return missed.Without(result.Expired), err
+}
+
+// streamName is how workers name a stream: a declared one with its owner.
+func streamName(src *source.Source, owner string) string {
+	if src.Stream.Identity == nil {
+		return owner + "." + src.Stream.Name
+	}
+	return src.Stream.Name
+}

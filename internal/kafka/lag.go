@@ -1,0 +1,66 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// assignment is the partitions that a consumer has.
+type assignment struct {
+	mu         sync.Mutex
+	partitions map[partition]bool
+}
+
+func (a *assignment) gain(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	a.set(topics, true)
+}
+func (a *assignment) lose(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	a.set(topics, false)
+}
+
+func (a *assignment) set(topics map[string][]int32, held bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.partitions == nil {
+		a.partitions = map[partition]bool{}
+	}
+	for topic, ids := range topics {
+		for _, id := range ids {
+			if a.partitions[partition{topic, id}] = true; !held {
+				delete(a.partitions, partition{topic, id})
+			}
+		}
+	}
+}
+
+// Lag tells each of how many records wait in each of the consumer's partitions. It asks the broker, and so
+// stays true while the consumer is stuck. Unlike the other methods, it may be called from any goroutine.
+func (c *Consumer) Lag(ctx context.Context, each func(topic string, partition int32, lag int64)) error {
+	c.assigned.mu.Lock()
+	held := slices.Collect(maps.Keys(c.assigned.partitions))
+	c.assigned.mu.Unlock()
+	topics := map[string]bool{}
+	for _, p := range held {
+		topics[p.topic] = true
+	}
+	if len(topics) == 0 {
+		return nil
+	}
+	admin, names := kadm.NewClient(c.client), slices.Collect(maps.Keys(topics))
+	starts, startErr := admin.ListStartOffsets(ctx, names...)
+	ends, endErr := admin.ListEndOffsets(ctx, names...)
+	committed, err := admin.FetchOffsets(ctx, c.group)
+	if err := errors.Join(startErr, endErr, err); err != nil {
+		return err
+	}
+	for _, p := range held {
+		each(p.topic, p.id, max(ends[p.topic][p.id].Offset-max(committed[p.topic][p.id].At, starts[p.topic][p.id].Offset), 0))
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Progress is how far a consumer group has got.
+type Progress struct {
+	Group      string      `json:"group"`
+	State      string      `json:"state" doc:"Kafka's word for it, such as Stable, or Empty if it has no members."`
+	Members    []string    `json:"members" doc:"Their client ids."`
+	Lag        int64       `json:"lag" doc:"Summed over the partitions."`
+	Partitions []Partition `json:"partitions"`
+	NotBegun   []string    `json:"not_begun,omitempty" doc:"Topics that hold records, of which none has been committed."`
+}
+
+// Partition is a group's progress in one partition.
+type Partition struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Owner     string `json:"owner,omitempty" doc:"The member that has it."`
+	Committed *int64 `json:"committed,omitempty" doc:"The next offset to be read. Absent before the first commit."`
+	Start     int64  `json:"start"`
+	End       int64  `json:"end"`
+	Lag       int64  `json:"lag" doc:"The offsets still to be read. A transaction's marker takes one too."`
+	Expired   int64  `json:"expired,omitempty" doc:"The offsets after the committed one that have fallen out of retention."`
+	Error     string `json:"error,omitempty" doc:"Why its offsets are not known."`
+}
+
+// ReadProgress asks how far a group has got in the topics that it is meant to read.
+func ReadProgress(ctx context.Context, client *kgo.Client, group string, reads func(topic string) bool) (Progress, error) {
+	admin, p := kadm.NewClient(client), Progress{Group: group, State: "Empty", Members: []string{}, Partitions: []Partition{}}
+	owners, err := p.readMembers(ctx, admin)
+	if err != nil {
+		return p, fmt.Errorf("describe group: %w", err)
+	}
+	topics, err := admin.ListTopics(ctx)
+	if err != nil {
+		return p, fmt.Errorf("list topics: %w", err)
+	}
+	maps.DeleteFunc(topics, func(name string, _ kadm.TopicDetail) bool { return !reads(name) })
+	if len(topics) == 0 {
+		return p, nil // to list the offsets of none would list those of all
+	}
+	// The commits are read before the ends, so that none is past its end.
+	commits, err := admin.FetchOffsets(ctx, group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return p, fmt.Errorf("fetch offsets: %w", err)
+	}
+	// A failure here shows in the partitions that it concerns.
+	starts, startsErr := admin.ListStartOffsets(ctx, topics.Names()...)
+	ends, endsErr := admin.ListEndOffsets(ctx, topics.Names()...)
+	for _, topic := range topics.Sorted() {
+		begun, before := false, p.Lag
+		for _, detail := range topic.Partitions.Sorted() {
+			part := Partition{Topic: topic.Topic, Partition: detail.Partition, Owner: owners[topic.Topic][detail.Partition]}
+			commit, committed := commits.Lookup(part.Topic, part.Partition)
+			if committed && commit.Err == nil && commit.At >= 0 {
+				part.Committed, begun = &commit.At, true
+			}
+			start, hasStart := starts.Lookup(part.Topic, part.Partition)
+			end, hasEnd := ends.Lookup(part.Topic, part.Partition)
+			if err := cmp.Or(commit.Err, start.Err, end.Err); err != nil || !hasStart || !hasEnd {
+				part.Error = cmp.Or(err, startsErr, endsErr, errors.New("the broker gave no offsets")).Error()
+			} else {
+				part.measure(start.Offset, end.Offset)
+			}
+			p.Partitions, p.Lag = append(p.Partitions, part), p.Lag+part.Lag
+		}
+		if !begun && p.Lag > before {
+			p.NotBegun = append(p.NotBegun, topic.Topic)
+		}
+	}
+	return p, nil
+}
+
+func (p *Partition) measure(start, end int64) {
+	next := *cmp.Or(p.Committed, &start)
+	p.Start, p.End, p.Lag, p.Expired = start, end, max(end-max(next, start), 0), max(start-next, 0)
+}
+
+// readMembers returns the owner of each partition.
+func (p *Progress) readMembers(ctx context.Context, admin *kadm.Client) (map[string]map[int32]string, error) {
+	groups, err := admin.DescribeGroups(ctx, p.Group)
+	group, owners := groups[p.Group], map[string]map[int32]string{}
+	if err = cmp.Or(err, group.Err); errors.Is(err, kerr.GroupIDNotFound) || err == nil && group.State == "Dead" {
+		return nil, nil // nobody has joined it yet
+	} else if err != nil {
+		return nil, err
+	}
+	p.State = group.State
+	for _, m := range group.Members {
+		p.Members = append(p.Members, m.ClientID)
+		assigned, ok := m.Assigned.AsConsumer()
+		if !ok {
+			continue
+		}
+		for _, t := range assigned.Topics {
+			if owners[t.Topic] == nil {
+				owners[t.Topic] = map[int32]string{}
+			}
+			for _, partition := range t.Partitions {
+				owners[t.Topic][partition] = m.ClientID
+			}
+		}
+	}
+	slices.Sort(p.Members)
+	return owners, nil
+}

@@ -1,0 +1,130 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// foldEvery lets pages gather, so that a busy stream costs a few writes a second and not some for each batch.
+const foldEvery = 250 * time.Millisecond
+
+// Keep folds pages into accounts until ctx is done. While NATS is away, they wait in Kafka.
+func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, log *slog.Logger) error {
+	consumer, err := cluster.Consumer("ledger", "^"+kafka.LedgerTopic+"$")
+	if err != nil {
+		return err
+	}
+	defer consumer.Close()
+	for ctx.Err() == nil && err == nil {
+		if records := consumer.Poll(ctx, 500); len(records) > 0 {
+			f := read(records, log)
+			for err := f.store(ctx, reg); err != nil; err = f.store(ctx, reg) {
+				if ctx.Err() == nil {
+					log.Warn("accounts are waiting for NATS", "error", err)
+				}
+				if !kafka.Pause(ctx, time.Second) {
+					return nil
+				}
+			}
+			_, _ = consumer.Commit(ctx, records) // a page that is read again is not counted again
+			if len(records) < 500 {
+				kafka.Pause(ctx, foldEvery)
+			}
+		}
+		err = consumer.Release()
+	}
+	return err
+}
+
+// folding is some pages, sorted by the record that each part goes to. What has been stored is taken out.
+type folding struct {
+	shards  map[string][]placed
+	missed  map[string]batch.Ranges
+	streams map[string][]StreamStatus
+}
+
+type placed struct {
+	*entry
+	page *kgo.Record
+}
+
+func read(records []*kgo.Record, log *slog.Logger) *folding {
+	f := &folding{map[string][]placed{}, map[string]batch.Ranges{}, map[string][]StreamStatus{}}
+	for _, record := range records {
+		var p page
+		if err := json.Unmarshal(record.Value, &p); err != nil || p.Format > format {
+			log.Error("passing over a page of the ledger that cannot be read", "offset", record.Offset, "format", p.Format, "error", err)
+			continue
+		}
+		if p.Status != nil {
+			f.streams[p.Stream] = append(f.streams[p.Stream], *p.Status)
+		}
+		for _, e := range p.Entries {
+			f.shards[shardKey(e.UID)] = append(f.shards[shardKey(e.UID)], placed{e, record})
+			if e.Missed != nil {
+				f.missed[e.UID] = append(f.missed[e.UID], e.Missed...)
+			}
+		}
+	}
+	return f
+}
+
+// store writes the accounts last, so that whoever sees a failure there also finds its offsets.
+func (f *folding) store(ctx context.Context, reg *registry.Registry) error {
+	for uid, ranges := range f.missed {
+		if err := ChangeMissed(ctx, reg, uid, nil, ranges); err != nil {
+			return err
+		}
+		delete(f.missed, uid)
+	}
+	for stream, news := range f.streams {
+		err := registry.UpdateStatus(ctx, reg, streamKey(stream), func(s *StreamStatus) {
+			for _, n := range news {
+				s.add(n)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		delete(f.streams, stream)
+	}
+	exists := map[string]bool{}
+	for _, filter := range reg.Snapshot().Filters() {
+		exists[filter.UID] = true
+	}
+	for key, entries := range f.shards {
+		if err := registry.UpdateStatus(ctx, reg, key, func(s *shard) { s.fold(entries, exists) }); err != nil {
+			return err
+		}
+		delete(f.shards, key)
+	}
+	return nil
+}
+
+func (s *shard) fold(entries []placed, exists map[string]bool) {
+	now, next, last := time.Now().UTC(), s.Next, s.Time
+	if s.Accounts == nil {
+		s.Accounts = map[string]datedAccount{}
+	}
+	for _, e := range entries {
+		// A low offset with a much later time is from a topic that has been made anew.
+		if e.page.Offset < next && e.page.Timestamp.Sub(last) < time.Minute {
+			continue
+		}
+		account := s.Accounts[e.UID]
+		account.add(e.Account)
+		account.Updated = now
+		s.Accounts[e.UID], s.Next, s.Time = account, e.page.Offset+1, e.page.Timestamp
+	}
+	// A filter that is unknown here may only be new.
+	maps.DeleteFunc(s.Accounts, func(uid string, a datedAccount) bool { return !exists[uid] && now.Sub(a.Updated) > time.Hour })
+}

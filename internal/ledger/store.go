@@ -1,0 +1,58 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// shards is how many records hold all accounts. One for each filter would be thousands of writes a second.
+const shards = 64
+
+// shard is some accounts, and the last page that is counted in them, so that none is counted twice.
+type shard struct {
+	Next     int64                   `json:"next"` // offset
+	Time     time.Time               `json:"time"`
+	Accounts map[string]datedAccount `json:"accounts"`
+}
+
+type datedAccount struct {
+	Account
+	Updated time.Time `json:"updated"`
+}
+
+func shardKey(uid string) string {
+	return fmt.Sprint("accounts.", crc32.ChecksumIEEE([]byte(uid))%shards)
+}
+func missedKey(uid string) string    { return registry.FilterStatus(uid, "missed") }
+func streamKey(stream string) string { return "stream." + stream }
+
+// ReadAccount returns a filter's account.
+func ReadAccount(ctx context.Context, reg *registry.Registry, uid string) (Account, error) {
+	s, err := registry.ReadStatus[shard](ctx, reg, shardKey(uid))
+	return s.Accounts[uid].Account, err
+}
+
+type missed struct {
+	Ranges batch.Ranges `json:"ranges"`
+}
+
+// ReadMissed returns the offsets on which a filter gave no answer or had results withheld, and which have not been replayed.
+func ReadMissed(ctx context.Context, reg *registry.Registry, uid string) (batch.Ranges, error) {
+	m, err := registry.ReadStatus[missed](ctx, reg, missedKey(uid))
+	return m.Ranges, err
+}
+
+// ChangeMissed takes some offsets from a filter's missed ones, and then adds others.
+func ChangeMissed(ctx context.Context, reg *registry.Registry, uid string, take, add batch.Ranges) error {
+	return registry.UpdateStatus(ctx, reg, missedKey(uid), func(m *missed) { m.Ranges = m.Ranges.Without(take).Union(add) })
+}
+
+// ReadStream returns a stream's status, which is empty if it has had no input.
+func ReadStream(ctx context.Context, reg *registry.Registry, stream string) (StreamStatus, error) {
+	return registry.ReadStatus[StreamStatus](ctx, reg, streamKey(stream))
+}

@@ -1,0 +1,125 @@
+// Package quota holds filters to their daily bytes, across all workers.
+//
+// A worker takes bytes from a shared counter before it sends them, a little more at a time than it needs.
+// So the quota is never passed, and up to a hundredth of it may be left unused in each worker.
+package quota
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// Keeper is one process's share of the quotas. It is safe for concurrent use.
+type Keeper struct {
+	registry *registry.Registry
+
+	mu     sync.Mutex
+	day    string
+	leases map[string]*lease // by uid
+	retry  time.Time         // NATS is not asked before then
+}
+
+type lease struct {
+	// balance is negative for bytes that were sent while NATS was away.
+	balance int64
+	// spentAt is the quota under which the counter last ran out, or -1.
+	spentAt int64
+}
+
+// usage is the shared counter.
+type usage struct {
+	Day   string `json:"day"`
+	Bytes int64  `json:"bytes"`
+}
+
+// New returns a keeper that has taken nothing.
+func New(reg *registry.Registry) *Keeper { return &Keeper{registry: reg} }
+
+// Apply withholds the results that are over their filter's quota, all of an alert's or none.
+// An outage of NATS must not stop the filtering, so then all pass, and are charged later.
+func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) {
+	type share struct {
+		filter *engine.Filter
+		alert  *batch.Alert
+	}
+	now, limits, sizes := k.registry.Snapshot(), map[*engine.Filter]int64{}, map[share]int64{}
+	for i := range o.Results {
+		r := &o.Results[i]
+		limit, known := limits[r.Filter]
+		if !known {
+			owner, _, _ := strings.Cut(r.Filter.Name, ".")
+			limit = now.DailyBytes(&registry.Filter{UID: r.Filter.UID, Owner: owner})
+			limits[r.Filter] = limit
+		}
+		if limit != registry.Unlimited {
+			sizes[share{r.Filter, r.Alert}] += int64(r.Size())
+		}
+	}
+	if len(sizes) == 0 {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if day := time.Now().UTC().Format(time.DateOnly); day != k.day {
+		k.day, k.leases = day, map[string]*lease{}
+	}
+	verdicts := map[share]error{}
+	o.Withhold(func(r *engine.Result) error {
+		s := share{r.Filter, r.Alert}
+		if size, limited := sizes[s]; limited {
+			if delete(sizes, s); !k.take(ctx, r.Filter.UID, size, limits[r.Filter]) {
+				verdicts[s] = fmt.Errorf("results are withheld: the filter has reached its quota of %d bytes for %s (UTC)", limits[r.Filter], k.day)
+			}
+		}
+		return verdicts[s]
+	})
+}
+
+func (k *Keeper) take(ctx context.Context, uid string, size, limit int64) bool {
+	l := k.leases[uid]
+	if l == nil {
+		l = &lease{spentAt: -1}
+		k.leases[uid] = l
+	}
+	if l.balance < size && l.spentAt != limit && !k.extend(ctx, uid, l, size-l.balance+min(limit/100, 1<<20), limit) {
+		l.balance -= size
+		return true
+	}
+	if l.balance < size {
+		return false
+	}
+	l.balance -= size
+	return true
+}
+
+// extend asks the counter for more, and reports whether it answered.
+func (k *Keeper) extend(ctx context.Context, uid string, l *lease, want, limit int64) bool {
+	if time.Now().Before(k.retry) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var granted int64
+	err := registry.UpdateStatus(ctx, k.registry, registry.FilterStatus(uid, "usage"), func(u *usage) {
+		if u.Day < k.day {
+			*u = usage{Day: k.day}
+		}
+		granted = max(min(want, limit-u.Bytes), 0)
+		u.Bytes += granted
+	})
+	if err != nil {
+		k.retry = time.Now().Add(5 * time.Second)
+		return false
+	}
+	if l.balance += granted; granted < want {
+		l.spentAt = limit
+	}
+	return true
+}

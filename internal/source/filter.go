@@ -1,0 +1,36 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// Readers returns the filters on a stream that are not paused. declared is nil for a built-in stream.
+func Readers(now *registry.Snapshot, stream *catalog.Stream, declared *registry.Stream) []*registry.Filter {
+	return slices.DeleteFunc(now.Filters(), func(f *registry.Filter) bool {
+		return f.Paused || f.Current.Stream != stream.Name || declared != nil && f.Owner != declared.Owner
+	})
+}
+
+// Filter returns a stored filter as the engine takes it. One that is suspended
+// fails on every alert at no cost, so that what it misses is recorded.
+func Filter(f *registry.Filter, stream *catalog.Stream) *engine.Filter {
+	return &engine.Filter{
+		UID: f.UID, Version: f.Current.Number, Name: f.Owner + "." + f.Name, Topic: f.Topic(), Subject: f.Subject(),
+		Plan: func() (*plan.Query, error) {
+			if f.Suspended != nil {
+				return nil, fmt.Errorf("the filter is suspended: %s", f.Suspended.Reason)
+			}
+			q, err := Stored(f.Current).Plan(plan.Streams{All: []*catalog.Stream{stream}, Default: stream.Name}, f.Owner)
+			if err != nil {
+				return nil, err
+			}
+			return q.Query, nil
+		},
+	}
+}
