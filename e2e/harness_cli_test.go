@@ -34,8 +34,18 @@ func (c cli) with(changes env) cli {
 	return c
 }
 
+// program is the binary that users get, unless the settings are for one that can be struck by faults.
+func (c cli) program() string {
+	if c.env["FAULT_DIR"] == "" {
+		return program(c.t)
+	}
+	path, err := buildWithFaults()
+	require.NoError(c.t, err)
+	return path
+}
+
 func (c cli) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(program(c.t), args...)
+	cmd := exec.Command(c.program(), args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SKYSIEVE_") })
 	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0") // by default each command would linger for a second
 	for name, value := range c.env {

@@ -50,9 +50,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var build = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(scratch, "skysieve")
-	args := append([]string{"build", "-buildvcs=false", "-o", path}, buildFlags...)
+var (
+	build           = sync.OnceValues(func() (string, error) { return buildAs("skysieve", "") })
+	buildWithFaults = sync.OnceValues(func() (string, error) { return buildAs("skysieve-faults", "faults") })
+)
+
+func buildAs(name, tags string) (string, error) {
+	path := filepath.Join(scratch, name)
+	args := append([]string{"build", "-buildvcs=false", "-tags=" + tags, "-o", path}, buildFlags...)
 	if out, err := exec.Command("go", append(args, mainPackage)...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build: %w\n%s", err, out)
 	}
@@ -67,7 +72,7 @@ var build = sync.OnceValues(func() (string, error) {
 		}
 	}
 	return path, nil
-})
+}
 
 // program returns the path of the binary, which is built once.
 func program(t *testing.T) string {

@@ -1,0 +1,279 @@
+//go:build unix
+
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/fault"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/simulate"
+)
+
+const (
+	atLeastOnce = "at-least-once"
+	exactlyOnce = "exactly-once"
+
+	rigPartitions = 6
+	// feedEvery is how often each partition gets an alert.
+	feedEvery = 60 * time.Millisecond
+)
+
+// rig is an installation for faults to strike. It shares no server with other tests.
+type rig struct {
+	*stack
+	in    *input
+	owner *user
+	// broker and nats are nil under `up`.
+	broker, nats               *process
+	brokerCommand, natsCommand []string
+
+	// saved is the latest version of the edited filter, and inForce the latest that all workers are known to have.
+	saved   int
+	inForce atomic.Int32
+	// sent gives the version in force when each alert was sent. It belongs to the feed until stopFeed returns.
+	sent     map[string]int
+	stopFeed func() error
+}
+
+// newUpRig runs `skysieve up`.
+func newUpRig(t *testing.T, settings env) *rig {
+	t.Helper()
+	r := &rig{stack: planStack(t, env{"FAULT_DIR": t.TempDir(), "NATS_SECRET": rand.Text()})}
+	r.cli = r.with(settings)
+	r.up()
+	r.addFilters()
+	return r
+}
+
+// newApacheRig runs Apache Kafka, nats-server, a server and some workers.
+func newApacheRig(t *testing.T, workers int, settings env) *rig {
+	t.Helper()
+	switchedOn(t, "SKYSIEVE_TEST_REAL")
+	r := &rig{stack: planStack(t, env{"FAULT_DIR": t.TempDir(), "NATS_SECRET": rand.Text()})}
+	r.cli = r.with(settings)
+	port := func(setting string) string { return r.env[setting][strings.LastIndex(r.env[setting], ":")+1:] }
+	r.brokerCommand = []string{"../scripts/kafka", "run", t.TempDir(), port("KAFKA_BROKERS"), freePort()}
+	r.natsCommand = []string{"nats-server", "--config", writeFile(t, "nats.conf", r.ok("nats-config")),
+		"--addr", "127.0.0.1", "--port", port("NATS_URL"), "--jetstream", "--store_dir", r.natsDir()}
+	t.Cleanup(func() { // last of all, so that the workers can leave their groups
+		for _, p := range []*process{r.broker, r.nats} {
+			if p != nil {
+				p.kill()
+			}
+		}
+	})
+	r.runBroker()
+	r.runNATS()
+	r.serve(r.cli, "server started", "server")
+	r.keepWorkers(workers)
+	r.addFilters()
+	r.in.awaitShared(workers)
+	return r
+}
+
+func (r *rig) runServer(command []string, ready string) *process {
+	r.t.Helper()
+	p, err := launch(exec.Command(command[0], command[1:]...))
+	require.NoError(r.t, err)
+	p.t = r.t
+	// On a busy machine, Java alone can use up the usual patience.
+	for deadline, tick := time.Now().Add(5*patience), time.Tick(100*time.Millisecond); !strings.Contains(p.stderr.String(), ready); <-tick {
+		if p.exited() || time.Now().After(deadline) {
+			p.kill()
+			r.t.Fatalf("%s did not start:\n%s", command[0], &p.stderr)
+		}
+	}
+	return p
+}
+
+func (r *rig) runBroker() { r.broker = r.runServer(r.brokerCommand, "Kafka Server started") }
+func (r *rig) runNATS()   { r.nats = r.runServer(r.natsCommand, "Server is ready") }
+
+func (r *rig) living() []*worker { return only(r.workers, func(w *worker) bool { return !w.exited() }) }
+
+func (r *rig) keepWorkers(count int) {
+	for len(r.living()) < count {
+		r.addWorker()
+	}
+}
+
+func (r *rig) awaitServer() {
+	r.t.Helper()
+	eventually(r.t, func() error {
+		status, answer := request(r.t, "", http.MethodGet, r.env["URL"]+"/readyz", "")
+		return want(status == http.StatusOK, "the server to be ready: %s", answer)
+	})
+}
+
+// rigFilters gives the texts of each filter. The one that is edited goes round its own, all of which
+// give rows for every alert: if one gave none, an alert that was lost would pass for that version's.
+var rigFilters = map[string][]string{
+	"all":    {"SELECT candid, objectId, magpsf FROM alerts"},
+	"bright": {"SELECT a.candid, d.fid FROM alerts a, detections d WHERE a.magpsf < 18.5 AND d.jd > a.jd - 0.2"}, // some rows are equal
+	"edited": {
+		"SELECT candid, ra AS x FROM alerts UNION ALL SELECT candid, dec FROM alerts",
+		"SELECT candid, jd FROM alerts",
+		"SELECT candid, 1 AS n FROM alerts UNION ALL SELECT candid, 2 FROM alerts UNION ALL SELECT candid, 3 FROM alerts",
+	},
+}
+
+func (r *rig) addFilters() {
+	r.in, r.owner, r.saved = r.newInput("ztf", "night", rigPartitions), r.addUser("ann"), 1
+	for name, texts := range rigFilters {
+		r.owner.addFilter(name, "ztf", texts[0])
+	}
+	r.inForce.Store(1)
+}
+
+// edit returns as soon as the next version is acknowledged.
+func (r *rig) edit() {
+	r.t.Helper()
+	texts := rigFilters["edited"]
+	r.owner.ok("filter", "edit", "edited", "--sql", texts[r.saved%len(texts)])
+	r.saved++
+}
+
+// awaitEdit waits for the workers to have the last edit. The audit then holds every later alert to it.
+func (r *rig) awaitEdit() {
+	r.t.Helper()
+	r.settle()
+	r.inForce.Store(int32(r.saved))
+}
+
+// feed sends simulated alerts until stopFeed, and returns once they are flowing.
+func (r *rig) feed(seed uint64) {
+	night, err := simulate.New(simulate.Options{Survey: simulate.ZTF, Seed: seed, Objects: 50, Interval: 10 * time.Minute, NoCutouts: true})
+	require.NoError(r.t, err)
+	r.sent = map[string]int{}
+	stopping, stop := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for tick := time.Tick(feedEvery); stopping.Err() == nil && err == nil; <-tick {
+			err = r.feedRound(night)
+		}
+		done <- err
+	}()
+	r.stopFeed = sync.OnceValue(func() error { stop(); return <-done })
+	r.t.Cleanup(func() { stop(); r.kafka.Close(); _ = r.stopFeed() }) // the audit reports its error
+	r.awaitCommits(r.in.group(), r.in.name, map[int32]int64{0: 0})
+	r.awaitFlow()
+}
+
+// feedRound sends an alert to each partition, and waits out a broker that is down.
+func (r *rig) feedRound(night *simulate.Night) error {
+	var records []*kgo.Record
+	for partition := range int32(rigPartitions) {
+		a, err := night.Next()
+		if err != nil {
+			return err
+		}
+		r.sent[alertID(a)] = int(r.inForce.Load())
+		records = append(records, &kgo.Record{Topic: r.in.name, Partition: partition, Value: a.Packet})
+	}
+	return r.kafka.ProduceSync(context.Background(), records...).FirstErr()
+}
+
+// awaitCommits waits until a group has committed past an offset in each of some partitions.
+func (r *rig) awaitCommits(group, topic string, past map[int32]int64) {
+	r.t.Helper()
+	ctx := r.deadline()
+	eventually(r.t, func() error {
+		offsets, err := r.admin.FetchOffsets(ctx, group)
+		for partition, offset := range past {
+			at := offsets[topic][partition].At
+			err = errors.Join(err, want(at > offset, "%s to pass %d in %s/%d; it is at %d", group, offset, topic, partition, at))
+		}
+		return err
+	})
+}
+
+// awaitFiltering waits until every partition has dealt with an alert that has yet to be sent.
+func (r *rig) awaitFiltering() {
+	r.t.Helper()
+	r.awaitCommits(r.in.group(), r.in.name, r.ends(r.in.name))
+}
+
+func (r *rig) relayGroup() string { return r.env["KAFKA_GROUP"] + "-relay" }
+
+// awaitFlow waits for that, and likewise for the relay.
+func (r *rig) awaitFlow() {
+	r.t.Helper()
+	r.awaitFiltering()
+	r.awaitCommits(r.relayGroup(), kafka.NoticesTopic, r.ends(kafka.NoticesTopic))
+}
+
+// members lists those of the group that filters.
+func (r *rig) members() (ids []string) {
+	r.t.Helper()
+	eventually(r.t, func() error {
+		groups, err := r.admin.DescribeGroups(r.deadline(), r.in.group())
+		ids = nil
+		for _, m := range groups[r.in.group()].Members {
+			ids = append(ids, m.MemberID)
+		}
+		return errors.Join(err, groups.Error())
+	})
+	return ids
+}
+
+// order has the next worker to reach a step kill, freeze or hold itself there: see fault.Point.
+// It returns the worker that says that it did, which stays at the step until it is released.
+func (r *rig) order(action string, step fault.Step) (w *worker, release func()) {
+	r.t.Helper()
+	dir, report := r.env["FAULT_DIR"], fmt.Sprintf("fault: %s at %s\n", action, step)
+	before := map[*worker]int{}
+	for _, w := range r.living() {
+		before[w] = strings.Count(w.stderr.String(), report)
+	}
+	draft := filepath.Join(dir, "draft")
+	require.NoError(r.t, os.WriteFile(draft, []byte(action), 0o600))
+	require.NoError(r.t, os.Rename(draft, filepath.Join(dir, string(step))))
+	eventually(r.t, func() error {
+		for candidate, count := range before {
+			if strings.Count(candidate.stderr.String(), report) > count {
+				w = candidate
+			}
+		}
+		return want(w != nil, "a worker to %s at %s", action, step)
+	})
+	return w, func() { require.NoError(r.t, os.Remove(filepath.Join(dir, strconv.Itoa(w.cmd.Process.Pid)))) }
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	p.t.Helper()
+	require.NoError(p.t, p.cmd.Process.Signal(signal))
+}
+
+// end signals a process that must still be running, and waits for it to go.
+func (p *process) end(signal syscall.Signal) {
+	p.t.Helper()
+	p.signal(signal)
+	if p.wait(); signal == syscall.SIGKILL {
+		p.requireKilled()
+	}
+}
+
+func (p *process) requireKilled() {
+	p.t.Helper()
+	p.wait()
+	require.Equal(p.t, syscall.SIGKILL, p.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal(), "what ended %s", p.cmd.Args)
+}
