@@ -67,6 +67,7 @@ func (k *secureKafka) startApache(t *testing.T) {
 	advertised := fmt.Sprintf("PLAINTEXT://127.0.0.1:%s,SASL_SSL://%s", port, k.address)
 	start(t, exec.Command("../scripts/kafka", "run", t.TempDir(), port, controller,
 		"listeners="+advertised+",CONTROLLER://127.0.0.1:"+controller, "advertised.listeners="+advertised,
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
 		"ssl.keystore.type=PEM", "ssl.keystore.location="+writeFile(t, "both.pem", readFile(t, k.keyFile)+readFile(t, k.certFile)),
 		"ssl.truststore.type=PEM", "ssl.truststore.location="+k.caFile, listener+"ssl.client.auth=required",
 		"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
