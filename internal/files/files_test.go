@@ -4,9 +4,11 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -85,4 +87,20 @@ func TestNightArchive(t *testing.T) {
 
 	write(t, "night.tar.gz", night.String()[:night.Len()-4])
 	require.Equal(t, append(members, "night.tar.gz! the file ends early"), read("night.tar.gz"))
+}
+
+// FuzzMessages checks that any file is cut into messages or refused, and that JSON is cut only between records.
+func FuzzMessages(f *testing.F) {
+	for _, seed := range []string{"{\"a\":1}\n{\"a\":", `[{"a":"}\"]"},{"a":[1]}]`, "Obj\x01\x00", "\x1f\x8b\x08"} {
+		f.Add([]byte(seed))
+	}
+	path := filepath.Join(f.TempDir(), "f.json")
+	f.Fuzz(func(t *testing.T, content []byte) {
+		write(t, path, string(content))
+		var records []json.RawMessage
+		got := read(path)
+		if json.Unmarshal(content, &records) == nil && records != nil && !slices.ContainsFunc(records, func(r json.RawMessage) bool { return r[0] != '{' }) {
+			require.Len(t, got, len(records))
+		}
+	})
 }

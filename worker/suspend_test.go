@@ -1,0 +1,32 @@
+package worker
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/engine"
+)
+
+func TestWhenAFilterIsSuspended(t *testing.T) {
+	failure := func(alerts int) engine.Failure {
+		return engine.Failure{Err: errors.New("no"), Alerts: make([]*batch.Alert, alerts)}
+	}
+	overran, quota := failure(1), failure(50)
+	overran.Overran, quota.Withheld = true, 50
+	// A letter is a batch of 50 alerts: good, overran, all failed, some failed, or over its quota.
+	kinds := map[rune][]engine.Failure{'.': nil, 'O': {overran}, 'A': {failure(50)}, 's': {failure(49)}, 'q': {quota}}
+	for batches, suspendedAt := range map[string]int{
+		"OOO": 2, "O.O.O": 4, "O..........O..........O..........O": -1, "AAA": 2, "AA.AA.AA": -1, "ssssssss": -1, "qqqqqqqq": -1,
+	} {
+		c, at := conduct{}, -1
+		for i, kind := range batches {
+			if c.weigh(50, kinds[kind]) != "" && at < 0 {
+				at = i
+			}
+		}
+		require.Equal(t, suspendedAt, at, batches)
+	}
+}
