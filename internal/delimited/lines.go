@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -134,5 +135,9 @@ func (l Line) Comment() (string, bool) {
 	if text, ok := strings.CutPrefix(l.Text, `"# `); ok {
 		return text, true
 	}
-	return strings.CutPrefix(strings.TrimLeft(l.Text, " \t"), "#")
+	text, ok := strings.CutPrefix(strings.TrimLeft(l.Text, " \t"), "#")
+	return text, ok && !spreadsheetError.MatchString(text)
 }
+
+// spreadsheetError matches what follows the # of a failed formula. A line that begins with one is damaged data.
+var spreadsheetError = regexp.MustCompile(`^(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL)!)`)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// MaxEntries limits a catalogue. The Transient Name Server had about 200,000 objects in 2026.
+	// MaxEntries limits a catalogue. The real one has some 200,000 objects.
 	MaxEntries = watchlist.MaxCones
 	// MaxZipBytes limits a zip archive, which has to be held in memory because its directory is at its end.
 	MaxZipBytes = 256 << 20
@@ -36,7 +36,7 @@ func Read(r io.Reader) (*Catalog, watchlist.Report, error) {
 	if err != nil {
 		return nil, watchlist.Report{}, err
 	}
-	defer func() { _ = file.Close() }() // it only reads memory
+	defer file.Close()
 	return readCSV(file)
 }
 

@@ -261,7 +261,11 @@ func detectBare(o opening) (*layout, error) {
 		return nil, err
 	}
 	for i, line := range o.lines[:min(first, maxTitleLines)] {
-		fields := slices.DeleteFunc(splitAny(line.Text, best.separator), func(field string) bool { return field == "" })
+		fields := splitAny(line.Text, best.separator)
+		if fields == nil {
+			fields = splitAny(strings.ReplaceAll(line.Text, `"`, ""), best.separator)
+		}
+		fields = slices.DeleteFunc(fields, func(field string) bool { return field == "" })
 		if slices.ContainsFunc(fields, func(field string) bool { return isAngle(field) && (best.separator != spaces || !isDigits(field)) }) {
 			break // a damaged line of data, to be reported
 		}

@@ -30,6 +30,9 @@ var (
 	decHeading    = coordinateHeading(`declination|delta|decl|dec|de|δ`)
 	radiusHeading = regexp.MustCompile(`^(?:match|matching|search|cone)?(radius|rad|r)(?:in)?(.*)$`)
 
+	radWord    = regexp.MustCompile(`^(RAD|[Rr]ad)(\b|_)`)
+	lastResort = regexp.MustCompile(`(?i)^(alpha|delta|de|α|δ)$`) // these have other uses
+
 	otherFrameHeading = regexp.MustCompile(`^(l|b|gl|gb|[ge]lon|[ge]lat|gal(actic)?(l|b|lon|lat|longitude|latitude)|lii|bii)(deg)?$`)
 	oldEquinox        = regexp.MustCompile(`(?i)\b(b1950|fk4|equinox\W*1950)`)
 	modernEquinox     = regexp.MustCompile(`(?i)j2000|icrs|fk5`)
@@ -70,7 +73,20 @@ type header struct {
 }
 
 func (h header) has(pattern *regexp.Regexp) bool {
-	return slices.ContainsFunc(h.headings, func(heading string) bool { return pattern.MatchString(compact(heading)) })
+	return slices.ContainsFunc(h.headings, func(heading string) bool { return matchCoordinate(pattern, heading) != nil })
+}
+
+// matchCoordinate returns pattern's groups, unless a heading only looks like a coordinate: Rad is not RA in degrees,
+// and RA_mas is an offset.
+func matchCoordinate(pattern *regexp.Regexp, heading string) []string {
+	m := pattern.FindStringSubmatch(compact(heading))
+	if m == nil || radWord.MatchString(heading) {
+		return nil
+	}
+	if u, stated := units[m[2]+m[4]]; stated && u.arcsec < degrees.arcsec {
+		return nil
+	}
+	return m
 }
 
 func (h header) namesPosition() bool { return h.has(raHeading) && h.has(decHeading) }
@@ -100,7 +116,7 @@ func (h header) coordinate(pattern *regexp.Regexp) (column, error) {
 	best, bestRank, spelling := -1, 0, ""
 	var refusal error
 	for i, heading := range h.headings {
-		m := pattern.FindStringSubmatch(compact(heading))
+		m := matchCoordinate(pattern, heading)
 		if m == nil {
 			continue
 		}
@@ -109,7 +125,7 @@ func (h header) coordinate(pattern *regexp.Regexp) (column, error) {
 		case equinox != "" && !strings.HasPrefix(strings.TrimPrefix(equinox, "j"), "2000"):
 			refusal = fmt.Errorf("the column %q is not for J2000; convert the positions to J2000 or ICRS", excerpt(heading))
 			continue
-		case m[1] != "":
+		case m[1] != "" || lastResort.MatchString(heading):
 			rank = 1
 		case modernEquinox.MatchString(heading) && strings.HasPrefix(heading, "_"):
 			rank = 4

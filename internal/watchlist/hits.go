@@ -25,10 +25,11 @@ func (l *List) Hits(ra, dec float64, hit func(i int, arcsec float64)) {
 	}
 }
 
-// merge tests the cursors' candidates in order. Each cursor is in order already, so nothing needs a buffer,
+// merge tests the cursors' candidates in order. Each cursor is in order already, so nothing needs sorting,
 // however many cones overlap.
 func (l *List) merge(cursors []cursor, at circle, hit func(i int, arcsec float64)) {
-	last := -1
+	var batch [batchSize]uint32
+	n, last := 0, uint32(math.MaxUint32)
 	for len(cursors) > 0 {
 		first := &cursors[0]
 		for k := 1; k < len(cursors); k++ {
@@ -37,14 +38,31 @@ func (l *List) merge(cursors []cursor, at circle, hit func(i int, arcsec float64
 			}
 		}
 		// A cone comes twice when two of its cells share a bucket.
-		if i := int(first.rest[0].cone); i != last {
-			last = i
-			if arcsec := separation(&l.circles[i], &at); arcsec <= l.circles[i].radius {
-				hit(i, arcsec)
-			}
+		if i := first.rest[0].cone; i != last {
+			batch[n], n, last = i, n+1, i
 		}
 		if first.rest = first.rest[1:]; !first.seek() {
 			*first, cursors = cursors[len(cursors)-1], cursors[:len(cursors)-1]
+		}
+		if n == batchSize || len(cursors) == 0 {
+			l.test(batch[:n], at, hit)
+			n = 0
+		}
+	}
+}
+
+// batchSize is how many candidates are fetched at once. In a large list each is a cache miss, and fetching them
+// before any arithmetic lets the processor wait for them all together.
+const batchSize = 16
+
+func (l *List) test(candidates []uint32, at circle, hit func(i int, arcsec float64)) {
+	var fetched [batchSize]circle
+	for k, i := range candidates {
+		fetched[k] = l.circles[i]
+	}
+	for k, i := range candidates {
+		if arcsec := separation(&fetched[k], &at); arcsec <= fetched[k].radius {
+			hit(int(i), arcsec)
 		}
 	}
 }

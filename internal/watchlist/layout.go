@@ -63,6 +63,9 @@ func (l *layout) cone(fields []string) (c Cone, err error) {
 	if frame := l.equinox.in(fields); frame != "" && otherFrameValue.MatchString(frame) {
 		return c, fmt.Errorf("the position is %s; convert it to J2000 or ICRS", excerpt(frame))
 	}
+	if strings.Contains(l.ra.in(fields), ",") && strings.Contains(l.radius.in(fields), ".") {
+		return c, errors.New("RA has a decimal comma, so the point in the radius may separate thousands; write both alike")
+	}
 	if c.Radius, err = readRadius(l.radius.in(fields), l.radius.unit); err != nil {
 		return c, err
 	}

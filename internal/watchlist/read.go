@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/skysieve/skysieve/internal/delimited"
 )
@@ -110,8 +109,8 @@ func (t *table) reject(line delimited.Line, cause error) error {
 	if t.report.BadCount >= maxFruitless && len(t.cones.circles) == 0 {
 		return fmt.Errorf("stopped at line %d with no cone found: %w", line.Number, t.report.Err())
 	}
-	// Looking for a header is slow, and a line of data is much more likely to begin with a number.
-	if !slices.ContainsFunc(t.fields, isAngle) && strings.ContainsAny(line.Text, "rRaAα") {
+	// Looking for a header is slow, and a line with a number in it is not one.
+	if !slices.ContainsFunc(t.fields, isAngle) {
 		if _, _, ok := asHeader(line.Text); ok {
 			return fmt.Errorf("line %d is the header of a second table, with other columns; give each table a file of its own", line.Number)
 		}

@@ -34,7 +34,7 @@ func readSkyMap(t *fits.Table, probability float64) (*Map, error) {
 	var kept []healpix.Range
 	held := 0.0
 	for _, tile := range tiles {
-		// The cell that crosses the level is left out, as mocpy leaves it, unless that would leave nothing.
+		// The cell that crosses the level is left out, as in Lasair's maps, unless that would leave nothing.
 		if held+tile.probability() > probability && probability < 1 && len(kept) > 0 {
 			break
 		}
