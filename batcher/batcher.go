@@ -17,7 +17,7 @@ const (
 	// maxKeyBytes bounds an alert's key, which goes out with each of its results.
 	maxKeyBytes = 4096
 	// maxRows cuts a batch whose messages, once decompressed, hold far more than their size suggests.
-	maxRows = 200_000
+	maxRows = 50_000
 )
 
 // Batcher fills one batch after another. It is not safe for concurrent use.

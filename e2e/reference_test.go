@@ -34,6 +34,8 @@ func TestWatchlistIsLive(t *testing.T) {
 	const a = `{"objectId":"ZTFa","name":"η Test","cone_id":1,"sep":1}`
 	assert.Equal(t, []string{a, a, `{"objectId":"ZTFb","name":"far","cone_id":3,"sep":1.5}`}, withoutUTC(values(s.results(out))))
 	assert.Contains(t, ann.ok("filter", "show", "near"), "there is no watchlist 42")
+	assert.Contains(t, s.addUser("eve").fails(1, "watchlist", "add", "usurper", writeFile(t, "c.csv", "10,5,x\n"), "--id", "42", "--public"), "another user's")
+	assert.Contains(t, ann.fails(1, "watchlist", "add", "pile", writeFile(t, "d.csv", strings.Repeat("10,5,x\n", 1001))), "1001 cones overlap")
 }
 
 func TestAFilterReachesOnlyItsOwnersAndPublicData(t *testing.T) {

@@ -3,6 +3,7 @@ package sqlrunner
 import (
 	"bytes"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -47,6 +48,7 @@ func compareTimes(_ *libc.TLS, _ uintptr, aSize int32, a uintptr, bSize int32, b
 func callFunction(tls *libc.TLS, call uintptr, count int32, args uintptr) {
 	r, index := unpack(sqlite.Xsqlite3_user_data(tls, call))
 	f := r.stream.Functions[index]
+	defer r.contain(call)
 	if f.Clock != nil {
 		r.result(call, f.Clock(r.scan.batch.Alerts[r.scan.alert].Clock))
 		return
@@ -54,11 +56,23 @@ func callFunction(tls *libc.TLS, call uintptr, count int32, args uintptr) {
 	r.args = r.args[:0]
 	for _, arg := range unsafe.Slice(at[uintptr](args), count) {
 		r.args = append(r.args, r.value(arg))
+		// A call on a long text is slow enough that the next look at the clock could be seconds away.
+		if sqlite.Xsqlite3_value_type(tls, arg) >= sqlite.SQLITE_TEXT && len(r.args[len(r.args)-1].Text()) > 4096 && r.scan.overdue(time.Now()) {
+			sqlite.Xsqlite3_result_error_code(tls, call, sqlite.SQLITE_INTERRUPT)
+			return
+		}
 	}
 	if result, err := f.Call(r.args); err != nil {
 		r.resultError(call, fmt.Errorf("%s: %w", f.Name, err))
 	} else {
 		r.result(call, result)
+	}
+}
+
+// contain, when deferred, makes a bug in a function or a feature fail one alert of one query, and not every worker in turn.
+func (r *Runner) contain(call uintptr) {
+	if cause := recover(); cause != nil {
+		r.resultError(call, fmt.Errorf("internal error: %v", cause))
 	}
 }
 

@@ -24,9 +24,8 @@ type (
 	}
 	cursor struct {
 		sqlite.Tsqlite3_vtab_cursor
-		data     uintptr
-		row, end int
-		passed   int // the alert's rows that have been shown before this one
+		data            uintptr
+		first, row, end int
 	}
 )
 
@@ -114,36 +113,28 @@ func rewind(_ *libc.TLS, address uintptr, _ int32, _ uintptr, _ int32, _ uintptr
 		r.scan.leader = address
 	}
 	c.show(&r.scan, index)
-	c.settle(address)
+	c.lead(address)
 	return sqlite.SQLITE_OK
 }
 
 func next(_ *libc.TLS, address uintptr) int32 {
 	c := at[cursor](address)
 	c.row++
-	c.passed++
-	c.settle(address)
+	c.lead(address)
 	return sqlite.SQLITE_OK
 }
 
 func (c *cursor) show(s *scan, table int) {
-	c.row, c.end = s.batch.Tables[table].Rows(s.alert)
-	c.passed = 0
+	c.first, c.end = s.batch.Tables[table].Rows(s.alert, s.user)
+	c.row = c.first
 }
 
-// settle moves on to a row that the query may see. A leader looks for one in the next alerts too.
-func (c *cursor) settle(address uintptr) {
+// lead moves a leader that has run out of rows on to the next alert that has some.
+func (c *cursor) lead(address uintptr) {
 	r, index := unpack(c.data)
-	for s := &r.scan; ; {
-		switch {
-		case c.row < c.end && s.batch.Tables[index].Hidden(c.row, s.user):
-			c.row++
-		case c.row >= c.end && s.leader == address && s.alert+1 < s.end:
-			s.alert++
-			c.show(s, index)
-		default:
-			return
-		}
+	for s := &r.scan; c.row >= c.end && s.leader == address && s.alert+1 < s.end; {
+		s.alert++
+		c.show(s, index)
 	}
 }
 
@@ -155,6 +146,7 @@ func atEnd(_ *libc.TLS, address uintptr) int32 {
 func column(_ *libc.TLS, address, call uintptr, i int32) int32 {
 	c := at[cursor](address)
 	r, index := unpack(c.data)
+	defer r.contain(call)
 	if t := r.scan.batch.Tables[index]; t.Columns[i] != nil {
 		r.result(call, t.Value(r.scan.alert, c.row, int(i)))
 	} else {
@@ -166,6 +158,6 @@ func column(_ *libc.TLS, address, call uintptr, i int32) int32 {
 // rowid counts an alert's rows from 1, since a place in the batch would give the batch away.
 func rowid(_ *libc.TLS, address, out uintptr) int32 {
 	c := at[cursor](address)
-	*at[int64](out) = int64(c.passed + 1)
+	*at[int64](out) = int64(c.row - c.first + 1)
 	return sqlite.SQLITE_OK
 }

@@ -57,14 +57,14 @@ func (a *app) filterAdd() *cobra.Command {
 }
 
 func (a *app) filterImport() *cobra.Command {
-	var query queryFlags
+	var stream string
 	command := &cobra.Command{
 		Use: "import FILE", Short: "Store every filter in a file of Lasair filters", Args: cobra.ExactArgs(1),
 		Long: "Store every filter in a file of JSON lines, each with name, selected, tables and conditions, and perhaps\n" +
 			"topic, payload and description. A filter that is refused is named, and the rest go on.",
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			query.lasair = args[0]
-			filters, err := query.all()
+			filters, unreadable := lasair.ReadFilters(args[0], control.Query{Stream: stream})
+			var err error
 			refused := 0
 			for i := 0; i < len(filters) && err == nil; i++ {
 				f := filters[i]
@@ -76,12 +76,12 @@ func (a *app) filterImport() *cobra.Command {
 				}
 			}
 			if err == nil && refused > 0 {
-				return fmt.Errorf("%d of %s were not stored", refused, plural(len(filters), "filter"))
+				err = fmt.Errorf("%d of %s were not stored", refused, plural(len(filters), "filter"))
 			}
-			return err
+			return errors.Join(unreadable, err)
 		}),
 	}
-	command.Flags().StringVar(&query.stream, "stream", "", "the filters' survey: ztf or lsst")
+	command.Flags().StringVar(&stream, "stream", "", "the filters' survey: ztf or lsst")
 	_ = command.MarkFlagRequired("stream") // it fails only if there is no such flag
 	return command
 }

@@ -37,6 +37,8 @@ type Annotation struct {
 // A topic is also a table's name in a Lasair filter.
 var topicName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
 
+var floatID = regexp.MustCompile(`^\d+(\.\d*)?[eE][+-]?\d+$|^\d+\.\d*$`)
+
 // CheckTopic says why a name cannot be a topic's.
 func CheckTopic(name string) error {
 	if !topicName.MatchString(name) {
@@ -58,7 +60,7 @@ func FromFields(field func(name string) string) (Annotation, error) {
 		return a, errors.New("topic is missing")
 	case a.Classification == "":
 		return a, errors.New("classification is missing")
-	case len(a.Object) > 64 || strings.Contains(a.Object, "e+"):
+	case len(a.Object) > 64 || floatID.MatchString(a.Object):
 		return a, fmt.Errorf("%.80q is not an object's id; one that has been a float has lost its last digits", a.Object)
 	case max(len(a.Classification), len(a.Version), len(a.Explanation), len(a.URL)) > maxField:
 		return a, fmt.Errorf("classification, version, explanation and url may each have at most %d bytes", maxField)

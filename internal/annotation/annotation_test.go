@@ -24,6 +24,7 @@ func TestFromJSON(t *testing.T) {
 	}
 	for text, cause := range map[string]string{
 		`{"objectId": 3.136379212671222e+17, "topic": "t", "classification": "x"}`: "lost its last digits",
+		`{"objectId": "310000.0", "topic": "t", "classification": "x"}`:            "not an object's id",
 		`{"objectId": "a", "topic": "t.>", "classification": "x"}`:                 "cannot name a topic",
 		`{"objectId": "a", "topic": "t"}`:                                          "classification is missing",
 		`[1]`:                                                                      "JSON object",

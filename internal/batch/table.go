@@ -19,9 +19,9 @@ type Table struct {
 	loaded   []*value.Vector
 	spans    []span // by alert
 	rows     int
-	owners   []string   // by row, in a table that is looked up
-	features []*feature // by column; nil where it is not computed
-	pending  []*feature // each once
+	found    map[string][]span // in a table that is looked up: by user and alert
+	features []*feature        // by column; nil where it is not computed
+	pending  []*feature        // each once
 }
 
 type span struct {
@@ -38,7 +38,7 @@ type feature struct {
 }
 
 func newTable(b *Batch, def *catalog.Table, needed func(column int) bool) *Table {
-	t := &Table{def: def, batch: b, Columns: make([]*value.Vector, len(def.Columns)), features: make([]*feature, len(def.Columns))}
+	t := &Table{found: map[string][]span{}, def: def, batch: b, Columns: make([]*value.Vector, len(def.Columns)), features: make([]*feature, len(def.Columns))}
 	for i, column := range def.Columns {
 		if !needed(i) {
 			continue
@@ -57,7 +57,8 @@ func newTable(b *Batch, def *catalog.Table, needed func(column int) bool) *Table
 }
 
 func (t *Table) reset() {
-	t.spans, t.rows, t.owners, t.Filled = t.spans[:0], 0, t.owners[:0], false
+	t.spans, t.rows, t.Filled = t.spans[:0], 0, false
+	clear(t.found)
 	for _, v := range t.loaded {
 		v.Reset()
 	}
@@ -68,38 +69,41 @@ func (t *Table) reset() {
 
 // EndAlert notes that n rows were appended to each column for the next alert. A computed column is given NULLs.
 func (t *Table) EndAlert(n int) {
-	t.spans = append(t.spans, span{int32(t.rows), int32(t.rows + n), t.def.Lookup == nil})
+	t.spans = append(t.spans, span{int32(t.rows), int32(t.rows + n), true})
 	t.rows += n
 	for _, f := range t.pending {
 		f.done = append(f.done, make([]bool, n)...)
 	}
 }
 
-// Rows returns the half-open range of an alert's rows.
-func (t *Table) Rows(alert int) (start, end int) {
-	if !t.spans[alert].known {
-		t.lookUp(alert)
+// Rows returns the half-open range of the rows that a user sees for an alert.
+// Each user has a look-up of their own, so that nobody pays for, or can learn of, another's private data.
+func (t *Table) Rows(alert int, user string) (start, end int) {
+	spans := t.spans
+	if t.def.Lookup != nil {
+		if spans = t.found[user]; len(spans) < len(t.spans) {
+			spans = append(spans, make([]span, len(t.spans)-len(spans))...)
+			t.found[user] = spans
+		}
+		if !spans[alert].known {
+			spans[alert] = t.lookUp(alert, user)
+		}
 	}
-	return int(t.spans[alert].start), int(t.spans[alert].end)
+	return int(spans[alert].start), int(spans[alert].end)
 }
 
-func (t *Table) lookUp(alert int) {
+func (t *Table) lookUp(alert int, user string) span {
 	start := t.rows
-	t.def.Lookup.Find(t.batch.View(alert), func(owner string, row ...value.Value) {
+	t.def.Lookup.Find(t.batch.View(alert), user, func(row ...value.Value) {
 		for i, vector := range t.Columns {
 			if vector != nil {
 				vector.Append(value.Null)
 				vector.Set(t.rows, row[i])
 			}
 		}
-		t.rows, t.owners = t.rows+1, append(t.owners, owner)
+		t.rows++
 	})
-	t.spans[alert] = span{int32(start), int32(t.rows), true}
-}
-
-// Hidden reports whether a row is kept from a user.
-func (t *Table) Hidden(row int, user string) bool {
-	return row < len(t.owners) && t.owners[row] != "" && t.owners[row] != user
+	return span{int32(start), int32(t.rows), true}
 }
 
 // Value returns a needed column's value in one of an alert's rows.
@@ -126,7 +130,7 @@ func (t *Table) compute(f *feature, alert, row int) {
 
 // series returns an alert's rows of a needed column.
 func (t *Table) series(alert, column int) value.Series {
-	start, end := t.Rows(alert)
+	start, end := t.Rows(alert, "")
 	if t.features[column] != nil && start < end {
 		t.Value(alert, start, column)
 	}

@@ -88,6 +88,8 @@ type Column struct {
 	// From lists the fields that may hold the value, of which the first that is set counts:
 	// "name" in the row's own record, or "/path.name" anywhere. The default is the column's name.
 	From []string
+	// ComesWith names a table without which alerts have no value here either.
+	ComesWith string
 	// Feature computes the value instead. See Table.AddFeatures.
 	Feature *Feature
 }

@@ -41,6 +41,6 @@ func (t *Table) AddFeatures(features ...*Feature) {
 type Lookup struct {
 	// Reads is as a Feature's.
 	Reads []string
-	// Find calls add for each row. A row that has an owner is shown only to that user's queries.
-	Find func(a Alert, add func(owner string, row ...value.Value))
+	// Find calls add for each row that a user may see. Features ask as nobody, and so see what is public.
+	Find func(a Alert, user string, add func(row ...value.Value))
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -36,6 +37,9 @@ func (s *Service) claimAnnotator(ctx context.Context, by *registry.User, req New
 	if old := s.Registry.Snapshot().Dataset(kind, req.Name); old != nil {
 		return old, exists(old)
 	}
+	if err := cmp.Or(s.checkRoom(by.Name, reference.Annotator, 1, 0), s.checkReuse(ctx, by, kind, req.Name)); err != nil {
+		return nil, err
+	}
 	return s.Registry.ChangeDataset(ctx, kind, req.Name, func(old *registry.Dataset) (*registry.Dataset, error) {
 		if old != nil {
 			return old, exists(old)
@@ -50,22 +54,38 @@ func (s *Service) claimAnnotator(ctx context.Context, by *registry.User, req New
 
 // Annotate stores annotations, or none if a topic is somebody else's. A topic that nobody has becomes the user's, and private.
 func (s *Service) Annotate(ctx context.Context, by *registry.User, all []annotation.Annotation) error {
-	contents, now := map[string]string{}, time.Now().UTC()
-	for i := range all {
-		a := &all[i]
-		if contents[a.Topic] == "" {
-			d, err := s.claimAnnotator(ctx, by, NewAnnotator{Name: a.Topic}, func(old *registry.Dataset) error {
-				if old.Owner != by.Name {
-					return refuse(ErrForbidden, "the topic %s is another user's, and only its owner may post to it", old.ID)
-				}
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-			contents[a.Topic] = d.Content
+	own := func(old *registry.Dataset) error {
+		if old != nil && old.Owner != by.Name {
+			return refuse(ErrForbidden, "the topic %s is another user's, and only its owner may post to it", old.ID)
 		}
-		a.Topic, a.Time = contents[a.Topic], now
+		return nil
+	}
+	// All are looked at before any is claimed, so that a refused list leaves nothing behind.
+	known, contents, fresh := s.Registry.Snapshot(), map[string]string{}, 0
+	for _, a := range all {
+		if _, seen := contents[a.Topic]; !seen {
+			old := known.Dataset(string(reference.Annotator), a.Topic)
+			if err := own(old); err != nil {
+				return err
+			} else if old == nil {
+				fresh++
+			}
+			contents[a.Topic] = ""
+		}
+	}
+	if err := s.checkRoom(by.Name, reference.Annotator, fresh, 0); err != nil {
+		return err
+	}
+	for topic := range contents {
+		d, err := s.claimAnnotator(ctx, by, NewAnnotator{Name: topic}, own)
+		if err != nil {
+			return err
+		}
+		contents[topic] = d.Content
+	}
+	now := time.Now().UTC()
+	for i := range all {
+		all[i].Topic, all[i].Time = contents[all[i].Topic], now
 	}
 	return s.Registry.Annotate(ctx, all)
 }

@@ -105,7 +105,7 @@ func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filt
 	if err != nil {
 		return nil, err
 	}
-	if q, err := source.Stored(f.Current).Plan(scope.Streams(), f.Owner); err == nil { // else it shows as a failure
+	if q, err := scope.Check(source.Stored(f.Current)); err == nil { // else it shows as a failure
 		described.Notes = s.notes(ctx, q)
 	}
 	described.LastFailure, err = s.Registry.LastFailure(ctx, f.UID)

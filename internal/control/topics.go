@@ -59,7 +59,7 @@ func (s *Service) claimTopic(ctx context.Context, by *registry.User, f *registry
 	}
 	_, err := s.Registry.ChangeTopicClaim(ctx, topic, func(old *registry.TopicClaim) (*registry.TopicClaim, error) {
 		claim := &registry.TopicClaim{Topic: topic, Owner: f.Owner}
-		if old != nil && *old != *claim {
+		if old != nil && (old.Topic != topic || old.Owner != f.Owner && !by.Admin) {
 			return nil, taken
 		} else if old != nil || by.Admin {
 			return claim, nil

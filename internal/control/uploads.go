@@ -70,7 +70,7 @@ func count(n int, one, many string) string {
 
 // AddWatchlist stores a file of cones.
 func (s *Service) AddWatchlist(ctx context.Context, by *registry.User, req NewDataset, opts ConeOptions, file io.Reader) (*Dataset, error) {
-	if err := s.checkNewDataset(by, reference.Watchlist, req); err != nil {
+	if err := s.checkNewDataset(ctx, by, reference.Watchlist, req); err != nil {
 		return nil, err
 	}
 	list, report, err := watchlist.Read(file, watchlist.Options(opts))
@@ -83,7 +83,7 @@ func (s *Service) AddWatchlist(ctx context.Context, by *registry.User, req NewDa
 
 // AddWatchmap stores a MOC, or a sky map that is cut at a probability.
 func (s *Service) AddWatchmap(ctx context.Context, by *registry.User, req NewDataset, probability float64, file io.Reader) (*Dataset, error) {
-	if err := s.checkNewDataset(by, reference.Watchmap, req); err != nil {
+	if err := s.checkNewDataset(ctx, by, reference.Watchmap, req); err != nil {
 		return nil, err
 	}
 	m, err := watchmap.Read(file, watchmap.Options{Probability: probability})
@@ -94,29 +94,39 @@ func (s *Service) AddWatchmap(ctx context.Context, by *registry.User, req NewDat
 	return s.addDataset(ctx, by, req, d, m, &Reading{Layout: m.Describe()})
 }
 
-func (s *Service) checkNewDataset(by *registry.User, kind reference.Kind, req NewDataset) error {
+func (s *Service) checkNewDataset(ctx context.Context, by *registry.User, kind reference.Kind, req NewDataset) error {
 	if _, err := strconv.Atoi(req.Name); err == nil || strings.TrimSpace(req.Name) == "" || strings.ContainsFunc(req.Name, unicode.IsControl) {
 		return refuse(ErrInvalid, "a %s's name is a line of text, and not a number", kind)
 	}
 	if d, _ := s.findDataset(by, reference.Name{Kind: kind, ID: req.Name}); d != nil {
 		return refuse(ErrConflict, "you have a %s %s already, with the number %s", kind, d.Name, d.ID)
 	}
-	return nil
+	return cmp.Or(s.checkRoom(by.Name, kind, 1, 0), s.checkReuse(ctx, by, string(kind), strconv.FormatInt(req.ID, 10)))
 }
 
-func (s *Service) storeContent(ctx context.Context, content encoding.BinaryMarshaler) (string, error) {
-	blob, err := content.MarshalBinary()
-	if err != nil {
-		return "", err
+// storeContent gives a dataset new content.
+func (s *Service) storeContent(ctx context.Context, d *registry.Dataset, content encoding.BinaryMarshaler) error {
+	if list, ok := content.(*watchlist.List); ok {
+		if err := checkOverlap(list); err != nil {
+			return err
+		}
 	}
-	return s.Registry.PutBlob(ctx, blob)
+	blob, err := content.MarshalBinary()
+	if err == nil {
+		err = s.checkRoom(d.Owner, reference.Kind(d.Kind), 0, int64(len(blob))-d.Bytes)
+	}
+	if err == nil {
+		d.Bytes = int64(len(blob))
+		d.Content, err = s.Registry.PutBlob(ctx, blob)
+	}
+	return err
 }
 
 // addDataset stores the content before the record that names it, so that a worker never finds a record without.
 func (s *Service) addDataset(ctx context.Context, by *registry.User, req NewDataset, d registry.Dataset, content encoding.BinaryMarshaler, read *Reading) (_ *Dataset, err error) {
 	now := time.Now().UTC()
 	d.Owner, d.Name, d.Description, d.Public, d.Created, d.Updated = by.Name, req.Name, req.Description, req.Public, now, now
-	if d.Content, err = s.storeContent(ctx, content); err != nil {
+	if err := s.storeContent(ctx, &d, content); err != nil {
 		return nil, err
 	}
 	for number := req.ID; ; {
@@ -125,7 +135,11 @@ func (s *Service) addDataset(ctx context.Context, by *registry.User, req NewData
 				return nil, err
 			}
 		}
-		d.ID = strconv.FormatInt(number, 10)
+		if d.ID = strconv.FormatInt(number, 10); req.ID == 0 {
+			if former, _ := s.Registry.FormerOwner(ctx, d.Kind, d.ID); former != "" { // somebody chose it, once
+				continue
+			}
+		}
 		_, err = s.Registry.ChangeDataset(ctx, d.Kind, d.ID, func(old *registry.Dataset) (*registry.Dataset, error) {
 			if old != nil {
 				return nil, refuse(ErrConflict, "there is a %s %s already", d.Kind, d.ID)
@@ -171,7 +185,7 @@ func (s *Service) AppendCones(ctx context.Context, by *registry.User, id string,
 		}
 		blobs = append(blobs, d.Content)
 		d.Summary, d.Updated = cones(list), time.Now().UTC()
-		d.Content, err = s.storeContent(ctx, list)
+		err = s.storeContent(ctx, d, list)
 		blobs = append(blobs, d.Content)
 		return err
 	})
@@ -242,7 +256,7 @@ func (s *Service) LoadTNS(ctx context.Context, by *registry.User, file io.Reader
 		Kind: string(TheTNS.Kind), ID: TheTNS.ID, Name: "Transient Name Server", Public: true,
 		Summary: count(catalogue.Len(), "entry", "entries"), Created: now, Updated: now,
 	}
-	if d.Content, err = s.storeContent(ctx, catalogue); err != nil {
+	if err := s.storeContent(ctx, d, catalogue); err != nil {
 		return nil, err
 	}
 	var replaced *registry.Dataset

@@ -6,6 +6,8 @@
 package dialect
 
 import (
+	"slices"
+
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/dialect/mariadb"
@@ -28,6 +30,9 @@ type Translation struct {
 	// Watchlists, Watchmaps and Annotators are those that the tables box names.
 	Watchlists, Watchmaps []int64
 	Annotators            []string
+	// PerObject is set if a Lasair filter groups by the object, or selects it with DISTINCT. Lasair has
+	// one row for each object, so that is meant to merge the rows of one alert, and not to reach across alerts.
+	PerObject bool
 }
 
 // clockColumn is what Lasair adds to every message.
@@ -48,6 +53,8 @@ func Lasair(b Boxes, stream *catalog.Stream) (_ *Translation, err error) {
 		return nil, err
 	}
 	a := t.arm(s, from, joins, true)
+	t.result.PerObject = slices.ContainsFunc(s.GroupBy, func(o syntax.Order) bool { return o.Expr.Kind == syntax.Column && t.expr(o.Expr).objectID }) ||
+		s.Distinct && s.GroupBy == nil && !t.scope.aggregated && slices.ContainsFunc(a.outputs, func(o output) bool { return o.objectID })
 	for _, o := range a.outputs {
 		if o.name == clockColumn {
 			return nil, t.at(o.pos, "every result gets a column %s, so a selected one cannot have that name", clockColumn).WithHint("Rename it with AS.")

@@ -51,7 +51,12 @@ func logical(op string) function {
 func not(x operand) *code { return fill(levelNot, "NOT ?", toTruth(x).above(levelAnd)) }
 
 func nullTest(op string) function {
-	return unary(func(x operand) operand { return truthValue(infix(levelCompare, x.code, op, null.code)) })
+	return function{1, 1, func(t *translator, a []operand) operand {
+		if c := a[0].column; c != nil && strings.HasPrefix(c.Name, "ncand") {
+			t.warn(t.at(a[0].pos, "%s is never NULL here: Lasair stores a count of zero as NULL, and skysieve as 0", c.Name).WithHint("Compare it with 0."))
+		}
+		return truthValue(infix(levelCompare, a[0].code, op, null.code))
+	}}
 }
 
 // truthTest avoids SQLite's IS TRUE, which a column named true would capture.

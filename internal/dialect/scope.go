@@ -143,6 +143,9 @@ func (t *translator) unknownColumn(e *syntax.Expr) *diag.Diagnostic {
 	if t.stream == nil {
 		return d
 	}
+	if strings.EqualFold(e.Text, "nSources") && slices.Contains(known, "nDiaSources") { // the nearest name is the u band's count
+		return d.WithHint("Rubin has renamed it nDiaSources.")
+	}
 	d.WithHint("`skysieve schema --stream %s` lists the columns.", t.stream.Name)
 	var having []string
 	for _, table := range t.stream.Tables {

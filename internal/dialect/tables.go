@@ -47,6 +47,13 @@ func (t *translator) tablesBox(text syntax.Text) (*code, []*code) {
 			b.plain(entry, pos)
 		}
 	})
+	has := func(name string) bool {
+		return slices.ContainsFunc(b.scope.relations, func(r *relation) bool { return r.name == name })
+	}
+	if has("crossmatch_tns") && has("watchlist_hits") && b.result.Watchlists == nil {
+		t.warn(t.at(text.Base, "TNS entries are not in watchlist_hits here, so a join through it matches nothing").
+			WithHint("crossmatch_tns is joined by itself. Take watchlist_hits out of the tables and the conditions."))
+	}
 	return atom(" FROM ?", commas(b.sources)), b.joins
 }
 
@@ -128,5 +135,5 @@ func (b *tablesBox) annotator(topic string, pos int) {
 	}
 	b.result.Annotators = append(b.result.Annotators, topic)
 	b.sources = append(b.sources, b.enterStored(b.stored("annotations", pos), topic, pos))
-	b.join(b.scope.relations[len(b.scope.relations)-1].alias, "topic = ?", literal(topic), pos)
+	b.join(b.scope.relations[len(b.scope.relations)-1].alias, "topic = ? COLLATE NOCASE", literal(topic), pos)
 }

@@ -110,7 +110,7 @@ func regexpFunction(name string, arity int, givesText bool) function {
 	return function{arity, arity, func(t *translator, a []operand) operand {
 		c, result := collationOf(a...), integerType
 		if pattern := toText(a[1]).constant; pattern != nil {
-			if _, err := c.rule.Regexp(pattern.Text()); err != nil {
+			if _, err := c.rule.Regexp(pattern.Text(), 0); err != nil {
 				panic(t.at(a[1].pos, "this regular expression is not supported: %.200s", strings.Replace(err.Error(), "(?i)", "", 1)).
 					WithHint("The syntax is RE2's, which has no back-references or look-around."))
 			}

@@ -83,15 +83,18 @@ func New(stream *catalog.Stream, opts Options, sink func(*Outcome) error) (*Engi
 // Close frees the engine's database.
 func (e *Engine) Close() { e.runner.Close() }
 
-// Check reports whether SQLite takes a query. If the query is at fault, the error is a *diag.Diagnostic.
-func Check(p *plan.Query) error {
+// Check has SQLite compile a query, and returns all that it needs. If the query is at fault, the error is a *diag.Diagnostic.
+func Check(p *plan.Query) (catalog.Needs, error) {
 	runner, err := sqlrunner.New(p.Stream)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer runner.Close()
-	_, err = runner.Prepare(p)
-	return err
+	query, err := runner.Prepare(p)
+	if err != nil {
+		return nil, err
+	}
+	return query.Reads(), nil
 }
 
 // SetFilters replaces the filters, and compiles only those that are new. The batch must be empty.

@@ -8,10 +8,13 @@ import (
 	"github.com/skysieve/skysieve/internal/value"
 )
 
-// maxPayloadBytes bounds the payloads of one filter's rows for one alert. A year of Rubin's data is about a megabyte.
-const maxPayloadBytes = 32 << 20
+// The payloads of one filter are bounded for an alert and for a batch. A year of Rubin's data is about a megabyte.
+const (
+	maxPayloadBytes = 32 << 20
+	maxBatchBytes   = 256 << 20
+)
 
-var errPayloadTooLarge = fmt.Errorf("the payloads for one alert are over the limit of %d MiB", maxPayloadBytes>>20)
+var errPayloadTooLarge = fmt.Errorf("the payloads are over the limit of %d MiB for an alert or %d MiB for a batch", maxPayloadBytes>>20, maxBatchBytes>>20)
 
 // payloads renders the alerts of one batch that some filter matched, each once.
 type payloads struct {
@@ -29,16 +32,26 @@ func (p *payloads) attach(form *catalog.Feature, answer batch.Answer) batch.Answ
 	if form == nil {
 		return answer
 	}
-	rows := map[int]int{}
-	for _, row := range answer.Rows {
-		rows[row.Alert]++
-	}
-	kept, tooLarge := answer.Rows[:0], batch.Failure{Err: errPayloadTooLarge}
-	for _, row := range answer.Rows {
-		if row.Payload = p.render(form, row.Alert); len(row.Payload)*rows[row.Alert] <= maxPayloadBytes {
+	kept, tooLarge, total := answer.Rows[:0], batch.Failure{Err: errPayloadTooLarge}, 0
+	for rest := answer.Rows; len(rest) > 0; {
+		alert, n := rest[0].Alert, 1
+		for n < len(rest) && rest[n].Alert == alert {
+			n++
+		}
+		rows, payload := rest[:n], ""
+		if rest = rest[n:]; total <= maxBatchBytes {
+			payload = p.render(form, alert)
+		}
+		if n*len(payload) <= maxPayloadBytes {
+			total += n * len(payload)
+		}
+		if n*len(payload) > maxPayloadBytes || total > maxBatchBytes {
+			tooLarge.Alerts = append(tooLarge.Alerts, alert)
+			continue
+		}
+		for _, row := range rows {
+			row.Payload = payload
 			kept = append(kept, row)
-		} else if n := len(tooLarge.Alerts); n == 0 || tooLarge.Alerts[n-1] != row.Alert {
-			tooLarge.Alerts = append(tooLarge.Alerts, row.Alert)
 		}
 	}
 	if answer.Rows = kept; tooLarge.Alerts != nil {

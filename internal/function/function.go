@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
@@ -51,39 +52,55 @@ func matches(args []value.Value) (value.Value, error) {
 	if args[0].IsNull() || args[1].IsNull() {
 		return value.Null, nil
 	}
-	if len(args[1].Text()) > 64<<10 { // the time limit cannot stop a match
-		return value.Null, errors.New("the text is over the limit of 64 KiB")
-	}
-	pattern, err := Regexp(args[0].Text())
+	re, err := Regexp(args[0].Text(), len(args[1].Text()))
 	if err != nil {
 		return value.Null, err
 	}
-	return value.Bool(pattern.MatchString(args[1].Text())), nil
+	return value.Bool(re.MatchString(args[1].Text())), nil
+}
+
+type pattern struct {
+	*regexp.Regexp
+	size int // in instructions
 }
 
 var patterns = struct {
 	sync.Mutex
-	compiled map[string]*regexp.Regexp
-}{compiled: map[string]*regexp.Regexp{}}
+	compiled map[string]pattern
+}{compiled: map[string]pattern{}}
 
-// Regexp compiles a user's pattern, and remembers it for the next row.
-func Regexp(pattern string) (*regexp.Regexp, error) {
-	const longest, mostKept = 1000, 1000
-	if len(pattern) > longest {
+// Regexp compiles a user's pattern for a search of some bytes, and remembers it for the next row.
+// The time limit cannot stop a search, so one that could take more than a moment is refused.
+func Regexp(text string, bytes int) (*regexp.Regexp, error) {
+	const longest, mostKept, mostSteps = 1000, 1000, 1 << 24
+	if len(text) > longest {
 		return nil, fmt.Errorf("a regular expression may have at most %d bytes", longest)
 	}
 	patterns.Lock()
 	defer patterns.Unlock()
-	if compiled := patterns.compiled[pattern]; compiled != nil {
-		return compiled, nil
+	p, known := patterns.compiled[text]
+	if !known {
+		parsed, err := syntax.Parse(text, syntax.Perl)
+		if err != nil {
+			return nil, err
+		}
+		program, err := syntax.Compile(parsed.Simplify())
+		if err != nil {
+			return nil, err
+		}
+		if p.size = len(program.Inst); p.size > 10*longest {
+			return nil, errors.New("the regular expression repeats too much")
+		}
+		if p.Regexp, err = regexp.Compile(text); err != nil {
+			return nil, err
+		}
+		if len(patterns.compiled) == mostKept {
+			clear(patterns.compiled)
+		}
+		patterns.compiled[text] = p
 	}
-	compiled, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, err
+	if p.size*bytes > mostSteps {
+		return nil, errors.New("the text and the pattern are together too long to search")
 	}
-	if len(patterns.compiled) == mostKept {
-		clear(patterns.compiled)
-	}
-	patterns.compiled[pattern] = compiled
-	return compiled, nil
+	return p.Regexp, nil
 }

@@ -21,7 +21,9 @@ type entry struct {
 }
 
 // ReadFilters reads JSON lines, an array or one object. Each filter has the stream of base, and its payload if it has one.
-func ReadFilters(path string, base control.Query) (filters []control.NewFilter, err error) {
+// It returns those that it could read, and an error that names each of the rest.
+func ReadFilters(path string, base control.Query) (filters []control.NewFilter, _ error) {
+	var problems []error
 	names := map[string]bool{}
 	for _, file := range files.List([]string{path}).Files {
 		for m, err := range file.Messages(io.Discard) {
@@ -35,15 +37,16 @@ func ReadFilters(path string, base control.Query) (filters []control.NewFilter, 
 				names[key] = key != ""
 			}
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", files.Where(m.Origin), err)
+				problems = append(problems, fmt.Errorf("%s: %w", files.Where(m.Origin), err))
+			} else {
+				filters = append(filters, f)
 			}
-			filters = append(filters, f)
 		}
 	}
-	if len(filters) == 0 {
+	if len(filters)+len(problems) == 0 {
 		return nil, fmt.Errorf("%s holds no filter", path)
 	}
-	return filters, nil
+	return filters, errors.Join(problems...)
 }
 
 func parse(text []byte, base control.Query) (control.NewFilter, error) {
@@ -68,7 +71,10 @@ func parse(text []byte, base control.Query) (control.NewFilter, error) {
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
+// comparisons keep "mag < 17" apart from "mag > 17".
+var comparisons = strings.NewReplacer("<", " lt ", ">", " gt ", "=", " eq ", "+", " plus ")
+
 // FilterName returns a name from Lasair, which may be any text, as one that can be part of a subject.
 func FilterName(name string) string {
-	return fmt.Sprintf("%.64s", strings.Trim(notInName.ReplaceAllString(name, "-"), "-_"))
+	return fmt.Sprintf("%.64s", strings.Trim(notInName.ReplaceAllString(comparisons.Replace(name), "-"), "-_"))
 }

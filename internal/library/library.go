@@ -35,6 +35,7 @@ type Library struct {
 	annotations *annotation.Store
 	position    uint64
 	caughtUp    bool // at least once
+	warned      time.Time
 }
 
 // New returns an empty library.
@@ -82,8 +83,9 @@ func (l *Library) load(ctx context.Context, kinds []reference.Kind) (*reference.
 		err := l.registry.ReadAnnotations(ctx, &l.position, l.annotations)
 		if l.caughtUp = l.caughtUp || err == nil; !l.caughtUp {
 			return nil, fmt.Errorf("load annotations: %w", err)
-		} else if err != nil {
-			l.log.Debug("going on with the annotations that were last read", "error", err)
+		} else if err != nil && time.Since(l.warned) > time.Minute {
+			l.warned = time.Now()
+			l.log.Warn("going on with the annotations that were last read", "error", err)
 		}
 	}
 	if now := l.registry.Snapshot(); now != l.seen {
@@ -120,9 +122,9 @@ func (l *Library) rebuild(ctx context.Context, now *registry.Snapshot) error {
 		number, _ := strconv.ParseInt(d.ID, 10, 64)
 		switch kept[d.Content] = l.content[d.Content]; content := kept[d.Content].(type) {
 		case *watchlist.List:
-			data.Watchlists = append(data.Watchlists, reference.Numbered[*watchlist.List]{ID: number, Owner: owner, Content: content})
+			data.Watchlists.Add(owner, number, content)
 		case *watchmap.Map:
-			data.Watchmaps = append(data.Watchmaps, reference.Numbered[*watchmap.Map]{ID: number, Owner: owner, Content: content})
+			data.Watchmaps.Add(owner, number, content)
 		case *tns.Catalog:
 			data.TNS, data.TNSLoaded = content, d.Updated
 		}

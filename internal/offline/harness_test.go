@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skysieve/skysieve/config"
+	"github.com/skysieve/skysieve/internal/dialect"
 	"github.com/skysieve/skysieve/internal/offline"
 	"github.com/skysieve/skysieve/internal/source"
 )
@@ -16,6 +17,7 @@ import (
 // request is the arguments of `skysieve run`.
 type request struct {
 	stream, sql string
+	lasair      *dialect.Boxes
 	paths       []string
 	schemas     []string
 	batch       int
@@ -37,7 +39,12 @@ func (r request) run(t require.TestingT) (out output) {
 	require.NoError(t, err)
 	scope.Default = r.stream
 	job := offline.NewJob(scope)
-	if out.err = job.AddScript(r.sql); out.err != nil {
+	if r.lasair != nil {
+		out.err = job.Add("", source.Definition{Lasair: r.lasair})
+	} else {
+		out.err = job.AddScript(r.sql)
+	}
+	if out.err != nil {
 		return out
 	}
 	for _, w := range job.Warnings {

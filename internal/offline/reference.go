@@ -38,9 +38,9 @@ func (j *Job) AddWatchlist(id int64, path string, opts watchlist.Options) (repor
 		return report, err
 	}
 	err = readFile(path, func(r io.Reader) (err error) {
-		list := reference.Numbered[*watchlist.List]{ID: id}
-		if list.Content, report, err = watchlist.Read(r, opts); err == nil {
-			j.reference.Watchlists = append(j.reference.Watchlists, list)
+		var list *watchlist.List
+		if list, report, err = watchlist.Read(r, opts); err == nil {
+			j.reference.Watchlists.Add("", id, list)
 		}
 		return err
 	})
@@ -55,7 +55,7 @@ func (j *Job) AddWatchmap(id int64, path string, opts watchmap.Options) error {
 	return readFile(path, func(r io.Reader) error {
 		m, err := watchmap.Read(r, opts)
 		if err == nil {
-			j.reference.Watchmaps = append(j.reference.Watchmaps, reference.Numbered[*watchmap.Map]{ID: id, Content: m})
+			j.reference.Watchmaps.Add("", id, m)
 		}
 		return err
 	})

@@ -29,7 +29,7 @@ func (p *planner) checkCall(call *ast.FuncCall) *diag.Diagnostic {
 	case name == "random" || name == "randomblob" || name == "rand":
 		return p.at(call, "%s() is not allowed: a repeated alert must give the same result", name).
 			WithHint("To take a sample, test an id, as in candid %% 100 = 0.")
-	case p.Stream.Function(name) == nil:
+	case p.Stream.Function(name) == nil || p.Stream.Function(name).Hidden && !p.streams.Translated:
 		var known []string
 		for _, f := range p.Stream.Functions {
 			if !f.Hidden {

@@ -22,7 +22,7 @@ func FuzzScript(f *testing.F) {
 			if s := statements[i]; s.Verb == plan.Tail || s.Verb == plan.CreateFilter {
 				var q *plan.Query
 				if q, err = plan.Select(s.Select, plan.Streams{All: survey.Streams(), Default: "ztf"}); err == nil {
-					err = engine.Check(q)
+					_, err = engine.Check(q)
 				}
 			}
 		}

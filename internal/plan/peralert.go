@@ -33,9 +33,10 @@ func (r *reach) add(other reach) {
 // perAlert walks a query as SQLite would expand it.
 type perAlert struct {
 	*planner
-	read    tableSet // the main tables that have been read
-	ctes    map[*ast.CTE]expansion
-	problem *diag.Diagnostic
+	read      tableSet // the main tables that have been read
+	ctes      map[*ast.CTE]expansion
+	perObject ast.SelectCore // the one whose fold stays within an alert, if any
+	problem   *diag.Diagnostic
 }
 
 type expansion struct {
@@ -48,6 +49,9 @@ type tableSet uint64
 
 func (p *planner) checkPerAlert(stmt *ast.SelectStmt) *diag.Diagnostic {
 	w := &perAlert{planner: p, ctes: map[*ast.CTE]expansion{}}
+	if p.streams.PerObject {
+		w.perObject = stmt.Cores[0]
+	}
 	if r := w.statement(stmt); !r.rows && r.fold != nil {
 		w.refuse(r.fold)
 	}
@@ -142,7 +146,7 @@ func (w *perAlert) core(core ast.SelectCore) (r reach) {
 		return true
 	}
 	ast.Walk(core, visit)
-	if f != nil {
+	if f != nil && (core != w.perObject || query.Limit != nil) {
 		return w.folded(r, f)
 	}
 	return r

@@ -59,6 +59,10 @@ type Streams struct {
 	All []*catalog.Stream
 	// Default names the stream whose tables need no prefix. It may be empty.
 	Default string
+	// Translated is set for SQL that was made from another dialect's, which may call hidden functions.
+	Translated bool
+	// PerObject is as in a dialect.Translation.
+	PerObject bool
 }
 
 // Find returns the named stream in any letter case, or nil.
@@ -76,9 +80,9 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{Query: &Query{Source: source}, ctes: map[*ast.TableRef]*ast.CTE{}, types: map[ast.Expr]value.Type{}}
+	p := &planner{Query: &Query{Source: source}, streams: streams, ctes: map[*ast.TableRef]*ast.CTE{}, types: map[ast.Expr]value.Type{}}
 	for _, step := range []func(*ast.SelectStmt) *diag.Diagnostic{
-		func(s *ast.SelectStmt) *diag.Diagnostic { return p.resolve(s, streams) }, p.checkExpressions, p.checkPerAlert,
+		p.resolve, p.checkExpressions, p.checkPerAlert,
 	} {
 		if d := step(stmt); d != nil {
 			return nil, d
@@ -89,9 +93,15 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 	return p.Query, nil
 }
 
+// Mentions reports whether the query has a name in it, in any letter case.
+func (q *Query) Mentions(name string) bool {
+	return slices.ContainsFunc(q.names, func(n *ast.Ident) bool { return strings.EqualFold(n.Name, name) })
+}
+
 // planner is a Query in the making.
 type planner struct {
 	*Query
+	streams Streams
 	ctes    map[*ast.TableRef]*ast.CTE // the references that name a WITH table
 	aliases map[string]ast.Expr        // by lower-case name
 	types   map[ast.Expr]value.Type
@@ -142,7 +152,7 @@ func (p *planner) describe(stmt *ast.SelectStmt) {
 		}
 		p.Outputs = append(p.Outputs, out)
 	}
-	p.Flat = stmt.With == nil && len(stmt.Cores) == 1 && len(core.OrderBy) == 0 && p.isFlat(core)
+	p.Flat = stmt.With == nil && len(stmt.Cores) == 1 && len(core.OrderBy) == 0 && !p.streams.PerObject && p.isFlat(core)
 }
 
 // dateFunctions read the time once for each execution, through 'now'.

@@ -14,7 +14,7 @@ import (
 var TableFunctions = []string{"json_each", "json_tree"}
 
 // resolve finds the stream that a query reads, and checks the names of its tables.
-func (p *planner) resolve(stmt *ast.SelectStmt, streams Streams) *diag.Diagnostic {
+func (p *planner) resolve(stmt *ast.SelectStmt) *diag.Diagnostic {
 	p.aliases = map[string]ast.Expr{}
 	var refs []*ast.TableRef
 	p.gather(stmt, nil, &refs)
@@ -22,7 +22,7 @@ func (p *planner) resolve(stmt *ast.SelectStmt, streams Streams) *diag.Diagnosti
 		return p.at(stmt, "the query reads no table of a stream").WithHint("A filter is asked about each alert, as in SELECT ... FROM alerts WHERE ...")
 	}
 	for _, ref := range refs {
-		stream, d := p.streamOf(ref.Name, streams)
+		stream, d := p.streamOf(ref.Name, p.streams)
 		if d != nil {
 			return d
 		}

@@ -3,6 +3,7 @@
 package reference
 
 import (
+	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -35,8 +36,8 @@ type Name struct {
 
 // Data is all the reference data for one batch. Only its annotations change once it is in use.
 type Data struct {
-	Watchlists []Numbered[*watchlist.List]
-	Watchmaps  []Numbered[*watchmap.Map]
+	Watchlists Shelf[*watchlist.List]
+	Watchmaps  Shelf[*watchmap.Map]
 
 	Annotations *annotation.Store
 	// Annotators says what the store's topics stand for. Annotations of any other are not shown.
@@ -46,15 +47,50 @@ type Data struct {
 	TNSLoaded time.Time
 }
 
-// Numbered is a watchlist or watchmap.
-type Numbered[T any] struct {
-	ID int64
-	// Owner alone sees its hits. It is empty for one that is public.
-	Owner   string
+// Shelf holds watchlists or watchmaps by owner. The public ones have the owner "".
+type Shelf[T any] map[string][]numbered[T]
+
+type numbered[T any] struct {
+	ID      int64
 	Content T
 }
 
-// Topic is an annotator's topic. Owner is as a Numbered's.
+// Add puts a list or map on the shelf.
+func (s *Shelf[T]) Add(owner string, id int64, content T) {
+	if *s == nil {
+		*s = Shelf[T]{}
+	}
+	(*s)[owner] = append((*s)[owner], numbered[T]{id, content})
+}
+
+func (s Shelf[T]) seenBy(user string) iter.Seq[numbered[T]] {
+	return func(yield func(numbered[T]) bool) {
+		shelves := [2][]numbered[T]{s[""]}
+		if user != "" {
+			shelves[1] = s[user]
+		}
+		for _, shelf := range shelves {
+			for _, n := range shelf {
+				if !yield(n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Shelf[T]) has(id string) bool {
+	for _, shelf := range s {
+		for _, n := range shelf {
+			if id == "" || strconv.FormatInt(n.ID, 10) == id {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Topic is an annotator's topic. Owner is empty for one that is public.
 type Topic struct {
 	Name, Owner string
 }
@@ -63,9 +99,9 @@ type Topic struct {
 func (d *Data) Has(name Name) bool {
 	switch name.Kind {
 	case Watchlist:
-		return hasNumber(d.Watchlists, name.ID)
+		return d.Watchlists.has(name.ID)
 	case Watchmap:
-		return hasNumber(d.Watchmaps, name.ID)
+		return d.Watchmaps.has(name.ID)
 	case Annotator:
 		for _, topic := range d.Annotators {
 			if name.ID == "" || strings.EqualFold(topic.Name, name.ID) {
@@ -76,13 +112,4 @@ func (d *Data) Has(name Name) bool {
 	default:
 		return d.TNS != nil
 	}
-}
-
-func hasNumber[T any](all []Numbered[T], id string) bool {
-	for _, n := range all {
-		if id == "" || strconv.FormatInt(n.ID, 10) == id {
-			return true
-		}
-	}
-	return false
 }

@@ -77,7 +77,11 @@ func (r *Registry) ReadAnnotations(ctx context.Context, position *uint64, into *
 		return err
 	}
 	last := stream.CachedInfo().State.LastSeq
-	if last <= *position {
+	if last < *position { // the stream has been made anew
+		*position = 0
+		into.Retain(func(string) bool { return false })
+	}
+	if last == *position {
 		return nil
 	}
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{

@@ -21,6 +21,8 @@ type Dataset struct {
 	Public      bool   `json:"public"`
 	// Content names its blob or, for an annotator, its annotations. A blob never changes: new content has a new name.
 	Content string `json:"content"`
+	// Bytes is the size of its blob.
+	Bytes int64 `json:"bytes,omitempty"`
 	// Summary says in words what it holds.
 	Summary string `json:"summary,omitempty"`
 	// Radius is a watchlist's default, in arcseconds.
@@ -36,8 +38,22 @@ func (r *Registry) ChangeDataset(ctx context.Context, kind, id string, edit func
 	return change(ctx, r, datasetKey(kind, id), edit)
 }
 
+func formerKey(kind, id string) string { return "former." + kind + "." + strings.ToLower(id) }
+
+// FormerOwner returns who had a dataset's id before it was removed, or "". Their filters may name it still.
+func (r *Registry) FormerOwner(ctx context.Context, kind, id string) (string, error) {
+	owner, _, err := get[string](ctx, r.kv, formerKey(kind, id))
+	if owner == nil {
+		return "", err
+	}
+	return *owner, err
+}
+
 // RemoveDataset deletes a dataset's record, and not its content.
 func (r *Registry) RemoveDataset(ctx context.Context, d *Dataset) error {
+	if err := put(ctx, r.kv, formerKey(d.Kind, d.ID), &d.Owner); err != nil {
+		return err
+	}
 	return r.remove(ctx, datasetKey(d.Kind, d.ID), func(s *Snapshot) bool { return s.Dataset(d.Kind, d.ID) == nil })
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/dialect"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -43,6 +44,8 @@ type Query struct {
 	Definition Definition
 	// Named is the reference data that a Lasair filter's tables name.
 	Named []reference.Name
+
+	needs catalog.Needs // known once it is checked
 }
 
 // ErrDefinition marks a definition that is wrong in something other than its SQL.
@@ -55,12 +58,13 @@ func (d Definition) Plan(streams plan.Streams, user string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	streams.Translated, streams.PerObject = d.Lasair != nil || d.Dialect == MySQL, translated.PerObject
 	p, err := plan.Select(translated.Source, streams)
 	if err != nil {
 		return nil, err
 	}
 	q := &Query{Query: p, Definition: d}
-	if q.User = user; d.Lasair != nil || d.Dialect == MySQL {
+	if q.User = user; streams.Translated {
 		q.Warnings = translated.Warnings // SQLite's traps are the translator's to avoid
 	}
 	for kind, numbers := range map[reference.Kind][]int64{reference.Watchlist: translated.Watchlists, reference.Watchmap: translated.Watchmaps} {
@@ -103,10 +107,10 @@ func (q *Query) choosePayload(name string) error {
 	return nil
 }
 
-// Gaps says which of the tables that a query reads have never had anything in them, since a join to one
+// Gaps says which of the tables that a checked query relies on have never had anything in them, since a join to one
 // matches nothing. filled tells of a table that messages fill, and has of the reference data that the query can see.
 func (q *Query) Gaps(filled func(table string) bool, has func(reference.Name) bool) (gaps []string) {
-	for _, table := range q.Tables {
+	for _, table := range q.relies() {
 		if table.Lookup == nil && table != q.Stream.Tables[0] && !filled(table.Name) {
 			gaps = append(gaps, strings.TrimSpace(fmt.Sprintf("no alert of %s has filled the table %s. %s", q.Stream.Name, table.Name, emptyBecause[table.Name])))
 		}
@@ -124,7 +128,22 @@ func (q *Query) Gaps(filled func(table string) bool, has func(reference.Name) bo
 	return gaps
 }
 
-var emptyBecause = map[string]string{"sherlock_classifications": "Only Lasair's JSON alerts carry Sherlock's context; the surveys' own packets do not."}
+// relies returns the tables that a query names, and the context from which its columns come.
+func (q *Query) relies() (tables []*catalog.Table) {
+	for i, table := range q.Stream.Tables {
+		comesWith := func(t *catalog.Table) bool {
+			return slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.ComesWith == table.Name && q.Mentions(c.Name) })
+		}
+		if slices.Contains(q.Tables, table) || (table.Lenient || table.Lookup != nil) && q.needs.Table(i) || slices.ContainsFunc(q.Tables, comesWith) {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}
+
+var emptyBecause = map[string]string{
+	"sherlock_classifications": "Only Lasair's JSON alerts carry it. Without it, Rubin's ebv, absMag and BBB columns are NULL too.",
+}
 
 func noun(kind reference.Kind) string {
 	if kind == reference.TNS {

@@ -94,5 +94,6 @@ func (s *Scope) Check(d Definition) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q, engine.Check(q.Query)
+	q.needs, err = engine.Check(q.Query)
+	return q, err
 }

@@ -73,7 +73,7 @@ func loadBatch(t testing.TB, s *catalog.Stream, needs catalog.Needs, schemas dec
 // singleRow returns an alert's row of a Single table, or nil if it has none.
 func singleRow(s *catalog.Stream, b *batch.Batch, alert int, name string) map[string]value.Value {
 	table := b.Tables[s.Table(name)]
-	start, end := table.Rows(alert)
+	start, end := table.Rows(alert, "")
 	if start == end {
 		return nil
 	}

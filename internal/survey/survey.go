@@ -27,7 +27,9 @@ var Streams = sync.OnceValue(func() []*catalog.Stream {
 	own := reference.Position{RA: "alerts.ra", Dec: "alerts.dec"}
 	reference.AddTables(z, reference.Position{RA: "objects.ramean", Dec: "objects.decmean"}, own)
 	reference.AddTables(rubin, reference.Position{RA: "objects.ra", Dec: "objects.decl"}, own)
-	rubin.Tables[rubin.Table("objects")].AddFeatures(reference.TNSName)
+	objects := rubin.Tables[rubin.Table("objects")]
+	objects.AddFeatures(reference.TNSName)
+	objects.Columns[objects.Column("ebv")].ComesWith = "sherlock_classifications" // both are Lasair's additions
 
 	streams := []*catalog.Stream{z, rubin}
 	for _, s := range streams {

@@ -151,17 +151,17 @@ func extreme(direction int) call {
 }
 
 // Regexp compiles a pattern as the collation reads it.
-func (c Collation) Regexp(pattern string) (*regexp.Regexp, error) {
+func (c Collation) Regexp(pattern string, bytes int) (*regexp.Regexp, error) {
 	if c == General {
 		pattern = "(?i)" + pattern
 	}
-	return function.Regexp(pattern)
+	return function.Regexp(pattern, bytes)
 }
 
 // matching makes a function of a text, a pattern and a collation.
 func matching(f func(*regexp.Regexp, string) value.Value) call {
 	return strict(func(a args) (value.Value, error) {
-		re, err := collationOf(a[2]).Regexp(a[1].Text())
+		re, err := collationOf(a[2]).Regexp(a[1].Text(), len(a[0].Text()))
 		if err != nil {
 			return value.Null, err
 		}
@@ -179,7 +179,8 @@ func regexpInstr(re *regexp.Regexp, text string) value.Value {
 // regexpReplace takes a text, a pattern, a replacement and a collation. Like MariaDB, it stops at an empty match.
 func regexpReplace(a args) (value.Value, error) {
 	const mostMatches = 100_000
-	re, err := collationOf(a[3]).Regexp(a[1].Text())
+	size := len(a[0].Text())
+	re, err := collationOf(a[3]).Regexp(a[1].Text(), size*(1+size/8)) // each match may search all the rest
 	if err != nil {
 		return value.Null, err
 	}

@@ -1,6 +1,7 @@
 package mariadb
 
 import (
+	"errors"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -83,6 +84,9 @@ func jsonExtract(a args) (value.Value, error) {
 	root, ok := document(a[0])
 	var found []gjson.Result
 	several, size := len(a) > 2, 0
+	if (len(a)-1)*len(root.Raw) > 4*maxTextBytes { // the time limit cannot stop a call
+		return value.Null, errors.New("the document is too long for so many paths")
+	}
 	for _, path := range a[1:] {
 		steps, err := parsePath(path.Text())
 		if !ok || err != nil {

@@ -32,7 +32,7 @@ var paths = struct {
 }{parsed: map[string][]step{}}
 
 func parsePath(path string) ([]step, error) {
-	const longest, mostKept = 1000, 1000
+	const longest, mostSteps, mostKept = 1000, 16, 1000
 	paths.Lock()
 	defer paths.Unlock()
 	if steps, ok := paths.parsed[path]; ok {
@@ -53,6 +53,9 @@ func parsePath(path string) ([]step, error) {
 			s.index = -1 - s.index
 		}
 		steps, rest = append(steps, s), rest[len(match[0]):]
+	}
+	if len(steps) > mostSteps {
+		return nil, fmt.Errorf("a JSON path may have at most %d steps", mostSteps)
 	}
 	if len(paths.parsed) == mostKept {
 		clear(paths.parsed)

@@ -20,9 +20,9 @@ import (
 const Prefix = "mysql_"
 
 // maxTextBytes is the runner's limit on a value. A function that could pass it by far checks before it allocates.
-const maxTextBytes = 4 << 20
+const maxTextBytes = 1 << 20
 
-var errTooLong = errors.New("the text would be over the limit of 4 MiB")
+var errTooLong = errors.New("the text would be over the limit of 1 MiB")
 
 type (
 	args = []value.Value
