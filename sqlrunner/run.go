@@ -3,6 +3,7 @@ package sqlrunner
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 var (
 	errRowTooLarge  = fmt.Errorf("a result row is over the limit of %d KiB", maxRowBytes>>10)
 	errTooManyRows  = fmt.Errorf("the results for one alert are over the limit of %d rows or %d MiB", maxRowsPerAlert, maxAlertBytes>>20)
-	errBatchTooBig  = fmt.Errorf("the results for one batch are over the limit of %d MiB", maxBatchBytes>>20)
+	errPartFull     = errors.New("part full")
 	errOutOfMemory  = fmt.Errorf("the query needs more than %d MiB of memory", maxHeap>>20)
 	errValueTooLong = fmt.Errorf("a text or blob is over the limit of %d MiB", maxValueBytes>>20)
 	errOverdue      = errors.New("overdue")
@@ -24,16 +25,30 @@ var (
 // so a query that runs out is tried once more, alone, before it takes the blame.
 var heap sync.RWMutex
 
-// Run asks the query about each alert of a batch.
+// Run asks the query about each alert of a batch. It yields the answer in one part or, if that is large,
+// in several, so that memory does not grow with it. The time between parts is not the query's.
 //
 // An error, such as malformed JSON, fails only the alert on which it arose, as it would in a batch
 // of one. When the time limit is reached, all the alerts that have no answer yet fail.
-func (q *Query) Run(b *batch.Batch, limit time.Duration) batch.Answer {
-	r, out := q.runner, &answer{}
-	r.scan = scan{batch: b, user: q.user, deadline: time.Now().Add(limit - b.Costly)}
+func (q *Query) Run(b *batch.Batch, limit time.Duration) iter.Seq[batch.Answer] {
+	return func(yield func(batch.Answer) bool) {
+		for next, left := 0, limit; next < len(b.Alerts); {
+			out, started, costly := &answer{}, time.Now(), b.Costly
+			next = q.runPart(b, next, left, limit, out)
+			if left -= time.Since(started) - (b.Costly - costly); !yield(out.Answer) {
+				return
+			}
+		}
+	}
+}
+
+// runPart returns the first alert that it has left for the next part.
+func (q *Query) runPart(b *batch.Batch, next int, left, limit time.Duration, out *answer) int {
+	r := q.runner
+	r.scan = scan{batch: b, user: q.user, deadline: time.Now().Add(left - b.Costly)}
 	defer func() { r.scan = scan{} }()
 
-	for next := 0; next < len(b.Alerts); next = r.scan.alert + 1 {
+	for next < len(b.Alerts) {
 		end := next + 1
 		if q.flat {
 			end = len(b.Alerts)
@@ -43,20 +58,20 @@ func (q *Query) Run(b *batch.Batch, limit time.Duration) batch.Answer {
 			end = r.scan.alert + 1
 			err = q.execute(end-1, end, out, &heap)
 		}
-		if err == nil {
-			r.scan.alert = max(r.scan.alert, end-1) // SQLite may have seen that it need not look
-			continue
+		switch {
+		case err == nil:
+			next = end
+		case errors.Is(err, errPartFull):
+			return r.scan.alert
+		case errors.Is(err, errOverdue):
+			next = len(b.Alerts)
+			out.fail(r.scan.alert, next-1, batch.Failure{Err: fmt.Errorf("the query reached its time limit of %s for one batch", limit), Overran: true})
+		default:
+			next = r.scan.alert + 1
+			out.fail(r.scan.alert, r.scan.alert, batch.Failure{Err: err, Overran: errors.Is(err, errOutOfMemory)})
 		}
-		last, overran := r.scan.alert, errors.Is(err, errOverdue) || errors.Is(err, errBatchTooBig) || errors.Is(err, errOutOfMemory)
-		if errors.Is(err, errOverdue) {
-			err, last = fmt.Errorf("the query reached its time limit of %s for one batch", limit), len(b.Alerts)-1
-		} else if errors.Is(err, errBatchTooBig) {
-			last = len(b.Alerts) - 1
-		}
-		out.fail(r.scan.alert, last, batch.Failure{Err: err, Overran: overran})
-		r.scan.alert = last
 	}
-	return out.Answer
+	return next
 }
 
 // execute steps the statement once through, over the alerts from start to before end.
@@ -103,6 +118,9 @@ type answer struct {
 
 func (a *answer) add(alert int, q *Query) error {
 	if n := len(a.Rows); n == 0 || a.Rows[n-1].Alert != alert {
+		if a.bytes > partBytes {
+			return errPartFull
+		}
 		a.alertRows, a.alertBytes = 0, 0
 	}
 	a.buffer = q.appendRow(a.buffer[:0])
@@ -115,8 +133,6 @@ func (a *answer) add(alert int, q *Query) error {
 		return errRowTooLarge
 	case a.alertRows > maxRowsPerAlert || a.alertBytes > maxAlertBytes:
 		return errTooManyRows
-	case a.bytes > maxBatchBytes:
-		return errBatchTooBig
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package sqlrunner_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -39,7 +40,9 @@ func run(t *testing.T, sql string, limit time.Duration) batch.Answer {
 		b.Tables[0].Columns[0].Append(value.Int(n))
 		b.Tables[0].EndAlert(1)
 	}
-	return q.Run(b, limit)
+	parts := slices.Collect(q.Run(b, limit))
+	require.Len(t, parts, 1)
+	return parts[0]
 }
 
 func TestOnlyReadingIsAllowed(t *testing.T) {

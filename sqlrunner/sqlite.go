@@ -17,7 +17,7 @@ import (
 // it can cancel a query only until its first row, and it allocates for every value.
 
 // maxHeap bounds the memory of all of SQLite in the process. Batches live outside it.
-const maxHeap = 512 << 20
+const maxHeap = 256 << 20
 
 var setUp = sync.OnceValue(func() error {
 	tls := libc.NewTLS()

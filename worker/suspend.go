@@ -42,6 +42,7 @@ func (s *filterSet) judge(o *engine.Outcome, log *slog.Logger) (suspended []*eng
 	}
 	for _, run := range o.Runs {
 		c, failed := s.conduct[run.Filter], failures[run.Filter]
+		delete(failures, run.Filter) // a filter may have several runs
 		version := filterVersion{run.Filter.UID, run.Filter.Version}
 		if c.record.Suspended != nil || s.unstored[version] != nil {
 			continue
@@ -63,7 +64,9 @@ func (s *filterSet) judge(o *engine.Outcome, log *slog.Logger) (suspended []*eng
 func (c *conduct) weigh(alerts int, failures []engine.Failure) (reason string) {
 	unanswered := 0
 	var cause error
-	c.strikes = max(c.strikes-1, 0)
+	if alerts > 0 {
+		c.strikes = max(c.strikes-1, 0)
+	}
 	for _, f := range failures {
 		if errors.Is(f.Err, engine.ErrUnwritable) {
 			return f.Err.Error()
@@ -77,7 +80,7 @@ func (c *conduct) weigh(alerts int, failures []engine.Failure) (reason string) {
 			}
 		}
 	}
-	if c.alerts, c.rounds = c.alerts+alerts, c.rounds+1; unanswered < alerts {
+	if c.alerts, c.rounds = c.alerts+alerts, c.rounds+1; unanswered < alerts || alerts == 0 {
 		c.alerts, c.rounds = 0, 0
 	}
 	if c.alerts >= silentAlerts && c.rounds >= silentRounds {

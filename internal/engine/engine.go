@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -67,7 +68,7 @@ type compiled struct {
 
 // An outcome is delivered early when it reaches one of these, so that memory does not grow with the number of filters.
 const (
-	outcomeBytes   = 64 << 20
+	outcomeBytes   = 16 << 20
 	mostUnreadable = 100
 )
 
@@ -168,14 +169,18 @@ func (e *Engine) Flush() error {
 	payloads := payloads{batch: b}
 	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
 		f := e.filters[i]
-		c, started := e.compiled[f], time.Now()
-		answer := payloads.attach(c.payload, e.answer(c, b))
-		out.Runs = append(out.Runs, Run{f, len(alerts), time.Since(started)})
-		if out.add(f, alerts, answer); out.bytes >= outcomeBytes {
-			if err := e.deliver(out); err != nil {
-				return err
+		c, run, started := e.compiled[f], Run{Filter: f, Alerts: len(alerts)}, time.Now()
+		for part := range e.answer(c, b) {
+			out.add(f, alerts, payloads.attach(c.payload, part))
+			run.Time = time.Since(started)
+			out.Runs, run = append(out.Runs, run), Run{Filter: f}
+			if out.bytes >= outcomeBytes {
+				if err := e.deliver(out); err != nil {
+					return err
+				}
+				out, payloads.rendered = &Outcome{}, nil
 			}
-			out = &Outcome{}
+			started = time.Now()
 		}
 	}
 	return e.deliver(out)
@@ -187,7 +192,7 @@ func (e *Engine) deliver(out *Outcome) error {
 	return e.sink(out)
 }
 
-func (e *Engine) answer(c compiled, b *batch.Batch) batch.Answer {
+func (e *Engine) answer(c compiled, b *batch.Batch) iter.Seq[batch.Answer] {
 	if c.err == nil {
 		return c.query.Run(b, e.opts.TimeLimit)
 	}
@@ -195,5 +200,5 @@ func (e *Engine) answer(c compiled, b *batch.Batch) batch.Answer {
 	for i := range failure.Alerts {
 		failure.Alerts[i] = i
 	}
-	return batch.Answer{Failures: []batch.Failure{failure}}
+	return slices.Values([]batch.Answer{{Failures: []batch.Failure{failure}}})
 }

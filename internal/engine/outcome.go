@@ -25,7 +25,7 @@ type Outcome struct {
 	bytes int
 }
 
-// Run is one filter's pass over a batch.
+// Run is one filter's pass over a batch. If its answer comes in parts, only the first counts the alerts.
 type Run struct {
 	Filter *Filter
 	Alerts int

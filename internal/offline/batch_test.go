@@ -96,3 +96,12 @@ func TestBatchSizeIsInvisible(t *testing.T) {
 	})
 	require.Greater(t, matched, 1000)
 }
+
+func TestALargeAnswerComesWhole(t *testing.T) {
+	dir, alerts := night(t, simulate.ZTF, 80)
+	rows := request{stream: "ztf", sql: "SELECT candid, hex(zeroblob(250000)) AS pad FROM alerts", paths: []string{dir}}.mustRun(t)
+	require.Len(t, rows, len(alerts))
+	for i, a := range alerts {
+		require.True(t, strings.HasPrefix(rows[i], fmt.Sprintf(`{"candid":%d,`, a.AlertID)))
+	}
+}
