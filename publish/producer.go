@@ -88,12 +88,6 @@ func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, pending
 				return nil, err
 			}
 		}
-		if p.refusals.anyHopeless() && transaction == nil && len(pending) > 0 {
-			// If the ledger is refused too, the fault is the cluster's, and all must wait for it.
-			if probe, _ := p.send(ctx, client, []*kgo.Record{ledgerRecord([]byte("{}"))}); len(probe) > 0 {
-				p.refusals.forgive()
-			}
-		}
 		pending = slices.DeleteFunc(slices.Clone(pending), func(r *kgo.Record) bool {
 			if err := p.refusals.hopeless(r.Topic); err != nil {
 				givenUp[r] = err
@@ -108,6 +102,7 @@ func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, pending
 		// but also restart its sequence numbers, and the broker would then acknowledge and drop the retry.
 		p.Close()
 		clear(p.topics)
+		p.refusals.judge(func() bool { return p.probe(ctx) })
 		if ctx.Err() == nil {
 			p.log.Error("Kafka refused records; offsets are held back until it takes them", "records", len(pending), "topic", pending[0].Topic, "error", cause)
 		}
@@ -118,6 +113,17 @@ func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, pending
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// probe reports whether the cluster takes an empty page of the ledger.
+func (p *Producer) probe(ctx context.Context) bool {
+	client, err := p.connect()
+	if err != nil {
+		return false
+	}
+	defer p.Close()
+	refused, _ := p.send(ctx, client, []*kgo.Record{ledgerRecord([]byte("{}"))})
+	return len(refused) == 0
 }
 
 func (p *Producer) connect() (_ *kgo.Client, err error) {

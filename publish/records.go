@@ -23,7 +23,9 @@ func resultRecords(o *engine.Outcome) []*kgo.Record {
 	all := make([]*kgo.Record, len(o.Results))
 	for i, r := range o.Results {
 		all[i] = &kgo.Record{Topic: r.Filter.Topic, Value: r.Message(), Headers: resultHeaders(r)}
-		if r.Alert.Key != "" {
+		if i > 0 && r.Alert == o.Results[i-1].Alert {
+			all[i].Key = all[i-1].Key // an alert may have thousands of results
+		} else if r.Alert.Key != "" {
 			all[i].Key = []byte(r.Alert.Key)
 		}
 	}

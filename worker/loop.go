@@ -14,13 +14,17 @@ import (
 	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/ledger"
+	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 	"github.com/skysieve/skysieve/publish"
 )
 
-// finishFor is how long a batch in hand may take once the worker is told to stop.
-const finishFor = 10 * time.Second
+const (
+	// finishFor is how long a batch in hand may take once the worker is told to stop.
+	finishFor           = 10 * time.Second
+	shortestTransaction = 3 * time.Second
+)
 
 // loop filters one stream. Each has its own consumer group, so that a stream which has
 // to wait, as for a schema registry, holds up no other.
@@ -40,11 +44,12 @@ type loop struct {
 	engine      *engine.Engine
 	transaction *kgo.Client // nil unless delivery is exactly-once
 	publishing  time.Duration
+	charges     []quota.Charge // of the batch in hand
 }
 
 // newLoop returns the loop of a stream. declared is nil for a built-in one.
 func (w *worker) newLoop(src *source.Source, declared *registry.Stream) *loop {
-	l := &loop{worker: w, src: src, name: src.Stream.Name, group: src.Stream.Name, transactionFor: max(w.cfg.SessionTimeout, 3*time.Second)}
+	l := &loop{worker: w, src: src, name: src.Stream.Name, group: src.Stream.Name, transactionFor: max(w.cfg.SessionTimeout, shortestTransaction)}
 	if declared != nil {
 		l.name, l.group = declared.Owner+"."+declared.Name, "stream-"+declared.UID
 	}
@@ -125,10 +130,12 @@ func (l *loop) step(ctx, finishing context.Context, records []*kgo.Record) (err 
 	kept, started := false, time.Now()
 	defer l.progress.begin(l.name)()
 	defer func() {
-		l.book.Close(kept)
+		l.close(kept)
 		// A batch that needs longer than its transaction may last would be done over for ever.
-		if err != nil && time.Since(started) > l.transactionFor {
-			l.transactionFor = min(2*l.transactionFor, 10*time.Minute)
+		if took := time.Since(started); err != nil && took > l.transactionFor {
+			l.transactionFor = min(2*l.transactionFor, 5*time.Minute)
+		} else if kept && len(records) > 0 && took < l.cfg.SessionTimeout/2 {
+			l.transactionFor = max(l.cfg.SessionTimeout, shortestTransaction) // from the next run on
 		}
 	}()
 	if l.transaction, err = l.consumer.Begin(); err != nil {
@@ -159,6 +166,17 @@ func (l *loop) step(ctx, finishing context.Context, records []*kgo.Record) (err 
 	return err
 }
 
+// close ends a batch, whose results either stand or will be made again.
+func (l *loop) close(kept bool) {
+	l.book.Close(kept)
+	if kept {
+		l.producer.Settled()
+	} else if l.transaction != nil {
+		l.quotas.Refund(l.charges)
+	}
+	l.charges = l.charges[:0]
+}
+
 var errRedeclared = errors.New("the stream was changed or dropped")
 
 func (l *loop) filter(ctx context.Context, records []*kgo.Record) error {
@@ -185,7 +203,7 @@ func (l *loop) filter(ctx context.Context, records []*kgo.Record) error {
 func (l *loop) deliver(ctx context.Context, o *engine.Outcome) error {
 	defer func(started time.Time) { l.publishing += time.Since(started) }(time.Now())
 	fault.Point(fault.Filtered)
-	l.quotas.Apply(ctx, o)
+	l.charges = append(l.charges, l.quotas.Apply(ctx, o)...)
 	if err := l.producer.Publish(ctx, l.transaction, l.name, o); err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (a *app) filterReplay() *cobra.Command {
 			say("Replayed %s, which gave %s.", plural(r.Alerts, "alert"), plural(r.Delivered, "result"))
 			switch {
 			case len(r.Expired) > 0:
-				return fmt.Errorf("these are no longer in Kafka:\n%s", describeRanges(r.Expired))
+				return fmt.Errorf("the server does not find these in Kafka:\n%s", describeRanges(r.Expired))
 			case r.Missed > 0:
 				return fmt.Errorf("it missed %s again: %s", plural(r.Missed, "alert"), r.Error)
 			}

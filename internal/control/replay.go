@@ -54,6 +54,7 @@ func (r *rerun) settle(ctx context.Context) error {
 	if err := r.Flush(); err != nil {
 		return err
 	}
+	defer r.producer.Settled()
 	defer r.book.Close(true)
 	return r.producer.Record(ctx, nil, r.book.Pages(true))
 }
@@ -77,7 +78,7 @@ type Replayed struct {
 	Delivered int          `json:"delivered" doc:"Results."`
 	Missed    int          `json:"missed" doc:"Alerts that failed or were withheld again. They can be replayed again."`
 	Error     string       `json:"error,omitempty" doc:"Why they were missed again."`
-	Expired   batch.Ranges `json:"expired,omitempty" doc:"Offsets that Kafka no longer holds, or that are not of the filter's stream. They are given up."`
+	Expired   batch.Ranges `json:"expired,omitempty" doc:"Offsets that the server does not find in the filter's stream. Those that Kafka has deleted from a partition are given up."`
 }
 
 // Replay runs a filter's current version over the offsets that it has missed.
@@ -89,7 +90,7 @@ func (s *Service) Replay(ctx context.Context, by *registry.User, ref Ref) (*Repl
 	if f.Suspended != nil {
 		return nil, refuse(ErrConflict, "the filter is suspended: mend it with an edit, or resume it, and then replay")
 	}
-	done, err := s.alone("a replay of " + f.Owner + "." + f.Name)
+	done, err := s.alone("a replay for " + f.Owner)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +104,16 @@ func (s *Service) Replay(ctx context.Context, by *registry.User, ref Ref) (*Repl
 	if err != nil || len(todo) == 0 {
 		return result, err
 	}
+	var unreadable []*batch.Alert
 	r, err := s.newRerun(ctx, streamName(src, f.Owner), src, []*registry.Filter{f},
-		func(o *engine.Outcome) { o.Unreadable = nil }, // they have their dead letters
+		func(o *engine.Outcome) {
+			// Either it has its dead letter already, or a worker could read what this server cannot. It stays missed.
+			for _, u := range o.Unreadable {
+				unreadable = append(unreadable, &batch.Alert{Origin: u.Message.Origin})
+				result.Missed, result.Error = result.Missed+1, "the server cannot read a record: "+u.Err.Error()
+			}
+			o.Unreadable = nil
+		},
 		func(o *engine.Outcome) {
 			result.Alerts, result.Delivered = result.Alerts+o.Alerts, result.Delivered+len(o.Results)
 			for _, failure := range o.Failures {
@@ -124,15 +133,16 @@ func (s *Service) Replay(ctx context.Context, by *registry.User, ref Ref) (*Repl
 		if err := r.Flush(); err != nil {
 			return err
 		}
-		// Before the ledger's page, which puts back what was missed again.
-		if err := ledger.ChangeMissed(ctx, s.Registry, f.UID, part, r.book.Missed(f.UID)); err != nil {
+		again := r.book.TakeMissed(f.UID).Union(batch.RangesOf(unreadable))
+		if err := ledger.ChangeMissed(ctx, s.Registry, f.UID, part, again); err != nil {
 			return err
 		}
+		unreadable = nil
 		return r.settle(ctx)
 	})
 }
 
-// replayable returns the missed offsets that can still be read, and gives up the rest.
+// replayable returns the missed offsets that can still be read, and gives up those that are known to be deleted.
 func (s *Service) replayable(ctx context.Context, f *registry.Filter, src *source.Source, result *Replayed) (batch.Ranges, error) {
 	missed, err := ledger.ReadMissed(ctx, s.Registry, f.UID)
 	if err != nil || len(missed) == 0 {
@@ -155,8 +165,13 @@ func (s *Service) replayable(ctx context.Context, f *registry.Filter, src *sourc
 			return nil, err
 		}
 	}
+	// A topic that is not found at all may be missing only from this server's settings.
+	var deleted batch.Ranges
+	for _, r := range held {
+		deleted = append(deleted, batch.Range{Topic: r.Topic, Partition: r.Partition, First: -1, Last: r.First - 1})
+	}
 	if result.Expired = missed.Without(held); len(result.Expired) > 0 {
-		err = ledger.ChangeMissed(ctx, s.Registry, f.UID, result.Expired, nil)
+		err = ledger.ChangeMissed(ctx, s.Registry, f.UID, deleted, nil)
 	}
 	return missed.Without(result.Expired), err
 }

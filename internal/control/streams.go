@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/kafka"
@@ -47,7 +48,9 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner string, 
 }
 
 func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement) error {
+	const maxStreams = 20 // each has a consumer and a batch of its own in every worker
 	d := statement.Declaration
+	declared := len(slices.DeleteFunc(s.Registry.Snapshot().Streams(), func(stream *registry.Stream) bool { return stream.Owner != by.Name }))
 	switch {
 	case !itemName.MatchString(statement.Name):
 		return statement.Errorf("%s", itemNameRule)
@@ -55,6 +58,8 @@ func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement)
 		return statement.Errorf("the declaration is over the limit of %d KiB", plan.MaxQueryBytes>>11)
 	case isInternal(d.Topic) || s.Registry.Snapshot().TopicClaim(d.Topic) != nil:
 		return statement.Source.At(d.TopicOffset, "a stream cannot read results, or the internal topics of skysieve or Kafka")
+	case !by.Admin && declared >= maxStreams && s.Registry.Snapshot().Stream(by.Name, statement.Name) == nil:
+		return refuse(ErrForbidden, "a user may declare at most %d streams", maxStreams)
 	case !by.Admin && !s.openToStreams(d.Topic):
 		return refuse(ErrForbidden, "you may not read the topic %s: an administrator allows topics with SKYSIEVE_STREAM_TOPICS", d.Topic)
 	}

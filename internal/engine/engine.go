@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ type Filter struct {
 	// UID and Version go into the id of each result.
 	UID     string
 	Version int
+	// Owner, if set, has a limit on the time that all their filters take together.
+	Owner string
 	// Name is how results and messages refer to it.
 	Name string
 	// Topic and Subject are where a worker sends its results.
@@ -64,7 +67,11 @@ type compiled struct {
 	query   *sqlrunner.Query
 	payload *catalog.Feature
 	err     error
+	overran bool
 }
+
+// ownerShare is how many filters' time limits one owner has. Otherwise many filters, each just within its own, could stall everyone.
+const ownerShare = 3
 
 // An outcome is delivered early when it reaches one of these, so that memory does not grow with the number of filters.
 const (
@@ -133,7 +140,7 @@ func (e *Engine) compile(f *Filter) compiled {
 		return compiled{err: err}
 	}
 	query, err := e.runner.Prepare(p)
-	return compiled{query, p.Payload, err}
+	return compiled{query: query, payload: p.Payload, err: err}
 }
 
 // Add puts a message in the batch, and flushes whenever that is full.
@@ -166,13 +173,18 @@ func (e *Engine) Flush() error {
 			return err
 		}
 	}
-	payloads := payloads{batch: b}
+	payloads, spent := payloads{batch: b}, map[string]time.Duration{}
 	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
 		f := e.filters[i]
 		c, run, started := e.compiled[f], Run{Filter: f, Alerts: len(alerts)}, time.Now()
+		if limit := ownerShare * e.opts.TimeLimit; f.Owner != "" && spent[f.Owner] > limit && c.err == nil {
+			c = compiled{err: fmt.Errorf("its owner's filters together reached their time limit of %s for one batch", limit), overran: true}
+		}
+		costly := b.Costly
 		for part := range e.answer(c, b) {
 			out.add(f, alerts, payloads.attach(c.payload, part))
 			run.Time = time.Since(started)
+			spent[f.Owner], costly = spent[f.Owner]+run.Time-(b.Costly-costly), b.Costly
 			out.Runs, run = append(out.Runs, run), Run{Filter: f}
 			if out.bytes >= outcomeBytes {
 				if err := e.deliver(out); err != nil {
@@ -196,7 +208,7 @@ func (e *Engine) answer(c compiled, b *batch.Batch) iter.Seq[batch.Answer] {
 	if c.err == nil {
 		return c.query.Run(b, e.opts.TimeLimit)
 	}
-	failure := batch.Failure{Err: c.err, Alerts: make([]int, len(b.Alerts))}
+	failure := batch.Failure{Err: c.err, Overran: c.overran, Alerts: make([]int, len(b.Alerts))}
 	for i := range failure.Alerts {
 		failure.Alerts[i] = i
 	}

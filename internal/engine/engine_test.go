@@ -75,3 +75,22 @@ func TestChangingFilters(t *testing.T) {
 	require.Len(t, outcome.Failures, 1)
 	require.Same(t, broken, outcome.Failures[0].Filter)
 }
+
+func TestOneOwnersFiltersShareATimeLimit(t *testing.T) {
+	var last *engine.Outcome
+	e, err := engine.New(survey.Stream("ztf"), engine.Options{Limits: batch.Limits{Alerts: 10, Bytes: 1 << 20}, TimeLimit: 200 * time.Millisecond},
+		func(o *engine.Outcome) error { last = o; return nil })
+	require.NoError(t, err)
+	defer e.Close()
+	var filters []*engine.Filter
+	for range 5 {
+		hog := filter("hog", "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT fid FROM alerts CROSS JOIN n WHERE i = 0")
+		hog.Owner, filters = "eve", append(filters, hog)
+	}
+	other := filter("other", "SELECT fid FROM alerts")
+	other.Owner = "ann"
+	require.NoError(t, e.SetFilters(append(filters, other)))
+	flushOne(t, &testEngine{Engine: e})
+	require.ErrorContains(t, last.Failures[4].Err, "its owner's filters together")
+	require.Len(t, last.Results, 1)
+}

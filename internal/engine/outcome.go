@@ -109,7 +109,7 @@ func (o *Outcome) add(f *Filter, alerts []batch.Alert, answer batch.Answer) {
 			equal[string(row.JSON)]++
 		}
 		alert := &alerts[row.Alert]
-		o.bytes += len(row.JSON) + len(row.Payload) + batch.RowOverhead
+		o.bytes += len(row.JSON) + len(row.Payload) + 3*len(alert.Key) + batch.RowOverhead
 		o.Results = append(o.Results, Result{Filter: f, Alert: alert, ID: resultID(f, alert, row.JSON, count), Row: row.JSON, payload: row.Payload, order: row.Alert})
 	}
 	for _, failure := range answer.Failures {

@@ -55,7 +55,7 @@ func (c *Cluster) Reread(ctx context.Context, ranges batch.Ranges, limit int, ea
 func (c *Cluster) reread(ctx context.Context, ranges batch.Ranges, limit int, each func(batch.Ranges, []*kgo.Record) error) error {
 	first := ranges[0]
 	// A range may end in a transaction's marker, which must be seen to know that it has ended.
-	client, err := c.Client(kgo.KeepControlRecords(),
+	client, err := c.Client(kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{first.Topic: {first.Partition: kgo.NewOffset().At(first.First)}}))
 	if err != nil {
 		return err

@@ -81,8 +81,12 @@ func (b *Book) AddGaps(gaps batch.Ranges) {
 	}
 }
 
-// Missed returns the offsets that a filter has missed in the batch in hand.
-func (b *Book) Missed(uid string) batch.Ranges { return b.entry(uid).Missed }
+// TakeMissed returns the offsets that a filter has missed in the batch in hand, and leaves them off its page.
+func (b *Book) TakeMissed(uid string) (missed batch.Ranges) {
+	e := b.entry(uid)
+	missed, e.Missed = e.Missed, nil
+	return missed
+}
 
 // Carrying reports whether some counts are waiting for a page.
 func (b *Book) Carrying() bool { return len(b.carried) > 0 }

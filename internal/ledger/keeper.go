@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
 	"time"
@@ -26,7 +28,13 @@ func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, l
 	defer consumer.Close()
 	for ctx.Err() == nil && err == nil {
 		if records := consumer.Poll(ctx, 500); len(records) > 0 {
-			f := read(records, log)
+			for _, gap := range consumer.Gaps() {
+				log.Error("Kafka deleted pages of the ledger before they were counted", "gap", gap.String())
+			}
+			f, err := read(records, log)
+			if err != nil {
+				return err
+			}
 			for err := f.store(ctx, reg); err != nil; err = f.store(ctx, reg) {
 				if ctx.Err() == nil {
 					log.Warn("accounts are waiting for NATS", "error", err)
@@ -48,7 +56,7 @@ func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, l
 // folding is some pages, sorted by the record that each part goes to. What has been stored is taken out.
 type folding struct {
 	shards  map[string][]placed
-	missed  map[string]batch.Ranges
+	missed  map[string][]placed
 	streams map[string][]StreamStatus
 }
 
@@ -57,12 +65,14 @@ type placed struct {
 	page *kgo.Record
 }
 
-func read(records []*kgo.Record, log *slog.Logger) *folding {
-	f := &folding{map[string][]placed{}, map[string]batch.Ranges{}, map[string][]StreamStatus{}}
+func read(records []*kgo.Record, log *slog.Logger) (*folding, error) {
+	f := &folding{map[string][]placed{}, map[string][]placed{}, map[string][]StreamStatus{}}
 	for _, record := range records {
 		var p page
-		if err := json.Unmarshal(record.Value, &p); err != nil || p.Format > format {
-			log.Error("passing over a page of the ledger that cannot be read", "offset", record.Offset, "format", p.Format, "error", err)
+		if err := json.Unmarshal(record.Value, &p); p.Format > format {
+			return nil, fmt.Errorf("the ledger has a page in format %d, which is left for a newer skysieve", p.Format)
+		} else if err != nil {
+			log.Error("passing over a record that is not a page of the ledger", "offset", record.Offset, "error", err)
 			continue
 		}
 		if p.Status != nil {
@@ -71,17 +81,24 @@ func read(records []*kgo.Record, log *slog.Logger) *folding {
 		for _, e := range p.Entries {
 			f.shards[shardKey(e.UID)] = append(f.shards[shardKey(e.UID)], placed{e, record})
 			if e.Missed != nil {
-				f.missed[e.UID] = append(f.missed[e.UID], e.Missed...)
+				f.missed[e.UID] = append(f.missed[e.UID], placed{e, record})
 			}
 		}
 	}
-	return f
+	return f, nil
 }
 
 // store writes the accounts last, so that whoever sees a failure there also finds its offsets.
 func (f *folding) store(ctx context.Context, reg *registry.Registry) error {
-	for uid, ranges := range f.missed {
-		if err := ChangeMissed(ctx, reg, uid, nil, ranges); err != nil {
+	for uid, entries := range f.missed {
+		err := registry.UpdateStatus(ctx, reg, missedKey(uid), func(m *missed) {
+			var ranges batch.Ranges
+			for e := range m.fresh(entries) {
+				ranges = append(ranges, e.Missed...)
+			}
+			m.Ranges = m.Ranges.Union(ranges)
+		})
+		if err != nil {
 			return err
 		}
 		delete(f.missed, uid)
@@ -110,20 +127,32 @@ func (f *folding) store(ctx context.Context, reg *registry.Registry) error {
 	return nil
 }
 
+// fresh yields the entries that are past the mark, and moves it on.
+func (m *mark) fresh(entries []placed) iter.Seq[placed] {
+	return func(yield func(placed) bool) {
+		before := *m
+		for _, e := range entries {
+			// A low offset with a much later time is from a topic that has been made anew.
+			if e.page.Offset < before.Next && e.page.Timestamp.Sub(before.Time) < 10*time.Minute {
+				continue
+			}
+			if *m = (mark{e.page.Offset + 1, e.page.Timestamp}); !yield(e) {
+				return
+			}
+		}
+	}
+}
+
 func (s *shard) fold(entries []placed, exists map[string]bool) {
-	now, next, last := time.Now().UTC(), s.Next, s.Time
+	now := time.Now().UTC()
 	if s.Accounts == nil {
 		s.Accounts = map[string]datedAccount{}
 	}
-	for _, e := range entries {
-		// A low offset with a much later time is from a topic that has been made anew.
-		if e.page.Offset < next && e.page.Timestamp.Sub(last) < time.Minute {
-			continue
-		}
+	for e := range s.fresh(entries) {
 		account := s.Accounts[e.UID]
 		account.add(e.Account)
 		account.Updated = now
-		s.Accounts[e.UID], s.Next, s.Time = account, e.page.Offset+1, e.page.Timestamp
+		s.Accounts[e.UID] = account
 	}
 	// A filter that is unknown here may only be new.
 	maps.DeleteFunc(s.Accounts, func(uid string, a datedAccount) bool { return !exists[uid] && now.Sub(a.Updated) > time.Hour })

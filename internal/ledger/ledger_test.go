@@ -35,7 +35,9 @@ func TestEachKeptBatchCountsOnce(t *testing.T) {
 
 	stored := map[string]*shard{shardKey("busy"): {}, shardKey("quiet"): {}}
 	for _, records := range [][]*kgo.Record{topic[:2], topic, topic[1:]} { // as after keepers that did not commit
-		for key, entries := range read(records, slog.Default()).shards {
+		f, err := read(records, slog.Default())
+		require.NoError(t, err)
+		for key, entries := range f.shards {
 			stored[key].fold(entries, nil)
 		}
 	}

@@ -13,10 +13,14 @@ import (
 // shards is how many records hold all accounts. One for each filter would be thousands of writes a second.
 const shards = 64
 
-// shard is some accounts, and the last page that is counted in them, so that none is counted twice.
+// mark is the last page that is counted in a record, so that none is counted twice.
+type mark struct {
+	Next int64     `json:"next"` // offset
+	Time time.Time `json:"time"`
+}
+
 type shard struct {
-	Next     int64                   `json:"next"` // offset
-	Time     time.Time               `json:"time"`
+	mark
 	Accounts map[string]datedAccount `json:"accounts"`
 }
 
@@ -38,6 +42,7 @@ func ReadAccount(ctx context.Context, reg *registry.Registry, uid string) (Accou
 }
 
 type missed struct {
+	mark
 	Ranges batch.Ranges `json:"ranges"`
 }
 

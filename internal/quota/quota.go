@@ -7,7 +7,6 @@ package quota
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -29,8 +28,8 @@ type Keeper struct {
 type lease struct {
 	// balance is negative for bytes that were sent while NATS was away.
 	balance int64
-	// spentAt is the quota under which the counter last ran out, or -1.
-	spentAt int64
+	// used is the counter, as it was last seen.
+	used int64
 }
 
 // usage is the shared counter.
@@ -44,7 +43,7 @@ func New(reg *registry.Registry) *Keeper { return &Keeper{registry: reg} }
 
 // Apply withholds the results that are over their filter's quota, all of an alert's or none.
 // An outage of NATS must not stop the filtering, so then all pass, and are charged later.
-func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) {
+func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) (charges []Charge) {
 	type share struct {
 		filter *engine.Filter
 		alert  *batch.Alert
@@ -54,8 +53,7 @@ func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) {
 		r := &o.Results[i]
 		limit, known := limits[r.Filter]
 		if !known {
-			owner, _, _ := strings.Cut(r.Filter.Name, ".")
-			limit = now.DailyBytes(&registry.Filter{UID: r.Filter.UID, Owner: owner})
+			limit = now.DailyBytes(&registry.Filter{UID: r.Filter.UID, Owner: r.Filter.Owner})
 			limits[r.Filter] = limit
 		}
 		if limit != registry.Unlimited {
@@ -63,7 +61,7 @@ func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) {
 		}
 	}
 	if len(sizes) == 0 {
-		return
+		return nil
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -74,21 +72,39 @@ func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) {
 	o.Withhold(func(r *engine.Result) error {
 		s := share{r.Filter, r.Alert}
 		if size, limited := sizes[s]; limited {
-			if delete(sizes, s); !k.take(ctx, r.Filter.UID, size, limits[r.Filter]) {
+			if delete(sizes, s); k.take(ctx, r.Filter.UID, size, limits[r.Filter]) {
+				charges = append(charges, Charge{k.leases[r.Filter.UID], size})
+			} else {
 				verdicts[s] = fmt.Errorf("results are withheld: the filter has reached its quota of %d bytes for %s (UTC)", limits[r.Filter], k.day)
 			}
 		}
 		return verdicts[s]
 	})
+	return charges
+}
+
+// Charge is bytes that were taken from a quota.
+type Charge struct {
+	lease *lease
+	bytes int64
+}
+
+// Refund gives back bytes that were not delivered after all.
+func (k *Keeper) Refund(charges []Charge) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, c := range charges {
+		c.lease.balance += c.bytes
+	}
 }
 
 func (k *Keeper) take(ctx context.Context, uid string, size, limit int64) bool {
 	l := k.leases[uid]
 	if l == nil {
-		l = &lease{spentAt: -1}
+		l = &lease{}
 		k.leases[uid] = l
 	}
-	if l.balance < size && l.spentAt != limit && !k.extend(ctx, uid, l, size-l.balance+min(limit/100, 1<<20), limit) {
+	if need := size - l.balance; need > 0 && need <= limit-l.used && !k.extend(ctx, uid, l, need, limit) {
 		l.balance -= size
 		return true
 	}
@@ -100,26 +116,27 @@ func (k *Keeper) take(ctx context.Context, uid string, size, limit int64) bool {
 }
 
 // extend asks the counter for more, and reports whether it answered.
-func (k *Keeper) extend(ctx context.Context, uid string, l *lease, want, limit int64) bool {
+func (k *Keeper) extend(ctx context.Context, uid string, l *lease, need, limit int64) bool {
 	if time.Now().Before(k.retry) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	var granted int64
+	var granted, used int64
 	err := registry.UpdateStatus(ctx, k.registry, registry.FilterStatus(uid, "usage"), func(u *usage) {
 		if u.Day < k.day {
 			*u = usage{Day: k.day}
 		}
-		granted = max(min(want, limit-u.Bytes), 0)
+		if granted = min(need+min(limit/100, 1<<20), limit-u.Bytes); granted < need {
+			granted = 0
+		}
 		u.Bytes += granted
+		used = u.Bytes
 	})
 	if err != nil {
 		k.retry = time.Now().Add(5 * time.Second)
 		return false
 	}
-	if l.balance += granted; granted < want {
-		l.spentAt = limit
-	}
+	l.balance, l.used = l.balance+granted, used
 	return true
 }

@@ -21,7 +21,7 @@ func Readers(now *registry.Snapshot, stream *catalog.Stream, declared *registry.
 // fails on every alert at no cost, so that what it misses is recorded.
 func Filter(f *registry.Filter, stream *catalog.Stream) *engine.Filter {
 	return &engine.Filter{
-		UID: f.UID, Version: f.Current.Number, Name: f.Owner + "." + f.Name, Topic: f.Topic(), Subject: f.Subject(),
+		UID: f.UID, Version: f.Current.Number, Owner: f.Owner, Name: f.Owner + "." + f.Name, Topic: f.Topic(), Subject: f.Subject(),
 		Plan: func() (*plan.Query, error) {
 			if f.Suspended != nil {
 				return nil, fmt.Errorf("the filter is suspended: %s", f.Suspended.Reason)
