@@ -25,16 +25,16 @@ var (
 // so a query that runs out is tried once more, alone, before it takes the blame.
 var heap sync.RWMutex
 
-// Run asks the query about each alert of a batch. It yields the answer in one part or, if that is large,
+// Run asks the query about some alerts of a batch, in order. It yields the answer in one part or, if that is large,
 // in several, so that memory does not grow with it. The time between parts is not the query's.
 //
 // An error, such as malformed JSON, fails only the alert on which it arose, as it would in a batch
 // of one. When the time limit is reached, all the alerts that have no answer yet fail.
-func (q *Query) Run(b *batch.Batch, limit time.Duration) iter.Seq[batch.Answer] {
+func (q *Query) Run(b *batch.Batch, alerts []int, limit time.Duration) iter.Seq[batch.Answer] {
 	return func(yield func(batch.Answer) bool) {
-		for next, left := 0, limit; next < len(b.Alerts); {
+		for next, left := 0, limit; next < len(alerts); {
 			out, started, costly := &answer{}, time.Now(), b.Costly
-			next = q.runPart(b, next, left, limit, out)
+			next = q.runPart(b, alerts, next, left, limit, out)
 			if left -= time.Since(started) - (b.Costly - costly); !yield(out.Answer) {
 				return
 			}
@@ -42,43 +42,44 @@ func (q *Query) Run(b *batch.Batch, limit time.Duration) iter.Seq[batch.Answer] 
 	}
 }
 
-// runPart returns the first alert that it has left for the next part.
-func (q *Query) runPart(b *batch.Batch, next int, left, limit time.Duration, out *answer) int {
+// runPart returns the place of the first alert that it has left for the next part.
+func (q *Query) runPart(b *batch.Batch, alerts []int, next int, left, limit time.Duration, out *answer) int {
 	r := q.runner
-	r.scan = scan{batch: b, user: q.user, deadline: time.Now().Add(left - b.Costly)}
+	r.scan = scan{batch: b, alerts: alerts, user: q.user, deadline: time.Now().Add(left - b.Costly)}
 	defer func() { r.scan = scan{} }()
 
-	for next < len(b.Alerts) {
+	for next < len(alerts) {
 		end := next + 1
 		if q.flat {
-			end = len(b.Alerts)
+			end = len(alerts)
 		}
 		err := q.execute(next, end, out, heap.RLocker())
 		if errors.Is(err, errOutOfMemory) {
-			end = r.scan.alert + 1
+			end = r.scan.at + 1
 			err = q.execute(end-1, end, out, &heap)
 		}
 		switch {
 		case err == nil:
 			next = end
 		case errors.Is(err, errPartFull):
-			return r.scan.alert
+			return r.scan.at
 		case errors.Is(err, errOverdue):
-			next = len(b.Alerts)
-			out.fail(r.scan.alert, next-1, batch.Failure{Err: fmt.Errorf("the query reached its time limit of %s for one batch", limit), Overran: true})
+			next = len(alerts)
+			out.fail(alerts[r.scan.at:], batch.Failure{Err: fmt.Errorf("the query reached its time limit of %s for one batch", limit), Overran: true})
 		default:
-			next = r.scan.alert + 1
-			out.fail(r.scan.alert, r.scan.alert, batch.Failure{Err: err, Overran: errors.Is(err, errOutOfMemory)})
+			next = r.scan.at + 1
+			out.fail(alerts[r.scan.at:next], batch.Failure{Err: err, Overran: errors.Is(err, errOutOfMemory)})
 		}
 	}
 	return next
 }
 
-// execute steps the statement once through, over the alerts from start to before end.
+// execute steps the statement once through, over the alerts at the places from start to before end.
 // After an error the scan stands on the alert concerned, and that alert has no rows in out.
 func (q *Query) execute(start, end int, out *answer, lock sync.Locker) (err error) {
 	r := q.runner
-	r.scan.alert, r.scan.end, r.scan.leader = start, end, 0
+	r.scan.moveTo(start)
+	r.scan.end, r.scan.leader = end, 0
 	waited := time.Now()
 	lock.Lock()
 	defer lock.Unlock()
@@ -144,13 +145,11 @@ func (a *answer) discard(alert int) {
 	}
 }
 
-// fail notes that the alerts from first to last have no answer. A run of equal errors is one failure.
-func (a *answer) fail(first, last int, why batch.Failure) {
+// fail notes that some alerts have no answer. A run of equal errors is one failure.
+func (a *answer) fail(alerts []int, why batch.Failure) {
 	if n := len(a.Failures); n == 0 || a.Failures[n-1].Err.Error() != why.Err.Error() {
 		a.Failures = append(a.Failures, why)
 	}
 	failure := &a.Failures[len(a.Failures)-1]
-	for alert := first; alert <= last; alert++ {
-		failure.Alerts = append(failure.Alerts, alert)
-	}
+	failure.Alerts = append(failure.Alerts, alerts...)
 }

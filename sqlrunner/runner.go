@@ -43,12 +43,16 @@ type Runner struct {
 type scan struct {
 	batch *batch.Batch
 	user  string // whose query it is
-	// alert is the one that the tables show. The execution goes on to those before end.
-	alert, end int
+	// alerts are those that the query is asked about. The tables show the one at the place at, which is alert,
+	// and the execution goes on to the places before end.
+	alerts         []int
+	at, end, alert int
 	// leader is the cursor of the outermost loop, which moves on to the next alert when its rows run out.
 	leader   uintptr
 	deadline time.Time
 }
+
+func (s *scan) moveTo(at int) { s.at, s.alert = at, s.alerts[at] }
 
 // overdue does not count the time of costly features: they serve every query, and only the first pays.
 func (s *scan) overdue(now time.Time) bool {

@@ -40,7 +40,7 @@ func run(t *testing.T, sql string, limit time.Duration) batch.Answer {
 		b.Tables[0].Columns[0].Append(value.Int(n))
 		b.Tables[0].EndAlert(1)
 	}
-	parts := slices.Collect(q.Run(b, limit))
+	parts := slices.Collect(q.Run(b, []int{0, 1, 2}, limit))
 	require.Len(t, parts, 1)
 	return parts[0]
 }

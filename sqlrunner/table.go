@@ -132,8 +132,8 @@ func (c *cursor) show(s *scan, table int) {
 // lead moves a leader that has run out of rows on to the next alert that has some.
 func (c *cursor) lead(address uintptr) {
 	r, index := unpack(c.data)
-	for s := &r.scan; c.row >= c.end && s.leader == address && s.alert+1 < s.end; {
-		s.alert++
+	for s := &r.scan; c.row >= c.end && s.leader == address && s.at+1 < s.end; {
+		s.moveTo(s.at + 1)
 		c.show(s, index)
 	}
 }

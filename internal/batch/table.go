@@ -76,6 +76,9 @@ func (t *Table) EndAlert(n int) {
 	}
 }
 
+// LookedUp reports whether the rows depend on who asks.
+func (t *Table) LookedUp() bool { return t.def.Lookup != nil }
+
 // Rows returns the half-open range of the rows that a user sees for an alert.
 // Each user has a look-up of their own, so that nobody pays for, or can learn of, another's private data.
 func (t *Table) Rows(alert int, user string) (start, end int) {

@@ -111,6 +111,8 @@ type Function struct {
 	Aggregate bool
 	// Hidden functions are what other dialects are translated to. They are not listed.
 	Hidden bool
+	// Folds marks a cheap function of a text, and perhaps of constant options, that gives the text to compare in its place.
+	Folds bool
 }
 
 // Table returns the index of the named table in any letter case, or -1.

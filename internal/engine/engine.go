@@ -16,6 +16,7 @@ import (
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/decode"
 	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/prune"
 	"github.com/skysieve/skysieve/sqlrunner"
 )
 
@@ -45,6 +46,8 @@ type Options struct {
 	Limits  batch.Limits
 	// TimeLimit is how long one filter may take over one batch.
 	TimeLimit time.Duration
+	// Unpruned has SQLite asked about every alert. The results are the same, which is what it is there to show.
+	Unpruned bool
 	// Reference, if set, gives each batch its reference data, for the tables that some filter reads.
 	Reference func(reads func(table string) bool) (any, error)
 }
@@ -64,10 +67,12 @@ type Engine struct {
 
 // compiled is a filter's query, or why it has none. A filter that cannot be compiled fails on every alert.
 type compiled struct {
-	query   *sqlrunner.Query
-	payload *catalog.Feature
-	err     error
-	overran bool
+	query     *sqlrunner.Query
+	payload   *catalog.Feature
+	condition *prune.Node
+	user      string
+	err       error
+	overran   bool
 }
 
 // ownerShare is how many filters' time limits one owner has. Otherwise many filters, each just within its own, could stall everyone.
@@ -140,7 +145,11 @@ func (e *Engine) compile(f *Filter) compiled {
 		return compiled{err: err}
 	}
 	query, err := e.runner.Prepare(p)
-	return compiled{query: query, payload: p.Payload, err: err}
+	c := compiled{query: query, payload: p.Payload, user: p.User, err: err}
+	if !e.opts.Unpruned {
+		c.condition = p.Condition
+	}
+	return c
 }
 
 // Add puts a message in the batch, and flushes whenever that is full.
@@ -173,7 +182,7 @@ func (e *Engine) Flush() error {
 			return err
 		}
 	}
-	payloads, spent := payloads{batch: b}, map[string]time.Duration{}
+	sieve, payloads, spent := prune.NewSieve(b), payloads{batch: b}, map[string]time.Duration{}
 	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
 		f := e.filters[i]
 		c, run, started := e.compiled[f], Run{Filter: f, Alerts: len(alerts)}, time.Now()
@@ -181,7 +190,7 @@ func (e *Engine) Flush() error {
 			c = compiled{err: fmt.Errorf("its owner's filters together reached their time limit of %s for one batch", limit), overran: true}
 		}
 		costly := b.Costly
-		for part := range e.answer(c, b) {
+		for part := range e.answer(c, b, sieve) {
 			out.add(f, alerts, payloads.attach(c.payload, part))
 			run.Time = time.Since(started)
 			spent[f.Owner], costly = spent[f.Owner]+run.Time-(b.Costly-costly), b.Costly
@@ -204,13 +213,13 @@ func (e *Engine) deliver(out *Outcome) error {
 	return e.sink(out)
 }
 
-func (e *Engine) answer(c compiled, b *batch.Batch) iter.Seq[batch.Answer] {
-	if c.err == nil {
-		return c.query.Run(b, e.opts.TimeLimit)
+// answer yields at least one part.
+func (e *Engine) answer(c compiled, b *batch.Batch, sieve *prune.Sieve) iter.Seq[batch.Answer] {
+	var only batch.Answer
+	if c.err != nil {
+		only.Failures = []batch.Failure{{Err: c.err, Overran: c.overran, Alerts: sieve.Candidates(nil, "")}}
+	} else if alerts := sieve.Candidates(c.condition, c.user); len(alerts) > 0 {
+		return c.query.Run(b, alerts, e.opts.TimeLimit)
 	}
-	failure := batch.Failure{Err: c.err, Overran: c.overran, Alerts: make([]int, len(b.Alerts))}
-	for i := range failure.Alerts {
-		failure.Alerts[i] = i
-	}
-	return slices.Values([]batch.Answer{{Failures: []batch.Failure{failure}}})
+	return func(yield func(batch.Answer) bool) { yield(only) }
 }

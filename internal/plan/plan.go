@@ -15,6 +15,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/prune"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -33,6 +34,8 @@ type Query struct {
 	// Flat is set if the query is plain loops over the stream's tables that carry nothing from
 	// one row to the next. One execution can then pass over many alerts.
 	Flat bool
+	// Condition holds for every alert that the query matches, and for few others. It may be nil.
+	Condition *prune.Node
 	// Outputs are the items of the select list.
 	Outputs []Output
 	// JoinColumns are compared by USING or NATURAL, which SQLite does not report as reads.
@@ -90,6 +93,7 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 	}
 	p.warnOfTraps(stmt)
 	p.describe(stmt)
+	p.Condition = p.derive(stmt)
 	return p.Query, nil
 }
 
