@@ -106,9 +106,13 @@ func (r *rig) audit() audit {
 	}
 	r.awaitCommits(r.relayGroup(), kafka.NoticesTopic, last)
 
-	input := r.readCommitted(r.in.name)
-	require.Equal(r.t, len(r.sent), len(input), "the input topic must hold each alert that the broker acknowledged, once")
-	files := alertFiles(r.t, each(input, func(record *kgo.Record) alert { return alert{Packet: record.Value} }))
+	// The embedded broker may store an alert twice, if it is killed between writing and answering.
+	input := map[string]bool{}
+	for _, record := range r.readCommitted(r.in.name) {
+		input[string(record.Value)] = true
+	}
+	require.Equal(r.t, len(r.sent), len(input), "the input topic must hold each alert that the broker acknowledged")
+	files := alertFiles(r.t, each(slices.Collect(maps.Keys(input)), func(packet string) alert { return alert{Packet: []byte(packet)} }))
 	a, notifications := audit{Alerts: len(input), delivered: map[string]int{}}, r.notifications()
 	for name, sql := range rigFilters {
 		texts, oldest := each(sql, func(sql string) answers { return r.runOver(files, sql) }), maps.Clone(r.sent)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -78,6 +79,10 @@ func newApacheRig(t *testing.T, workers int, settings env) *rig {
 			if p != nil {
 				p.kill()
 			}
+			if p != nil && t.Failed() {
+				log := lines(p.stderr.String())
+				t.Logf("the end of the log of %s:\n%s", p.cmd.Args[0], strings.Join(log[max(0, len(log)-300):], "\n"))
+			}
 		}
 	})
 	r.runBroker()
@@ -106,6 +111,26 @@ func (r *rig) runServer(command []string, ready string) *process {
 
 func (r *rig) runBroker() { r.broker = r.runServer(r.brokerCommand, "Kafka Server started") }
 func (r *rig) runNATS()   { r.nats = r.runServer(r.natsCommand, "Server is ready") }
+
+// fenceBroker runs the node as a controller alone, until that has given up on the broker that was killed.
+//
+// Otherwise Kafka 4.4.0 resumes as coordinator under its old registration, is then fenced, and takes its
+// partitions for deleted. It skips their transaction markers, and read-committed consumers wait for ever.
+func (r *rig) fenceBroker() {
+	r.t.Helper()
+	dir, listener := r.brokerCommand[2], "CONTROLLER://127.0.0.1:"+r.brokerCommand[4]
+	r.broker = r.runServer(slices.Concat(r.brokerCommand,
+		[]string{"process.roles=controller", "listeners=" + listener, "advertised.listeners=" + listener}), "handleBrokerFenced")
+	// That is logged before it is stored. An idle controller appends twice a second.
+	stored := func() int64 {
+		info, err := os.Stat(filepath.Join(dir, "data", "__cluster_metadata-0", "00000000000000000000.log"))
+		require.NoError(r.t, err)
+		return info.Size()
+	}
+	before := stored()
+	eventually(r.t, func() error { return want(stored() > before, "the controller to write its log") })
+	r.broker.end(syscall.SIGKILL)
+}
 
 func (r *rig) living() []*worker { return only(r.workers, func(w *worker) bool { return !w.exited() }) }
 
@@ -195,9 +220,8 @@ func (r *rig) feedRound(night *simulate.Night) error {
 // awaitCommits waits until a group has committed past an offset in each of some partitions.
 func (r *rig) awaitCommits(group, topic string, past map[int32]int64) {
 	r.t.Helper()
-	ctx := r.deadline()
 	eventually(r.t, func() error {
-		offsets, err := r.admin.FetchOffsets(ctx, group)
+		offsets, err := r.admin.FetchOffsets(r.deadline(), group)
 		for partition, offset := range past {
 			at := offsets[topic][partition].At
 			err = errors.Join(err, want(at > offset, "%s to pass %d in %s/%d; it is at %d", group, offset, topic, partition, at))

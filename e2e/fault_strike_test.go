@@ -97,6 +97,9 @@ func (r *rig) endBroker(step fault.Step, signal syscall.Signal) {
 	_, release := r.order("hold", step)
 	r.broker.end(signal)
 	release()
+	if signal == syscall.SIGKILL {
+		r.fenceBroker()
+	}
 	r.runBroker()
 }
 
