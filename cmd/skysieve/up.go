@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -33,6 +34,9 @@ func (a *app) up() *cobra.Command {
 		RunE: a.service(func(ctx context.Context, _ []string) error {
 			if withDemo && len(a.cfg.InputBrokers) > 0 {
 				return usagef("--demo plays into the embedded Kafka, so unset SKYSIEVE_INPUT_BROKERS")
+			}
+			if a.cfg.Delivery == "exactly-once" {
+				return errors.New("SKYSIEVE_DELIVERY: exactly-once needs Apache Kafka: the embedded broker loses transactions when it is killed")
 			}
 			stop, err := embedded.Start(a.cfg, slog.Default())
 			if err != nil {

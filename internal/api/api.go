@@ -13,6 +13,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/nats-io/nats.go"
 
 	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/diag"
@@ -74,6 +75,9 @@ func (s *server) problem(err error) *Problem {
 	}
 	if errors.As(err, &p.Diagnostic) {
 		p.Status = http.StatusUnprocessableEntity
+	}
+	if errors.Is(err, nats.ErrReconnectBufExceeded) { // the client's word for a write during an outage
+		p.Detail = "the server cannot reach NATS just now"
 	}
 	if p.Status == http.StatusServiceUnavailable {
 		s.service.Log.Warn("request failed", "error", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 	"github.com/skysieve/skysieve/publish"
@@ -111,7 +112,7 @@ func (s *Service) RetryDeadLetters(ctx context.Context, by *registry.User) (*Ret
 			r.Close()
 		}
 	}()
-	return result, s.Cluster.Reread(ctx, waiting, lettersAtOnce, func(part batch.Ranges, records []*kgo.Record) error {
+	err = s.Cluster.Reread(ctx, waiting, lettersAtOnce, func(part batch.Ranges, records []*kgo.Record) error {
 		for _, record := range records {
 			if err := s.retry(ctx, record, reruns, result); err != nil {
 				return err
@@ -128,6 +129,12 @@ func (s *Service) RetryDeadLetters(ctx context.Context, by *registry.User) (*Ret
 		}
 		return kadm.NewClient(s.Kafka).CommitAllOffsets(ctx, s.Cluster.Group(retryGroup), offsets)
 	})
+	for stream := range reruns {
+		if err == nil && result.Unreadable == 0 {
+			err = ledger.ForgetUnreadable(ctx, s.Registry, stream)
+		}
+	}
+	return result, err
 }
 
 func (s *Service) retry(ctx context.Context, record *kgo.Record, reruns map[string]*rerun, result *Retried) error {

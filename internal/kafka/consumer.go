@@ -14,8 +14,12 @@ import (
 	"github.com/skysieve/skysieve/internal/batch"
 )
 
-// commitFor is how long a commit is tried.
-const commitFor = 30 * time.Second
+const (
+	// commitFor is how long a commit is tried.
+	commitFor = 30 * time.Second
+	// leaveFor is how long a broker that does not answer can delay leaving.
+	leaveFor = 4 * time.Second
+)
 
 // Consumer is a member of a consumer group, which commits only when told to.
 //
@@ -28,6 +32,7 @@ type Consumer struct {
 
 	client  *kgo.Client
 	session *kgo.GroupTransactSession // nil for a plain consumer
+	abandon context.CancelFunc        // ends all the client's waits
 	begun   bool
 	stale   bool
 
@@ -66,7 +71,10 @@ func (c *Cluster) Transactor(name, pattern string, timeout time.Duration, opts .
 
 func (c *Cluster) newConsumer(name, pattern string, opts []kgo.Opt) *Consumer {
 	consumer := &Consumer{group: c.Group(name), log: c.log, next: map[partition]int64{}}
+	var life context.Context
+	life, consumer.abandon = context.WithCancel(context.Background())
 	consumer.opts = append([]kgo.Opt{
+		kgo.WithContext(life),
 		kgo.ConsumerGroup(consumer.group),
 		kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern),
 		kgo.MetadataMaxAge(discoverEvery),
@@ -176,10 +184,10 @@ func (c *Consumer) Release() error {
 
 // Close aborts any transaction, and leaves the group.
 func (c *Consumer) Close() {
+	defer c.abandon()
+	defer time.AfterFunc(leaveFor, c.abandon).Stop()
 	if c.begun {
-		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-		defer cancel()
-		_, _ = c.session.End(ctx, kgo.TryAbort) // otherwise the broker does it, at the time-out
+		_, _ = c.session.End(c.client.Context(), kgo.TryAbort) // otherwise the broker does it, at the time-out
 	}
 	c.client.CloseAllowingRebalance()
 }

@@ -15,6 +15,8 @@ import (
 
 // Held returns the offsets that topics hold now, up to the first open transaction. A topic that is gone holds none.
 func Held(ctx context.Context, client *kgo.Client, topics ...string) (held batch.Ranges, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
 	admin := kadm.NewClient(client)
 	starts, startErr := admin.ListStartOffsets(ctx, topics...)
 	ends, err := admin.ListCommittedOffsets(ctx, topics...)
@@ -30,7 +32,7 @@ func Held(ctx context.Context, client *kgo.Client, topics ...string) (held batch
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("list offsets: %w", err)
+		return nil, fmt.Errorf("ask Kafka for offsets: %w", err)
 	}
 	return held.Union(nil), nil
 }

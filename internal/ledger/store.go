@@ -61,3 +61,8 @@ func ChangeMissed(ctx context.Context, reg *registry.Registry, uid string, take,
 func ReadStream(ctx context.Context, reg *registry.Registry, stream string) (StreamStatus, error) {
 	return registry.ReadStatus[StreamStatus](ctx, reg, streamKey(stream))
 }
+
+// ForgetUnreadable takes the latest dead letter off a stream's status, once it has been read after all.
+func ForgetUnreadable(ctx context.Context, reg *registry.Registry, stream string) error {
+	return registry.UpdateStatus(ctx, reg, streamKey(stream), func(s *StreamStatus) { s.Unreadable = "" })
+}
