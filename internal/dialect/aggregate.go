@@ -58,7 +58,7 @@ func average(t *translator, distinct string, x operand) operand {
 
 func extremum(name string) func(*translator, string, operand) operand {
 	return func(t *translator, _ string, x operand) operand {
-		if x.json = false; x.kind != kindText && x.kind != kindDecimal {
+		if x.form = ordinary; x.kind != kindText && x.kind != kindDecimal {
 			return native(x.typ, name, x)
 		}
 		x = shown(x)

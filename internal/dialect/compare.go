@@ -86,9 +86,9 @@ func (t *translator) compare(op string, x, y operand) operand {
 	switch {
 	case x.objectID && y.objectID:
 		as = kindNull // a join repeated by hand: they are the very same value
-	case as == kindText && x.json:
+	case as == kindText && x.form == extracted:
 		x = helper(textType(x.collation), "json_unquote", x)
-	case as == kindText && y.json:
+	case as == kindText && y.form == extracted:
 		y = helper(textType(y.collation), "json_unquote", y)
 	case as == kindDecimal:
 		x, y = shown(x), shown(y)
@@ -155,7 +155,9 @@ func (t *translator) in(a []operand) operand {
 	}
 	var tests []*code
 	for as, items := range groups {
-		if items != nil {
+		if len(items) == 1 { // SQLite would take IN ((SELECT ...)) for IN (SELECT ...)
+			tests = append(tests, t.same(a[0], items[0]))
+		} else if items != nil {
 			keys := t.keys(kind(as), append([]operand{a[0]}, items...)...)
 			tests = append(tests, fill(levelCompare, "? IN (?)", keys[0].above(levelCompare), commas(codes(keys[1:]))))
 		}
@@ -166,7 +168,7 @@ func (t *translator) in(a []operand) operand {
 func (t *translator) like(a []operand) operand {
 	subject, pattern, escape, c := toText(a[0]), toText(a[1]), literal(`\`), collationOf(a[:2]...)
 	if len(a) > 2 {
-		if escape = a[2]; escape.constant == nil || len(escape.constant.Text()) != 1 || strings.Contains("%_", escape.constant.Text()) {
+		if escape = a[2]; escape.constant == nil || len(escape.constant.Text()) != 1 || strings.ContainsAny(escape.constant.Text(), "%_") {
 			panic(t.at(escape.pos, "ESCAPE is supported only with one ASCII character in quotes, other than %% and _"))
 		}
 	}

@@ -29,8 +29,11 @@ func formatted(time operand, format string) operand {
 
 // unwrapped returns text as it is when read as a number.
 func unwrapped(x operand) operand {
-	if x.json {
+	switch x.form {
+	case extracted:
 		return helper(literalText, "json_number", x)
+	case dated:
+		return helper(literalText, "time_digits", x)
 	}
 	return x
 }
@@ -67,8 +70,10 @@ func toDecimal(x operand) operand {
 
 // integral rounds a decimal, and leaves a double or a text for the helper that reads it as an integer.
 func integral(x operand) operand {
-	if x.kind == kindText {
+	if x.form == extracted {
 		return unwrapped(x)
+	} else if x.kind == kindText {
+		return x
 	}
 	if x = toNumber(x); x.kind == kindDecimal {
 		return folded(decimalType(0), "decimal_round", x, whole(0))
@@ -185,8 +190,10 @@ func toResult(x operand) *code {
 	case x.kind == kindText:
 		return atom("CAST(? AS TEXT)", x.code)
 	case x.kind == kindDatetime:
-		x.scale = mariadb.AnyScale
-		return toText(x).code
+		if x.scale > 0 && x.scale < mariadb.MaxTimeScale {
+			x = cutTime(x, x.scale)
+		}
+		return toText(x.as(datetimeType(mariadb.AnyScale))).code
 	case x.kind == kindDate:
 		return toText(x).code
 	}

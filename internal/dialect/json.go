@@ -9,7 +9,7 @@ import (
 var jsonFunctions = map[string]function{
 	"json_extract": {2, many, func(t *translator, a []operand) operand {
 		x := t.atPaths(textType(a[0].collation), "json_extract", a, 1)
-		x.json = true
+		x.form = extracted
 		return x
 	}},
 	"json_value": jsonText("json_value", 2), "json_query": jsonText("json_query", 2), "json_keys": jsonText("json_keys", 1),

@@ -34,9 +34,17 @@ type typ struct {
 	// scale is the number of decimals shown, or mariadb.AnyScale.
 	scale int
 	collation
-	// json marks the very result of JSON_EXTRACT, which loses its quotes when compared or read as a number.
-	json bool
+	form form
 }
+
+// form marks a text that comes straight from one of two functions. It is lost in any other that the text passes through.
+type form uint8
+
+const (
+	ordinary  form = iota
+	extracted      // by JSON_EXTRACT: it loses its quotes when compared or read as a number
+	dated          // an INTERVAL was added to it: as a number, it is all its digits
+)
 
 var (
 	integerType = typ{kind: kindInteger}

@@ -33,8 +33,8 @@ var operators = map[string]function{
 	}),
 	"negate": unary(negate),
 
-	"&": binary(bitAnd), "|": bitwise("bit_or"), "^": bitwise("bit_xor"), "<<": bitwise("shift_left"), ">>": bitwise("shift_right"),
-	"~": unary(func(x operand) operand { return folded(decimalType(0), "bit_xor", integral(x), whole(-1)) }),
+	"&": binary(bitAnd), "|": bitwise("bit_or"), "^": bitwise("bit_xor"), "<<": shift("shift_left"), ">>": shift("shift_right"),
+	"~": unary(func(x operand) operand { return folded(decimalType(0), "bit_xor", toBits(x), whole(-1)) }),
 
 	"binary":  unary(func(x operand) operand { return toText(x).as(textType(collation{mariadb.Binary, ofCollate})) }),
 	"collate": {2, 2, (*translator).collate},
@@ -112,9 +112,20 @@ func negate(x operand) operand {
 	return computed(x.typ, fill(levelUnary, "-?", x.above(levelUnary)))
 }
 
+func toBits(x operand) operand {
+	if x.kind == kindInteger {
+		return x
+	}
+	return integral(toDecimal(x))
+}
+
 // bitwise gives a decimal, because the result is unsigned.
 func bitwise(name string) function {
-	return binary(func(x, y operand) operand { return folded(decimalType(0), name, integral(x), integral(y)) })
+	return binary(func(x, y operand) operand { return folded(decimalType(0), name, toBits(x), toBits(y)) })
+}
+
+func shift(name string) function {
+	return binary(func(x, y operand) operand { return folded(decimalType(0), name, toBits(x), integral(y)) })
 }
 
 func bitAnd(x, y operand) operand {
@@ -122,7 +133,7 @@ func bitAnd(x, y operand) operand {
 	if x.kind == kindInteger && y.kind == kindInteger && (isMask(x) || isMask(y)) {
 		return computed(integerType, atom("(? & ?)", x.above(levelUnary), y.above(levelUnary)))
 	}
-	return folded(decimalType(0), "bit_and", integral(x), integral(y))
+	return folded(decimalType(0), "bit_and", toBits(x), toBits(y))
 }
 
 var collations = map[string]mariadb.Collation{"utf8mb4_general_ci": mariadb.General, "utf8mb4_bin": mariadb.Cased}

@@ -243,7 +243,7 @@ func (t *translator) subquery(e *syntax.Expr) operand {
 		panic(t.at(e.Pos, "this subquery must select one column, not %d", len(s.outputs)))
 	}
 	found := s.outputs[0].operand
-	if found.json = false; e.Text == "" {
+	if found.form = ordinary; e.Text == "" {
 		return computed(found.typ, atom("(?)", s.code(asIs)))
 	}
 	// A selected constant counts as a variable, so that every arm's key is made in the same way.

@@ -74,9 +74,12 @@ func (r *relation) matches(qualifier string) bool {
 
 // read returns a relation's column.
 func (t *translator) read(r *relation, i, pos int) operand {
+	if t.reads++; t.reads > maxReads {
+		panic(t.tooLong(pos))
+	}
 	if r.table == nil {
 		o := r.outputs[i]
-		o.json = false
+		o.form = ordinary
 		return operand{code: atom("?.?", r.alias, o.inner), typ: o.typ, pos: pos}
 	}
 	column := &r.table.Columns[i]
@@ -146,7 +149,6 @@ func (t *translator) unknownColumn(e *syntax.Expr) *diag.Diagnostic {
 	if strings.EqualFold(e.Text, "nSources") && slices.Contains(known, "nDiaSources") { // the nearest name is the u band's count
 		return d.WithHint("Rubin has renamed it nDiaSources.")
 	}
-	d.WithHint("`skysieve schema --stream %s` lists the columns.", t.stream.Name)
 	var having []string
 	for _, table := range t.stream.Tables {
 		if table.Column(e.Text) >= 0 {
@@ -156,7 +158,7 @@ func (t *translator) unknownColumn(e *syntax.Expr) *diag.Diagnostic {
 	if len(having) > 0 {
 		return d.WithHint("There is a column %s in %s. Check the table that it is read from.", e.Text, strings.Join(having, " and "))
 	}
-	return d.Suggest(e.Text, known)
+	return d.WithHint("`skysieve schema --stream %s` lists the columns.", t.stream.Name).Suggest(e.Text, known)
 }
 
 // star expands * or table.*.

@@ -164,7 +164,9 @@ func (t *translator) addInterval(start, amount, unitName operand, back bool) ope
 	}
 	time := t.toTime(start)
 	if !start.kind.temporal() {
-		return helper(literalText, "text_add", toText(start), count, unitName)
+		x := helper(literalText, "text_add", toText(start), count, unitName)
+		x.form = dated
+		return x
 	}
 	result := datetimeType(max(time.scale, scale))
 	if time.scale == mariadb.AnyScale && scale > 0 {

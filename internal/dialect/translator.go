@@ -10,6 +10,9 @@ import (
 // maxWarnings keeps a generated query from burying its reader.
 const maxWarnings = 20
 
+// maxReads stops a query full of stars early. No more columns than this fit in native SQL.
+const maxReads = plan.MaxQueryBytes / len(`"t"."c"`)
+
 // translator is a Translation in the making. It gives up by panicking with a diagnostic,
 // which keeps error handling out of the tables of functions.
 type translator struct {
@@ -21,6 +24,7 @@ type translator struct {
 	aliases []string        // of all selected columns so far, in lower case
 	taken   map[string]bool // the names given out by unique
 	serial  int
+	reads   int // of columns
 }
 
 // texts are what the user wrote, end to end, so that one number is a position in any of them.
@@ -60,12 +64,16 @@ func (t *translator) warn(d *diag.Diagnostic) {
 	}
 }
 
+func (t *translator) tooLong(pos int) *diag.Diagnostic {
+	return t.at(pos, "once translated, the query is over the limit of %d KiB", plan.MaxQueryBytes>>10)
+}
+
 // finish writes out the outermost query.
 func (t *translator) finish(s *selection) *Translation {
 	names := t.resultNames(s.outputs)
 	c := s.code(func(i int, x operand) *code { return atom("? AS ?", toResult(x), quoted(names[i])) })
 	if c.size > plan.MaxQueryBytes {
-		panic(t.at(firstPosition, "once translated, the query is over the limit of %d KiB", plan.MaxQueryBytes>>10))
+		panic(t.tooLong(firstPosition))
 	}
 	sql, origin := c.render()
 	result, texts := t.result, t.texts

@@ -92,7 +92,7 @@ func glob(a args) value.Value {
 			out.WriteByte('?')
 			continue
 		}
-		if literal := c.fold(string(pattern[i])); strings.Contains("*?[", literal) {
+		if literal := c.fold(string(pattern[i])); strings.ContainsAny(literal, "*?[") {
 			out.WriteString("[" + literal + "]")
 		} else {
 			out.WriteString(literal)

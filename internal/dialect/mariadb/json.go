@@ -1,8 +1,8 @@
 package mariadb
 
 import (
-	"errors"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -204,7 +204,9 @@ func jsonContains(a args) (value.Value, error) {
 	} else if len(a[0].Text())*len(candidate.Raw) > mostWork {
 		return value.Null, errTooLong
 	}
-	test := first(func(node gjson.Result) value.Value { return value.Bool(contains(node, candidate)) })
+	test := func(found []gjson.Result) value.Value {
+		return value.Bool(len(found) > 0 && contains(found[0], candidate))
+	}
 	return atPath(test)(append(args{a[0]}, a[2:]...))
 }
 

@@ -74,8 +74,7 @@ func Functions() []*catalog.Function {
 // Call runs the function that has the given name after the Prefix.
 func Call(name string, a ...value.Value) (value.Value, error) { return guarded(calls()[name])(a) }
 
-// guarded keeps a bad call from taking the worker down. The functions trust a translation to
-// give them the right arguments, but hidden is not private: native SQL can call them with any.
+// guarded lets a query fail alone, should a translation give a function arguments that it does not expect.
 func guarded(f call) call {
 	return func(a args) (result value.Value, err error) {
 		defer func() {

@@ -35,6 +35,7 @@ func (u Unit) WholeDays() bool { return u.micros%day == 0 }
 var timeCalls = map[string]call{
 	"time":           total(parseTime),
 	"time_text":      total(func(a args) value.Value { return value.String(timeText(timeOf(a[0]), int(a[1].Int()))) }),
+	"time_digits":    total(func(a args) value.Value { return value.String(timePunctuation.Replace(a[0].Text())) }),
 	"time_floor":     total(func(a args) value.Value { return value.Int(floorDiv(a[0].Int(), a[1].Int()) * a[1].Int()) }),
 	"time_add":       total(func(a args) value.Value { return addInterval(a[0], a[1].Int(), Units[a[2].Text()]) }),
 	"text_add":       total(addToText),
@@ -47,6 +48,8 @@ var timeCalls = map[string]call{
 	"from_unixtime":  total(func(a args) value.Value { return unixRange(a[0].Int()) }),
 	"unix_timestamp": strict(unixTimestamp),
 }
+
+var timePunctuation = strings.NewReplacer("-", "", " ", "", ":", "")
 
 func timeOf(v value.Value) time.Time { return time.UnixMicro(v.Int()).UTC() }
 
