@@ -45,7 +45,11 @@ func (a *app) status() *cobra.Command {
 }
 
 func printStatus(workers []string, all []*control.Backlog) error {
-	printFields("Workers", cmp.Or(strings.Join(workers, "\n"), "none"))
+	otherwise := "none"
+	if slices.ContainsFunc(all, func(b *control.Backlog) bool { return b.Error != "" }) {
+		otherwise = "unknown"
+	}
+	printFields("Workers", cmp.Or(strings.Join(workers, "\n"), otherwise))
 	var totals, rows [][]string
 	for _, b := range all {
 		total := []string{b.Name, b.State, fmt.Sprint(len(b.Members)), fmt.Sprint(len(b.Partitions)), fmt.Sprint(b.Lag)}
