@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ type Options struct {
 	// Envelope wraps each row with its query's name and its id.
 	Envelope bool
 	Rows     io.Writer
-	// Progress is written all bytes that are read.
+	// Progress is written all bytes that are read, from another goroutine than the rest.
 	Progress io.Writer
 	// Report is told of each problem, and of files that are passed over.
 	Report func(message string)
@@ -49,28 +50,21 @@ type run struct {
 // Run reads the inputs in order, and goes on past what is unreadable. An error means that it had to stop.
 func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10), filled: map[*catalog.Stream]map[string]bool{}}
-	engines := map[*source.Source]*engine.Engine{}
+	pools := map[*source.Source]*engine.Pool{}
 	for _, src := range j.read() {
-		opts, filled := src.Engine, map[string]bool{}
-		opts.Reference, r.filled[src.Stream] = func(func(string) bool) (any, error) { return &j.reference, nil }, filled
-		e, err := engine.New(src.Stream, opts, func(o *engine.Outcome) error {
-			for _, table := range o.Filled {
-				filled[table] = true
-			}
-			return r.write(o)
-		})
+		opts := src.Engine
+		opts.Reference, r.filled[src.Stream] = func(func(string) bool) (any, error) { return &j.reference, nil }, map[string]bool{}
+		pool, err := engine.NewPool(src.Stream, opts, j.filters(src))
 		if err != nil {
 			return r.Summary, err
 		}
-		defer e.Close()
-		if err := e.SetFilters(j.filters(src)); err != nil {
-			return r.Summary, err
-		}
-		engines[src] = e
+		defer pool.Close()
+		pools[src] = pool
 	}
 	for _, in := range j.inputs {
 		for _, src := range in.sources {
-			if err := r.read(ctx, in.listing, src, engines[src]); err != nil {
+			err := pools[src].Run(ctx, r.messages(in.listing, src.Stream), func(o *engine.Outcome) error { return r.write(src.Stream, o) })
+			if err != nil {
 				return r.Summary, err
 			}
 		}
@@ -98,22 +92,20 @@ func (r *run) gaps(j *Job) (gaps []string) {
 	return gaps
 }
 
-func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Source, e *engine.Engine) error {
-	for _, file := range listing.Files {
-		for m, err := range file.Messages(r.Progress) {
-			if err != nil {
-				r.unreadable(m.Origin, err)
-				continue
-			}
-			if m.Time = r.Now; m.Time.IsZero() && src.Stream.Identity == nil {
-				m.Time = r.started // such a record has no time of its own
-			}
-			if err := e.Add(ctx, m); err != nil {
-				return err
+func (r *run) messages(listing *files.Listing, stream *catalog.Stream) iter.Seq2[batch.Message, error] {
+	now := r.Now
+	if now.IsZero() && stream.Identity == nil {
+		now = r.started // such a record has no time of its own
+	}
+	return func(yield func(batch.Message, error) bool) {
+		for _, file := range listing.Files {
+			for m, err := range file.Messages(r.Progress) {
+				if m.Time = now; !yield(m, err) {
+					return
+				}
 			}
 		}
 	}
-	return e.Flush()
 }
 
 func (r *run) unreadable(origin batch.Origin, err error) {
@@ -123,7 +115,10 @@ func (r *run) unreadable(origin batch.Origin, err error) {
 	r.Report(fmt.Sprintf("%s: %s", files.Where(origin), strings.ReplaceAll(err.Error(), "\n", "; ")))
 }
 
-func (r *run) write(o *engine.Outcome) error {
+func (r *run) write(stream *catalog.Stream, o *engine.Outcome) error {
+	for _, table := range o.Filled {
+		r.filled[stream][table] = true
+	}
 	r.Alerts += o.Alerts
 	r.Results += len(o.Results)
 	for _, u := range o.Unreadable {
