@@ -73,7 +73,7 @@ func TestFormat1StillOpens(t *testing.T) {
 	ann.ok("watchlist", "rm", "1")
 	assert.Equal(t, "2\n", ann.ok("watchlist", "add", "next", writeFile(t, "a.csv", "10,5,x\n")))
 	ann.ok("filter", "rm", "mapped")
-	assert.Contains(t, s.fails(1, "filter", "add", "f", "--stream", "ztf", "--sql", allZTF, "--topic", "format1-chosen"), "is taken")
+	assert.Contains(t, s.addUser("eve").fails(1, "filter", "add", "f", "--stream", "ztf", "--sql", allZTF, "--topic", "format1-chosen"), "is taken")
 }
 
 func TestANewerFormatStopsAProcessAtStart(t *testing.T) {
