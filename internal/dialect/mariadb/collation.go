@@ -105,7 +105,7 @@ func glob(a args) value.Value {
 func locate(a args) value.Value {
 	c, start := collationOf(a[3]), a[2].Int()
 	part, text := c.fold(a[0].Text()), c.fold(a[1].Text())
-	if start < 1 || start-1 > int64(len(text)) {
+	if start < 1 || start > max(length(text), 1) {
 		return integer(0)
 	}
 	from := offset(text, start-1)
