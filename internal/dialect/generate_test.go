@@ -32,11 +32,13 @@ var grammar = map[string]string{
 	"inexact": `LOG($number); LOG(2, $number); LOG($number, 10); LN($number); LOG10($number); LOG2($number); EXP($small / 3); POW($number, $small);
 		SIN($small * f); COS(n); TAN(f); COT(f); ATAN($number); ATAN2($number, 2); ASIN(f); ACOS(f); DEGREES($number); RADIANS($number);
 		(SELECT AVG(mag) $points); (SELECT STD(mag) $points); (SELECT VAR_SAMP(mjd) $points); (SELECT VARIANCE(fid) $points)`,
+	// MariaDB 10.11 can crash when INSERT is given text made from a JSON function's result.
+	"plain": `s; t; objectId; 'é'; ''; 'ea_B,C%'`,
 	"ascii": `t; objectId; 'SN'; "sn"; 'a'; ''; 'b'; '2'; "f"`,
 	"text": `s; s; t; objectId; 'SN'; "sn "; 'ea_B,C%'; '0.8'; '1'; ''; 'it''s'; "a\tb"; "d"; 'é' ;; CONCAT($any, $any); CONCAT($any); CONCAT_WS('-', $any, $any);
 		UPPER($text); LOWER($text); LEFT($any, $int); RIGHT($text, $number); SUBSTRING($text, $int); SUBSTR($text, $int, $int); SUBSTRING($text FROM 2 FOR $int);
 		SUBSTRING_INDEX($text, $ascii, $small); TRIM($text); LTRIM($text); RTRIM($text); TRIM(LEADING $ascii FROM $text); REPLACE($text, $ascii, 'x');
-		REVERSE($text); REPEAT($text, $small); LPAD($any, 7, $text); RPAD($text, $small, 'xy'); INSERT($text, $int, $small, $text); ELT($int, $text, $any);
+		REVERSE($text); REPEAT($text, $small); LPAD($any, 7, $text); RPAD($text, $small, 'xy'); INSERT($plain, $int, $small, $text); ELT($int, $text, $any);
 		FORMAT($number, $small); IF($test, $any, $text); IFNULL($text, $any); NULLIF($text, $text); CONCAT(CAST($any AS CHAR));
 		CONCAT($json); IFNULL($json, 'x'); JSON_UNQUOTE($json); JSON_VALUE(j, $path); JSON_TYPE($json); JSON_KEYS(j); JSON_QUERY(j, $path); DATE_FORMAT($time, $format); DAYNAME($time);
 		REGEXP_SUBSTR($text, $regexp); REGEXP_REPLACE($text, $regexp, '<\\0>'); ('2024-01-31' + INTERVAL $small $unit); (SELECT MAX(UPPER(band)) $points);
