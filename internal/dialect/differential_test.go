@@ -1,12 +1,14 @@
 package dialect_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 
 	"github.com/skysieve/skysieve/internal/dialect"
@@ -27,9 +29,10 @@ type tally struct {
 func (c *tally) compare(query string, ours []string, ourErr error) {
 	c.total++
 	theirs, err := c.query(query)
-	if err != nil { // we take more than MariaDB does, and go on where it finds a value out of range
-		return
+	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
+		return // we take more than MariaDB does, and go on where it finds a value out of range
 	}
+	require.NoError(c.T, err, "the server was lost at %s", query)
 	c.compared++
 	c.withRows += min(len(theirs), 1)
 	if ourErr != nil || !agree(ours, theirs) {

@@ -25,7 +25,7 @@ var grammar = map[string]string{
 	"number": `f; d; jd; n; 2.5; 0.7; 1e0; 25e-1; 3; NULL ;; $int; $exact; $exact; $number + $number; $number - $number; $number * $number;
 		$number / $number; ABS($number) % $number; -f % $number; -($number); ($number); $text + 0; $json * 1; ROUND($json, 1); ROUND($number); ROUND($number, $small);
 		TRUNCATE($number, $small); FLOOR($number); CEILING($number); ABS($number); SQRT($number); PI(); IFNULL($number, $number);
-		COALESCE($number, $number, $number); NULLIF($number, $number); IF($test, $number, $number); LEAST($number, $number); GREATEST($number, t);
+		COALESCE($number, $number, $number); NULLIF($number, $number); IF($test, $number, $number); LEAST($number, $number);
 		CASE WHEN $test THEN $number WHEN $test THEN $number END; CASE $any WHEN $any THEN $number ELSE $number END; CAST($any AS DOUBLE);
 		(SELECT MIN(mag) $points); (SELECT SUM(mjd) $points); (SELECT mag $points ORDER BY mjd DESC LIMIT 1)`,
 	// The last digit of these depends on the maths library, so nothing is computed from them.
@@ -64,7 +64,7 @@ var grammar = map[string]string{
 		$text $not LIKE $like; objectId LIKE $like; $text $not REGEXP $regexp; BINARY $text = $text; $text COLLATE utf8mb4_bin $op $text;
 		$not EXISTS (SELECT 1 $points AND mag > $number); $any $not IN (SELECT fid $points); $text IN (SELECT band $points)`,
 	"points": `FROM detections p WHERE p.objectId = objects.objectId; FROM detections AS p WHERE objects.objectId = p.objectId AND fid = 2`,
-	"value":  `n ;; $int; $exact; $number; $number; $inexact; $text; $text; $json; GREATEST($text, $text); $test; $test; $test; $datetime; $date`,
+	"value":  `n ;; $int; $exact; $number; $number; $inexact; $text; $text; $json; GREATEST($text, $text); LEAST($number, t); $test; $test; $test; $datetime; $date`,
 }
 
 var symbol = regexp.MustCompile(`\$[a-z]+`)

@@ -41,7 +41,7 @@ func startServer(t *testing.T) server {
 			t.Log(log.String())
 		}
 	})
-	db, err := sql.Open("mysql", "root@unix("+filepath.Join(dir, "socket")+")/?collation=utf8mb4_general_ci&interpolateParams=true")
+	db, err := sql.Open("mysql", "root@unix("+filepath.Join(dir, "socket")+")/?collation=utf8mb4_general_ci&interpolateParams=true&readTimeout=10s")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	db.SetMaxOpenConns(1) // the database and the clock belong to the connection

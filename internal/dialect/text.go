@@ -72,11 +72,8 @@ func concat(_ *translator, a []operand) operand {
 }
 
 func locate(_ *translator, a []operand) operand {
-	start := whole(1)
-	if len(a) == 3 {
-		start = toInteger(a[2])
-	}
-	return helper(integerType, "locate", toText(a[0]), toText(a[1]), start, collationOf(a[:2]...).argument())
+	args := []operand{toText(a[0]), toText(a[1]), collationOf(a[:2]...).argument()}
+	return helper(integerType, "locate", append(args, each(a[2:], toInteger)...)...)
 }
 
 func (t *translator) field(a []operand) operand {

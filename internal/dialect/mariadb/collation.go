@@ -101,12 +101,14 @@ func glob(a args) value.Value {
 	return value.String(out.String())
 }
 
-// locate takes a part, a text, where to start, and a collation.
+// locate takes a part, a text, a collation, and perhaps where to start.
 func locate(a args) value.Value {
-	c, start := collationOf(a[3]), a[2].Int()
+	c, start := collationOf(a[2]), int64(1)
 	part, text := c.fold(a[0].Text()), c.fold(a[1].Text())
-	if start < 1 || start-1 > int64(len(text)) {
-		return integer(0)
+	if len(a) > 3 {
+		if start = a[3].Int(); start < 1 || start > length(text) {
+			return integer(0)
+		}
 	}
 	from := offset(text, start-1)
 	i := strings.Index(text[from:], part)
