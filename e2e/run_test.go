@@ -68,6 +68,13 @@ func TestRunRefusesBadUsageAndSQL(t *testing.T) {
 	}
 }
 
+func TestAMissingArgumentIsNamed(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	assert.Contains(t, c.fails(2, "filter", "add", "--sql", allZTF), "skysieve filter add NAME")
+	assert.Contains(t, c.fails(2, "watchlist", "add", "novae"), "skysieve watchlist add NAME FILE")
+}
+
 func TestSchemaNeedsNoServer(t *testing.T) {
 	t.Parallel()
 	c := newCLI(t)

@@ -31,7 +31,7 @@ func main() {
 	if command, err := a.root().ExecuteC(); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", shell.Printable(err.Error()))
 		if !a.parsed {
-			fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
+			fmt.Fprintf(os.Stderr, "Usage: %s\nSee `%s --help`.\n", command.UseLine(), command.CommandPath())
 			os.Exit(exitUsage)
 		}
 		os.Exit(exitStatus(err))
