@@ -103,14 +103,36 @@ func (r *Registry) PutBlob(ctx context.Context, data []byte) (string, error) {
 }
 
 // Blob returns stored data.
+//
+// If a blob is removed while it is read, the client waits for the missing chunks until its deadline,
+// and cannot be cancelled. So the read runs aside, and is left to expire if the blob has gone.
 func (r *Registry) Blob(ctx context.Context, name string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, blobFor)
 	defer cancel()
-	data, err := r.blobs.GetBytes(ctx, name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
-		return nil, ErrGone
+	type result struct {
+		data []byte
+		err  error
 	}
-	return data, err
+	read := make(chan result, 1)
+	go func() {
+		data, err := r.blobs.GetBytes(ctx, name)
+		read <- result{data, err}
+	}()
+	for {
+		select {
+		case got := <-read:
+			if errors.Is(got.err, jetstream.ErrObjectNotFound) {
+				return nil, ErrGone
+			}
+			return got.data, got.err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+			if _, err := r.blobs.GetInfo(ctx, name); errors.Is(err, jetstream.ErrObjectNotFound) {
+				return nil, ErrGone
+			}
+		}
+	}
 }
 
 // RemoveBlob deletes stored data.

@@ -1,0 +1,53 @@
+package registry
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+)
+
+func openInProcess(t *testing.T) *Registry {
+	t.Helper()
+	s, err := server.NewServer(&server.Options{DontListen: true, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	require.NoError(t, err)
+	s.Start()
+	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
+	require.True(t, s.ReadyForConnections(time.Minute))
+	conn, err := nats.Connect("", nats.InProcessServer(s))
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	require.NoError(t, err)
+	r, err := Open(t.Context(), js, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	t.Cleanup(r.Close)
+	return r
+}
+
+func TestABlobRemovedWhileItIsReadIsGone(t *testing.T) {
+	r, ctx := openInProcess(t), t.Context()
+	name, err := r.PutBlob(ctx, []byte("cones"))
+	require.NoError(t, err)
+
+	// The reader finds the blob's description and none of its chunks, as when a removal comes between the two.
+	stream, err := r.js.Stream(ctx, "OBJ_"+blobBucket)
+	require.NoError(t, err)
+	require.NoError(t, stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+blobBucket+".C.>")))
+	read := make(chan error, 1)
+	go func() {
+		_, err := r.Blob(ctx, name)
+		read <- err
+	}()
+	require.Eventually(t, func() bool {
+		info, err := stream.Info(ctx)
+		return err == nil && info.State.Consumers > 0
+	}, time.Minute, time.Millisecond)
+
+	require.NoError(t, r.RemoveBlob(ctx, name))
+	require.ErrorIs(t, <-read, ErrGone)
+}
