@@ -111,8 +111,11 @@ func (r *Registry) records(ctx context.Context) (stored, error) {
 	return all, nil
 }
 
-// scan reads a stream until it has caught up. To stop at the end as it was at the start would
-// lose what is overwritten meanwhile, since the old message goes when the new one comes.
+// scan passes on, in order, at least all that a stream held at one moment, and nothing later.
+//
+// An overwrite removes the old message, perhaps before it is read, and a consumer's count of pending
+// messages can be off meanwhile. So scan notes where the stream ends, and reads to there. If a
+// sequence number was skipped on the way, it notes the end again and reads on.
 func (r *Registry) scan(ctx context.Context, name string, each func(jetstream.Msg) error) error {
 	stream, err := r.js.Stream(ctx, name)
 	if err != nil || stream.CachedInfo().State.Msgs == 0 {
@@ -127,13 +130,13 @@ func (r *Registry) scan(ctx context.Context, name string, each func(jetstream.Ms
 		return err
 	}
 	defer messages.Stop()
-	for next := uint64(1); ; {
+	for next, end, skipped := uint64(1), stream.CachedInfo().State.LastSeq, false; ; {
 		wait, cancel := context.WithTimeout(ctx, 10*time.Second)
 		m, err := messages.Next(jetstream.NextContext(wait))
 		cancel()
 		if err != nil {
 			// What was still to come may have been purged.
-			if _, rest := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(">")); errors.Is(rest, jetstream.ErrMsgNotFound) {
+			if endsBefore(ctx, stream, next) {
 				return nil
 			}
 			return err
@@ -142,9 +145,26 @@ func (r *Registry) scan(ctx context.Context, name string, each func(jetstream.Ms
 		if err != nil {
 			return err
 		}
-		if err := each(m); err != nil || meta.NumPending == 0 {
+		if err := each(m); err != nil {
 			return err
 		}
+		skipped = skipped || meta.Sequence.Stream != next
 		next = meta.Sequence.Stream + 1
+		if next > end && skipped {
+			info, err := stream.Info(ctx)
+			if err != nil {
+				return err
+			}
+			end, skipped = info.State.LastSeq, false
+		}
+		if next > end || meta.NumPending == 0 && endsBefore(ctx, stream, next) {
+			return nil
+		}
 	}
+}
+
+// endsBefore reports whether a stream is known to hold no message from a sequence number on.
+func endsBefore(ctx context.Context, stream jetstream.Stream, sequence uint64) bool {
+	_, err := stream.GetMsg(ctx, sequence, jetstream.WithGetMsgSubject(">"))
+	return errors.Is(err, jetstream.ErrMsgNotFound)
 }
