@@ -54,6 +54,7 @@ func (c *Cluster) Connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, er
 func (c *Cluster) await(ctx context.Context, client *kgo.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, connectFor)
 	defer cancel()
+	deadline, _ := ctx.Deadline() // a dial can time out on it before ctx.Err is set
 	var last error
 	for {
 		err := client.Ping(ctx)
@@ -61,7 +62,7 @@ func (c *Cluster) await(ctx context.Context, client *kgo.Client) error {
 			return nil
 		} else if refusal := c.refusal(err); refusal != nil {
 			return refusal
-		} else if last == nil || ctx.Err() == nil { // the deadline says less than the attempt before it
+		} else if last == nil || ctx.Err() == nil && time.Now().Before(deadline) { // the deadline says less than the attempt before it
 			last = err
 		}
 		select {
