@@ -1,6 +1,7 @@
 package sqlrunner
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -112,7 +113,6 @@ func (q *Query) execute(start, end int, out *answer, lock sync.Locker) (err erro
 // answer is a batch.Answer in the making.
 type answer struct {
 	batch.Answer
-	buffer                []byte
 	bytes                 int
 	alertRows, alertBytes int // of the last alert that has rows
 }
@@ -124,13 +124,14 @@ func (a *answer) add(alert int, q *Query) error {
 		}
 		a.alertRows, a.alertBytes = 0, 0
 	}
-	a.buffer = q.appendRow(a.buffer[:0])
-	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: append([]byte(nil), a.buffer...)})
+	q.runner.row = q.appendRow(q.runner.row[:0])
+	row := q.runner.row
+	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: bytes.Clone(row)})
 	a.alertRows++
-	a.alertBytes += len(a.buffer)
-	a.bytes += len(a.buffer) + batch.RowOverhead
+	a.alertBytes += len(row)
+	a.bytes += len(row) + batch.RowOverhead
 	switch {
-	case len(a.buffer) > maxRowBytes:
+	case len(row) > maxRowBytes:
 		return errRowTooLarge
 	case a.alertRows > maxRowsPerAlert || a.alertBytes > maxAlertBytes:
 		return errTooManyRows

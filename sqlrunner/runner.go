@@ -32,6 +32,7 @@ type Runner struct {
 	scratchSize int
 	freeCursors []uintptr
 	args        []value.Value
+	row         []byte
 	texts       [3][]byte
 	queries     map[*Query]bool
 

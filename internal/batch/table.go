@@ -19,9 +19,12 @@ type Table struct {
 	loaded   []*value.Vector
 	spans    []span // by alert
 	rows     int
-	found    map[string][]span // in a table that is looked up: by user and alert
-	features []*feature        // by column; nil where it is not computed
-	pending  []*feature        // each once
+	views    map[string]*lookups  // in a table that is looked up: by user
+	addRow   func(...value.Value) // appendRow, bound once
+	lastUser string
+	lastView *lookups
+	features []*feature // by column; nil where it is not computed
+	pending  []*feature // each once
 }
 
 type span struct {
@@ -38,7 +41,8 @@ type feature struct {
 }
 
 func newTable(b *Batch, def *catalog.Table, needed func(column int) bool) *Table {
-	t := &Table{found: map[string][]span{}, def: def, batch: b, Columns: make([]*value.Vector, len(def.Columns)), features: make([]*feature, len(def.Columns))}
+	t := &Table{views: map[string]*lookups{}, def: def, batch: b, Columns: make([]*value.Vector, len(def.Columns)), features: make([]*feature, len(def.Columns))}
+	t.addRow = t.appendRow
 	for i, column := range def.Columns {
 		if !needed(i) {
 			continue
@@ -58,7 +62,8 @@ func newTable(b *Batch, def *catalog.Table, needed func(column int) bool) *Table
 
 func (t *Table) reset() {
 	t.spans, t.rows, t.Filled = t.spans[:0], 0, false
-	clear(t.found)
+	t.lastView = nil
+	clear(t.views)
 	for _, v := range t.loaded {
 		v.Reset()
 	}
@@ -76,37 +81,13 @@ func (t *Table) EndAlert(n int) {
 	}
 }
 
-// LookedUp reports whether the rows depend on who asks.
-func (t *Table) LookedUp() bool { return t.def.Lookup != nil }
-
 // Rows returns the half-open range of the rows that a user sees for an alert.
-// Each user has a look-up of their own, so that nobody pays for, or can learn of, another's private data.
 func (t *Table) Rows(alert int, user string) (start, end int) {
-	spans := t.spans
 	if t.def.Lookup != nil {
-		if spans = t.found[user]; len(spans) < len(t.spans) {
-			spans = append(spans, make([]span, len(t.spans)-len(spans))...)
-			t.found[user] = spans
-		}
-		if !spans[alert].known {
-			spans[alert] = t.lookUp(alert, user)
-		}
+		found := t.lookUp(t.viewOf(user), alert)
+		return int(found.start), int(found.end)
 	}
-	return int(spans[alert].start), int(spans[alert].end)
-}
-
-func (t *Table) lookUp(alert int, user string) span {
-	start := t.rows
-	t.def.Lookup.Find(t.batch.View(alert), user, func(row ...value.Value) {
-		for i, vector := range t.Columns {
-			if vector != nil {
-				vector.Append(value.Null)
-				vector.Set(t.rows, row[i])
-			}
-		}
-		t.rows++
-	})
-	return span{int32(start), int32(t.rows), true}
+	return int(t.spans[alert].start), int(t.spans[alert].end)
 }
 
 // Value returns a needed column's value in one of an alert's rows.

@@ -41,6 +41,9 @@ func (t *Table) AddFeatures(features ...*Feature) {
 type Lookup struct {
 	// Reads is as a Feature's.
 	Reads []string
-	// Find calls add for each row that a user may see. Features ask as nobody, and so see what is public.
-	Find func(a Alert, user string, add func(row ...value.Value))
+	// Find calls add for each row from one owner's data. What is public has the owner "".
+	// A user sees that and their own. Features see only what is public.
+	Find func(a Alert, owner string, add func(row ...value.Value))
+	// Owns reports whether a batch's reference data has anything of an owner's for this table.
+	Owns func(reference any, owner string) bool
 }

@@ -5,10 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"iter"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/skysieve/skysieve/batcher"
@@ -58,31 +55,28 @@ type Engine struct {
 	opts       Options
 	sink       func(*Outcome) error
 	runner     *sqlrunner.Runner
+	sieve      *prune.Sieve
 	batcher    *batcher.Batcher
 	needs      catalog.Needs
-	filters    []*Filter
-	compiled   map[*Filter]compiled
+	filters    []*compiled
+	owners     int
 	unreadable []Unreadable
 }
 
 // compiled is a filter's query, or why it has none. A filter that cannot be compiled fails on every alert.
 type compiled struct {
+	*Filter
 	query     *sqlrunner.Query
 	payload   *catalog.Feature
 	condition *prune.Node
 	user      string
 	err       error
-	overran   bool
+	// owner numbers the filters' owners. It is zero for a filter that has none.
+	owner int
 }
 
-// ownerShare is how many filters' time limits one owner has. Otherwise many filters, each just within its own, could stall everyone.
-const ownerShare = 3
-
-// An outcome is delivered early when it reaches one of these, so that memory does not grow with the number of filters.
-const (
-	outcomeBytes   = 16 << 20
-	mostUnreadable = 100
-)
+// mostUnreadable is how many unreadable messages are held before a batch is cut.
+const mostUnreadable = 100
 
 // New returns an engine with no filters, which hands all that comes of each batch to sink.
 func New(stream *catalog.Stream, opts Options, sink func(*Outcome) error) (*Engine, error) {
@@ -90,11 +84,14 @@ func New(stream *catalog.Stream, opts Options, sink func(*Outcome) error) (*Engi
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{stream: stream, opts: opts, sink: sink, runner: runner, batcher: batcher.New(stream, nil, opts.Schemas, opts.Limits)}, nil
+	return &Engine{stream: stream, opts: opts, sink: sink, runner: runner, sieve: prune.NewSieve(), batcher: batcher.New(stream, nil, opts.Schemas, opts.Limits)}, nil
 }
 
 // Close frees the engine's database.
-func (e *Engine) Close() { e.runner.Close() }
+func (e *Engine) Close() {
+	e.runner.Close()
+	e.sieve.Close()
+}
 
 // Check has SQLite compile a query, and returns all that it needs. If the query is at fault, the error is a *diag.Diagnostic.
 func Check(p *plan.Query) (catalog.Needs, error) {
@@ -113,14 +110,20 @@ func Check(p *plan.Query) (catalog.Needs, error) {
 // SetFilters replaces the filters, and compiles only those that are new. The batch must be empty.
 // It returns the first error of a filter, which does not keep the others from running.
 func (e *Engine) SetFilters(filters []*Filter) (first error) {
-	old, needs := e.compiled, catalog.Needs{}
-	e.filters, e.compiled = filters, make(map[*Filter]compiled, len(filters))
-	for _, f := range filters {
-		c, known := old[f]
-		if delete(old, f); !known {
+	old, needs, owners := make(map[*Filter]*compiled, len(e.filters)), catalog.Needs{}, map[string]int{"": 0}
+	for _, c := range e.filters {
+		old[c.Filter] = c
+	}
+	e.filters = make([]*compiled, len(filters))
+	for i, f := range filters {
+		c := old[f]
+		if delete(old, f); c == nil {
 			c = e.compile(f)
 		}
-		if e.compiled[f] = c; c.err == nil {
+		if _, known := owners[f.Owner]; !known {
+			owners[f.Owner] = len(owners)
+		}
+		if e.filters[i], c.owner = c, owners[f.Owner]; c.err == nil {
 			maps.Copy(needs, c.query.Reads())
 		}
 		if c.payload != nil {
@@ -133,19 +136,19 @@ func (e *Engine) SetFilters(filters []*Filter) (first error) {
 			c.query.Close()
 		}
 	}
-	if !maps.Equal(needs, e.needs) {
+	if e.owners = len(owners); !maps.Equal(needs, e.needs) {
 		e.needs, e.batcher = needs, batcher.New(e.stream, needs, e.opts.Schemas, e.opts.Limits)
 	}
 	return first
 }
 
-func (e *Engine) compile(f *Filter) compiled {
+func (e *Engine) compile(f *Filter) *compiled {
 	p, err := f.Plan()
 	if err != nil {
-		return compiled{err: err}
+		return &compiled{Filter: f, err: err}
 	}
 	query, err := e.runner.Prepare(p)
-	c := compiled{query: query, payload: p.Payload, user: p.User, err: err}
+	c := &compiled{Filter: f, query: query, payload: p.Payload, user: p.User, err: err}
 	if !e.opts.Unpruned {
 		c.condition = p.Condition
 	}
@@ -168,58 +171,21 @@ func (e *Engine) Add(ctx context.Context, m batch.Message) error {
 func (e *Engine) Flush() error {
 	b := e.batcher.Batch()
 	defer e.batcher.Reset()
-	alerts := slices.Clone(b.Alerts)
-	out := &Outcome{Alerts: len(alerts), Unreadable: e.unreadable}
+	out := &Outcome{Alerts: len(b.Alerts), Unreadable: e.unreadable}
 	e.unreadable = nil
 	for i, t := range b.Tables {
 		if t.Filled {
 			out.Filled = append(out.Filled, e.stream.Tables[i].Name)
 		}
 	}
-	if e.opts.Reference != nil && len(alerts) > 0 {
+	if len(b.Alerts) == 0 {
+		return e.sink(out)
+	}
+	if e.opts.Reference != nil {
 		var err error
 		if b.Reference, err = e.opts.Reference(func(table string) bool { return e.needs.Table(e.stream.Table(table)) }); err != nil {
 			return err
 		}
 	}
-	sieve, payloads, spent := prune.NewSieve(b), payloads{batch: b}, map[string]time.Duration{}
-	for i := 0; i < len(e.filters) && len(alerts) > 0; i++ {
-		f := e.filters[i]
-		c, run, started := e.compiled[f], Run{Filter: f, Alerts: len(alerts)}, time.Now()
-		if limit := ownerShare * e.opts.TimeLimit; f.Owner != "" && spent[f.Owner] > limit && c.err == nil {
-			c = compiled{err: fmt.Errorf("its owner's filters together reached their time limit of %s for one batch", limit), overran: true}
-		}
-		costly := b.Costly
-		for part := range e.answer(c, b, sieve) {
-			out.add(f, alerts, payloads.attach(c.payload, part))
-			run.Time = time.Since(started)
-			spent[f.Owner], costly = spent[f.Owner]+run.Time-(b.Costly-costly), b.Costly
-			out.Runs, run = append(out.Runs, run), Run{Filter: f}
-			if out.bytes >= outcomeBytes {
-				if err := e.deliver(out); err != nil {
-					return err
-				}
-				out, payloads.rendered = &Outcome{}, nil
-			}
-			started = time.Now()
-		}
-	}
-	return e.deliver(out)
-}
-
-func (e *Engine) deliver(out *Outcome) error {
-	// In the order of the input, so that it too is the same at any batch size.
-	slices.SortStableFunc(out.Results, func(a, b Result) int { return a.order - b.order })
-	return e.sink(out)
-}
-
-// answer yields at least one part.
-func (e *Engine) answer(c compiled, b *batch.Batch, sieve *prune.Sieve) iter.Seq[batch.Answer] {
-	var only batch.Answer
-	if c.err != nil {
-		only.Failures = []batch.Failure{{Err: c.err, Overran: c.overran, Alerts: sieve.Candidates(nil, "")}}
-	} else if alerts := sieve.Candidates(c.condition, c.user); len(alerts) > 0 {
-		return c.query.Run(b, alerts, e.opts.TimeLimit)
-	}
-	return func(yield func(batch.Answer) bool) { yield(only) }
+	return e.pass(b, out)
 }

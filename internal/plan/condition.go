@@ -1,66 +1,100 @@
 package plan
 
 import (
-	"regexp"
-	"strconv"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
 
-	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/prune"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
-// mostNodes bounds a condition. Testing it is outside the query's time limit, so what is past this is left to SQLite.
+// mostNodes bounds a condition. Testing it cannot be interrupted, so what is past this is left to SQLite.
 const mostNodes = 300
 
 // deriver finds what every alert that a query matches must satisfy.
 type deriver struct {
 	*planner
-	from  []*ast.TableRef
-	nodes int
+	outer *ast.SelectQuery
+	// inner is the subquery in hand, if any.
+	inner *ast.SelectQuery
+	// rows is the table whose rows are being tested, if any, and sawRows whether one of its columns has been met.
+	rows    *ast.TableRef
+	sawRows bool
+	nodes   int
 }
 
-// derive looks only at the outermost SELECT, whose WHERE every result has passed.
+// derive looks only at the outermost SELECT, whose WHERE and inner joins every result has passed.
 func (p *planner) derive(stmt *ast.SelectStmt) *prune.Node {
 	core, ok := stmt.Cores[0].(*ast.SelectQuery)
-	if !ok || len(stmt.Cores) > 1 {
+	if !ok || len(stmt.Cores) > 1 || slices.ContainsFunc(core.From, isRightJoin) { // after which any table may be absent
 		return nil
 	}
-	d := &deriver{planner: p, from: core.From}
-	var conditions []*prune.Node
+	d, terms := &deriver{planner: p, outer: core}, conjuncts(core.Where)
 	for _, ref := range core.From {
-		if ref.Join != nil && ref.Join.Type&ast.JoinRight != 0 {
-			return nil // any table may then be absent
-		}
-		if table := p.streamTable(ref); table != nil && table != p.Stream.Tables[0] && !isOptional(ref) {
-			conditions = append(conditions, prune.HasRows(p.Stream.Table(table.Name)))
+		if !isOptional(ref) {
+			terms = append(terms, conjuncts(ref.On)...)
 		}
 	}
-	// The cuts go first: they are cheaper than a look-up, which is not made if they leave nothing.
-	return prune.And(append([]*prune.Node{d.condition(core.Where, false)}, conditions...)...)
+	var conditions []*prune.Node
+	for _, term := range terms {
+		conditions = append(conditions, d.condition(term, false))
+	}
+	for _, ref := range core.From {
+		if table := p.streamTable(ref); table != nil && table != p.Stream.Tables[0] && !isOptional(ref) {
+			conditions = append(conditions, d.joined(ref, terms))
+		}
+	}
+	return prune.And(conditions...)
 }
 
-func isOptional(ref *ast.TableRef) bool { return ref.Join != nil && ref.Join.Type&ast.JoinLeft != 0 }
+func isOptional(ref *ast.TableRef) bool  { return ref.Join != nil && ref.Join.Type&ast.JoinLeft != 0 }
+func isRightJoin(ref *ast.TableRef) bool { return ref.Join != nil && ref.Join.Type&ast.JoinRight != 0 }
 
-var (
-	comparisons = map[ast.Operator]prune.Op{
-		ast.OpEq: prune.Equal, ast.OpNe: prune.Unequal, ast.OpLt: prune.Less, ast.OpLe: prune.AtMost, ast.OpGt: prune.Greater, ast.OpGe: prune.AtLeast,
+func conjuncts(e ast.Expr) []ast.Expr {
+	switch e := e.(type) {
+	case nil:
+		return nil
+	case *ast.ParenExpr:
+		return conjuncts(e.X)
+	case *ast.BinaryExpr:
+		if e.Op == ast.OpAnd {
+			return append(conjuncts(e.X), conjuncts(e.Y)...)
+		}
 	}
-	arithmetic = map[ast.Operator]prune.Op{
-		ast.OpAdd: prune.Add, ast.OpSub: prune.Subtract, ast.OpMul: prune.Multiply, ast.OpDiv: prune.Divide, ast.OpMod: prune.Remainder,
+	return []ast.Expr{e}
+}
+
+// joined holds where a table has a row that meets all the terms which speak of it.
+func (d *deriver) joined(ref *ast.TableRef, terms []ast.Expr) *prune.Node {
+	var conditions []*prune.Node
+	if !prune.PerAlert(d.streamTable(ref)) {
+		d.rows = ref
+		for _, term := range terms {
+			before := d.nodes
+			d.sawRows = false
+			if c := d.condition(term, false); d.sawRows {
+				conditions = append(conditions, c)
+			} else {
+				d.nodes = before
+			}
+		}
+		d.rows = nil
 	}
-)
+	return prune.Some(d.Stream, d.Stream.Table(ref.Name.Name.Name), 1, prune.And(conditions...))
+}
+
+var comparisons = map[ast.Operator]prune.Comparison{
+	ast.OpEq: prune.Equal, ast.OpNe: prune.Unequal, ast.OpLt: prune.Less, ast.OpLe: prune.AtMost, ast.OpGt: prune.Greater, ast.OpGe: prune.AtLeast,
+}
 
 // condition returns where e may be true or, with not, where it may be false. NULL is neither.
 func (d *deriver) condition(e ast.Expr, not bool) *prune.Node {
-	if d.nodes++; e == nil || d.nodes > mostNodes {
+	switch e := d.unwrap(e).(type) {
+	case nil:
 		return nil
-	}
-	switch e := e.(type) {
-	case *ast.ParenExpr:
-		return d.condition(e.X, not)
 	case *ast.UnaryExpr:
 		if e.Op == ast.OpNot {
 			return d.condition(e.X, !not)
@@ -68,17 +102,17 @@ func (d *deriver) condition(e ast.Expr, not bool) *prune.Node {
 	case *ast.BinaryExpr:
 		if e.Op == ast.OpAnd || e.Op == ast.OpOr {
 			return junction((e.Op == ast.OpAnd) != not, d.condition(e.X, not), d.condition(e.Y, not))
-		} else if op, ok := comparisons[e.Op]; ok {
-			return compare(op, d.value(e.X), d.value(e.Y), not)
+		} else if c, ok := comparisons[e.Op]; ok {
+			return d.compare(c, e.X, e.Y, not)
 		}
 	case *ast.BetweenExpr:
-		x, not := d.value(e.X), not != e.Not
-		return junction(!not, compare(prune.AtLeast, x, d.value(e.Lo), not), compare(prune.AtMost, x, d.value(e.Hi), not))
+		not = not != e.Not
+		return junction(!not, d.compare(prune.AtLeast, e.X, e.Lo, not), d.compare(prune.AtMost, e.X, e.Hi, not))
 	case *ast.InExpr:
 		return d.in(e, not != e.Not)
 	case *ast.LikeExpr:
-		if pattern, ok := e.Y.(*ast.Literal); ok && pattern.Kind == ast.LitString && e.Escape == nil && strings.EqualFold(e.Op.Name, "like") {
-			return prune.Like(d.value(e.X), pattern.Value, not != e.Not)
+		if pattern, ok := textOf(e.Y); ok && e.Escape == nil && strings.EqualFold(e.Op.Name, "like") {
+			return prune.Like(d.value(e.X), pattern, not != e.Not)
 		}
 		return nil
 	case *ast.NullCheckExpr:
@@ -88,8 +122,14 @@ func (d *deriver) condition(e ast.Expr, not bool) *prune.Node {
 			return prune.Null(d.value(e.X), not != e.Not)
 		}
 		return nil
+	case *ast.ExistsExpr:
+		return d.exists(e.Select, not)
 	}
-	return compare(prune.Unequal, d.value(e), prune.Constant(value.Int(0)), not)
+	c := prune.Unequal
+	if not {
+		c = prune.Equal
+	}
+	return prune.Compare(c, d.value(e), prune.Constant(value.Int(0)))
 }
 
 func junction(all bool, conditions ...*prune.Node) *prune.Node {
@@ -99,94 +139,95 @@ func junction(all bool, conditions ...*prune.Node) *prune.Node {
 	return prune.Or(conditions...)
 }
 
-func compare(op prune.Op, x, y *prune.Node, not bool) *prune.Node {
-	if not {
-		op = prune.Opposite[op]
+func (d *deriver) compare(c prune.Comparison, x, y ast.Expr, not bool) *prune.Node {
+	if x, y = d.unwrap(x), d.unwrap(y); not {
+		c = c.Opposite()
 	}
-	return prune.Compare(op, x, y)
+	if subquery, ok := x.(*ast.SubqueryExpr); ok {
+		return d.compareSubquery(c, subquery.Select, y)
+	}
+	switch y := y.(type) {
+	case *ast.SubqueryExpr:
+		return d.compareSubquery(c.Reversed(), y.Select, x)
+	case *ast.CollateExpr:
+		if text, ok := textOf(y.X); ok && c == prune.Equal && strings.EqualFold(y.Name.Name, "nocase") {
+			return prune.EqualFold(d.value(x), text)
+		}
+	}
+	return prune.Compare(c, d.value(x), d.value(y))
 }
 
 func (d *deriver) in(e *ast.InExpr, not bool) *prune.Node {
-	// x is worked out for each item, so each is charged for all of it.
-	var items []*prune.Node
-	for _, item := range e.List {
-		items = append(items, compare(prune.Equal, d.value(e.X), d.value(item), not))
+	items := make([]*prune.Node, len(e.List))
+	for i, item := range e.List {
+		items[i] = constant(item)
+	}
+	if set := prune.In(d.value(e.X), items, not); set != nil {
+		return set
+	}
+	for i, item := range e.List {
+		items[i] = d.compare(prune.Equal, e.X, item, not)
 	}
 	return junction(not, items...)
 }
 
-// plainDecimal has so few digits that every way of reading it gives the same float.
-var plainDecimal = regexp.MustCompile(`^\d{0,9}\.\d{0,6}$|^\d?\.\d{0,14}$|^\d{1,6}(\.\d{0,6})?[eE][+-]?\d$`)
-
-func (d *deriver) value(e ast.Expr) *prune.Node {
-	if d.nodes++; d.nodes > mostNodes {
-		return nil
+// enter turns to a subquery that reads one table of the stream, and reports whether it is one.
+func (d *deriver) enter(stmt *ast.SelectStmt) bool {
+	core, ok := stmt.Cores[0].(*ast.SelectQuery)
+	if !ok || d.rows != nil || len(stmt.Cores) > 1 || len(core.From) != 1 || d.streamTable(core.From[0]) == nil {
+		return false
 	}
-	switch e := e.(type) {
-	case *ast.ParenExpr:
-		return d.value(e.X)
-	case *ast.Literal:
-		if i, err := strconv.ParseInt(e.Raw, 10, 64); err == nil {
-			return prune.Constant(value.Int(i))
-		} else if f, err := strconv.ParseFloat(e.Raw, 64); err == nil && plainDecimal.MatchString(e.Raw) {
-			return prune.Constant(value.Real(f))
-		} else if e.Kind == ast.LitString {
-			return prune.Constant(value.String(e.Value))
-		}
-	case *ast.Ident:
-		return d.column(nil, e)
-	case *ast.QualifiedRef:
-		if len(e.Parts) == 2 {
-			return d.column(e.Parts[0], e.Parts[1])
-		}
-	case *ast.UnaryExpr:
-		if e.Op == ast.OpMinus {
-			return prune.Negative(d.value(e.X))
-		}
-	case *ast.BinaryExpr:
-		if op, ok := arithmetic[e.Op]; ok {
-			return prune.Arithmetic(op, d.value(e.X), d.value(e.Y))
-		}
-	case *ast.FuncCall:
-		return d.call(e)
-	}
-	return nil
+	d.inner, d.rows = core, core.From[0]
+	return true
 }
 
-func (d *deriver) call(e *ast.FuncCall) *prune.Node {
-	args := make([]*prune.Node, len(e.Args))
-	for i, arg := range e.Args {
-		args[i] = d.value(arg)
-	}
-	f := d.Stream.Function(e.Name.Name)
-	if op := prune.Op(f.Name); (op == prune.Abs || op == prune.Sqrt) && len(args) == 1 {
-		return prune.Arithmetic(op, args...)
-	}
-	return prune.Call(f, args...)
+// leave holds where so many rows of the subquery's table meet its WHERE, and a further condition.
+func (d *deriver) leave(least int, further *prune.Node) *prune.Node {
+	n := prune.Some(d.Stream, d.Stream.Table(d.rows.Name.Name.Name), least, prune.And(d.condition(d.inner.Where, false), further))
+	d.inner, d.rows = nil, nil
+	return n
 }
 
-// column resolves a name only if it can be nothing but one column of one table that every result has a row of.
-func (d *deriver) column(qualifier, name *ast.Ident) (found *prune.Node) {
-	holders := 0
-	for _, ref := range d.from {
-		alias, table := ref.Alias, d.streamTable(ref)
-		if alias == nil && ref.Name != nil {
-			alias = ref.Name.Name
-		}
-		if qualifier != nil && alias != nil && ref.List == nil && !strings.EqualFold(alias.Name, qualifier.Name) {
-			continue
-		}
-		if table == nil {
-			return nil // its columns are not known here
-		}
-		if i := table.Column(name.Name); i >= 0 {
-			if holders++; !isOptional(ref) {
-				found = prune.Column(d.Stream, catalog.Ref{Table: d.Stream.Table(table.Name), Column: i})
-			}
-		}
-	}
-	if holders != 1 {
+// exists cannot say where a subquery has no rows: a condition may let through a row that SQLite would not.
+func (d *deriver) exists(stmt *ast.SelectStmt, not bool) *prune.Node {
+	aggregate := find(stmt, func(n ast.Node) bool { // which has a row even for none
+		call, ok := n.(*ast.FuncCall)
+		return ok && d.Stream.Function(call.Name.Name).Aggregate && !isScalarMinMax(call)
+	})
+	if not || aggregate != nil || !d.enter(stmt) {
 		return nil
 	}
-	return found
+	return d.leave(1, nil)
+}
+
+// compareSubquery knows that a count needs so many rows, and that the least, the greatest or any one value is some row's.
+func (d *deriver) compareSubquery(c prune.Comparison, stmt *ast.SelectStmt, other ast.Expr) *prune.Node {
+	y := d.value(other)
+	if !d.enter(stmt) {
+		return nil
+	}
+	least, selected := 0, d.inner.Columns[0].Expr
+	var further *prune.Node
+	switch call, _ := selected.(*ast.FuncCall); {
+	case columnName(selected) != nil:
+		least, further = 1, prune.Compare(c, d.value(selected), y)
+	case call == nil || call.Over != nil:
+	case strings.EqualFold(call.Name.Name, "count"):
+		least = leastCount(c, other)
+	case len(call.Args) == 1 && (strings.EqualFold(call.Name.Name, "min") || strings.EqualFold(call.Name.Name, "max")):
+		least, further = 1, prune.Compare(c, d.value(call.Args[0]), y)
+	}
+	return d.leave(least, further)
+}
+
+// leastCount returns the smallest count that passes a comparison with a number.
+func leastCount(c prune.Comparison, other ast.Expr) int {
+	limit := literal(other).Real()
+	switch {
+	case c&prune.Less != 0 || !(limit >= 0 && limit < math.MaxInt32):
+		return 0
+	case c == prune.Greater:
+		return int(limit) + 1
+	}
+	return int(math.Ceil(limit))
 }

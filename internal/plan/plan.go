@@ -172,7 +172,7 @@ func (p *planner) isFlat(core *ast.SelectQuery) bool {
 		case *ast.InExpr:
 			return n.Table != nil
 		case *ast.TableRef:
-			return p.streamTable(n) == nil || n.Join != nil && n.Join.Type&ast.JoinRight != 0
+			return p.streamTable(n) == nil || isRightJoin(n)
 		case *ast.FuncCall:
 			return slices.Contains(dateFunctions, strings.ToLower(n.Name.Name))
 		case *ast.Literal:

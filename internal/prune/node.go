@@ -1,203 +1,201 @@
 // Package prune rules alerts out before SQLite sees them.
 //
 // The planner derives from a query a condition that every matching alert must meet, and leaves out whatever
-// it does not understand. The condition is tested over whole columns, at about a nanosecond a row, and SQLite
+// it does not understand. The condition is tested over columns, at about a nanosecond a row, and SQLite
 // is asked only about the alerts that remain. It may keep an alert that does not match, but never the reverse.
 package prune
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
-// Op is an operator, spelt as in SQL.
-type Op string
-
-// The operators of Arithmetic and Compare.
-const (
-	Add, Subtract, Multiply, Divide, Remainder Op = "+", "-", "*", "/", "%"
-	Abs, Sqrt                                  Op = "abs", "sqrt"
-
-	Equal, Unequal, Less, AtMost, Greater, AtLeast Op = "=", "<>", "<", "<=", ">", ">="
-)
+type op uint8
 
 const (
-	opConstant, opColumn, opCall Op = "constant", "column", "call"
-	opAnd, opOr, opRows          Op = "and", "or", "rows"
-	opNull, opNotNull            Op = "null", "not null"
-	opPrefix, opNotPrefix        Op = "prefix", "not prefix"
+	opConstant op = iota
+	opColumn      // of a table that has one row for an alert
+	opCell        // of the row that is being tested
+	opCall        // of one of the stream's functions
+	opBuiltin
+	opCompare
+	opTest
+	opAnd
+	opOr
+	opHasRows
+	opSome
 )
 
-// Opposite gives the comparison that holds where another is false. Neither holds for NULL.
-var Opposite = map[Op]Op{Equal: Unequal, Unequal: Equal, Less: AtLeast, AtLeast: Less, Greater: AtMost, AtMost: Greater}
-
+// kind is how SQLite would hold a value.
 type kind uint8
 
 const (
 	kindCondition kind = iota
 	kindWhole
 	kindReal
+	kindMixed // whole in some rows and real in others
+	kindHuge  // a whole constant that no float64 holds
 	kindText
 )
 
+// key is the same for equal nodes, in whichever query they are. A node that few queries would share has none.
+type key = unique.Handle[string]
+
+var noKey key
+
 // Node is a condition or a part of one. nil is what is not understood: as a condition, it lets every alert through.
 // Each function that makes a node takes nil, and returns it unless it can answer exactly as SQLite would.
+// A node never changes, so several sieves may use it at once.
 type Node struct {
-	op       Op
-	kind     kind
-	args     []*Node
-	constant value.Value
-	column   catalog.Ref
-	function *catalog.Function
-	// key is set if the node is likely to be in other queries too, and is the same in each.
-	key string
+	op   op
+	kind kind
+	args []*Node
+	key  key
+	// cost is about the nanoseconds that one row takes.
+	cost   int
+	bounds bounds
+
+	constant   value.Value
+	column     catalog.Ref
+	function   *catalog.Function
+	builtin    *builtin
+	comparison Comparison
+	accepts    func(value.Value) bool
+	least      int
 }
 
-func (n *Node) isNumber() bool { return n != nil && (n.kind == kindWhole || n.kind == kindReal) }
+func (n *Node) isNumber() bool { return n != nil && n.kind >= kindWhole && n.kind <= kindMixed }
+func (n *Node) isStored() bool { return n != nil && (n.op == opColumn || n.op == opCell) }
 
 // exact bounds the whole numbers that a float64 holds, and in which it computes as an int64 does.
 const exact = 1 << 53
 
 // Constant is a number or a text.
 func Constant(v value.Value) *Node {
+	n := &Node{op: opConstant, constant: v}
 	switch {
 	case v.Kind() == value.KindInt && v.Int() > -exact && v.Int() < exact:
-		return &Node{op: opConstant, kind: kindWhole, constant: v}
+		n.kind = kindWhole
+	case v.Kind() == value.KindInt:
+		n.kind = kindHuge
 	case v.Kind() == value.KindReal:
-		return &Node{op: opConstant, kind: kindReal, constant: v}
+		n.kind = kindReal
 	case v.Kind() == value.KindText:
-		return &Node{op: opConstant, kind: kindText, constant: v}
+		n.kind = kindText
+	default:
+		return nil
 	}
-	return nil
+	return n
 }
 
 // kinds leaves out the types that do not compare byte by byte, or as numbers.
 var kinds = map[value.Type]kind{value.Boolean: kindWhole, value.Integer: kindWhole, value.Float: kindReal, value.Double: kindReal, value.Text: kindText}
 
-// Column is a column of a table that has at most one row for an alert. A costly feature is left to
+// Cell is a column of the table whose rows Some is testing. A costly feature is left to
 // SQLite, which asks for it only if the rest of the query has not ruled the alert out.
+func Cell(stream *catalog.Stream, ref catalog.Ref) *Node {
+	column := stream.Tables[ref.Table].Columns[ref.Column]
+	if kinds[column.Type] == kindCondition || column.Feature != nil && column.Feature.Costly {
+		return nil
+	}
+	return &Node{op: opCell, kind: kinds[column.Type], column: ref, cost: 3}
+}
+
+// PerAlert reports whether a table's columns have one value for an alert, whoever asks.
+func PerAlert(table *catalog.Table) bool { return table.Single && table.Lookup == nil }
+
+// Column is as Cell, for a table that is PerAlert.
 func Column(stream *catalog.Stream, ref catalog.Ref) *Node {
-	table := stream.Tables[ref.Table]
-	column := table.Columns[ref.Column]
-	if !table.Single || table.Lookup != nil || kinds[column.Type] == kindCondition || column.Feature != nil && column.Feature.Costly {
+	n, table := Cell(stream, ref), stream.Tables[ref.Table]
+	if n == nil || !PerAlert(table) {
 		return nil
 	}
-	return &Node{op: opColumn, kind: kinds[column.Type], column: ref, key: table.Name + "." + column.Name}
+	n.op, n.key, n.cost = opColumn, unique.Make(table.Name+"."+table.Columns[ref.Column].Name), 0
+	return n
 }
 
-// keyOf returns "" if an argument has no key.
-func keyOf(name string, args []*Node) string {
-	keys := []string{name}
-	for _, arg := range args {
-		if keys = append(keys, arg.key); arg.key == "" {
-			return ""
+// named gives a node that has no constant in it a key, and any other its arguments' costs.
+func (n *Node) named(name string) *Node {
+	words := []string{name}
+	for _, arg := range n.args {
+		if n.cost += arg.cost; arg.key != noKey {
+			words = append(words, arg.key.Value())
 		}
 	}
-	return "(" + strings.Join(keys, " ") + ")"
+	if len(words) > len(n.args) {
+		n.key, n.cost = unique.Make("("+strings.Join(words, " ")+")"), 0
+	}
+	return n
 }
 
-// Call is a clock, a numeric function of shared values, or a function that folds a text column.
-// A call costs as much here as in SQLite, so one that other queries are unlikely to share is not made.
+// Call is a clock, a function of numbers, or a function that folds a text column.
 func Call(f *catalog.Function, args ...*Node) *Node {
-	if slices.Contains(args, nil) {
+	const callCost = 60
+	n := &Node{op: opCall, kind: kinds[f.Returns], function: f, args: args, cost: callCost}
+	switch {
+	case slices.Contains(args, nil):
+		return nil
+	case f.Call == nil && f.Clock == nil:
+		return Apply(f.Name, args...)
+	case f.Folds:
+		return fold(n)
+	case f.Returns == value.Any:
+		n.kind = kindMixed // if it turns out to give text, nothing is ruled out
+	}
+	if !n.isNumber() || slices.ContainsFunc(args, func(a *Node) bool { return a.kind != kindWhole && a.kind != kindReal }) {
 		return nil
 	}
-	n := &Node{op: opCall, kind: kinds[f.Returns], function: f, args: args, key: keyOf(f.Name, args)}
-	switch {
-	case f.Folds && len(args) > 0 && args[0].op == opColumn && args[0].kind == kindText:
-		n.kind, n.key = kindText, f.Name+" "+args[0].key
-		for _, option := range args[1:] {
-			if option.op != opConstant || option.kind != kindWhole {
-				return nil
-			}
-			n.key += " " + option.constant.Text()
-		}
-	case n.key == "" || !n.isNumber() || f.Call == nil && f.Clock == nil || slices.ContainsFunc(args, func(a *Node) bool { return !a.isNumber() }):
+	return n.named(f.Name)
+}
+
+func fold(n *Node) *Node {
+	if len(n.args) == 0 || !n.args[0].isStored() || n.args[0].kind != kindText {
 		return nil
+	}
+	name := n.function.Name
+	for _, option := range n.args[1:] {
+		if option.op != opConstant || option.kind != kindWhole {
+			return nil
+		}
+		name += " " + option.constant.Text()
+	}
+	if n.kind = kindText; n.args[0].key != noKey {
+		n.key, n.cost = unique.Make(name+" "+n.args[0].key.Value()), 0
 	}
 	return n
 }
 
-// Arithmetic applies an operator to one number or two.
-func Arithmetic(op Op, args ...*Node) *Node {
-	n := &Node{op: op, kind: kindWhole, args: args}
-	for _, arg := range args {
-		if !arg.isNumber() {
-			return nil
-		} else if arg.kind == kindReal || op == Sqrt {
-			n.kind = kindReal
-		}
-	}
-	if op == Remainder && n.kind == kindReal {
+// Apply is one of SQLite's own operators or functions of numbers.
+func Apply(name string, args ...*Node) *Node {
+	b := builtins[name]
+	if b == nil || len(args) != b.arity && (!b.chains || len(args) < 2) || slices.ContainsFunc(args, func(a *Node) bool { return !a.isNumber() }) {
 		return nil
 	}
-	n.key = keyOf(string(op), args)
-	return n
+	if len(args) > b.arity {
+		return Apply(name, append([]*Node{Apply(name, args[:2]...)}, args[2:]...)...)
+	}
+	x, y := kindReal, kindReal
+	if len(args) > 0 {
+		x, y = args[0].kind, args[len(args)-1].kind
+	}
+	n := &Node{op: opBuiltin, kind: b.gives(x, y), builtin: b, args: args, cost: b.cost}
+	if !n.isNumber() {
+		return nil
+	}
+	return n.named(name)
 }
 
 // Negative is -x.
 func Negative(x *Node) *Node {
 	switch {
-	case x.isNumber() && x.op == opConstant && x.kind == kindWhole:
-		return Constant(value.Int(-x.constant.Int()))
-	case x.isNumber() && x.op == opConstant:
+	case x == nil || x.op != opConstant || x.kind == kindText:
+		return Apply("-", Constant(value.Int(0)), x)
+	case x.kind == kindReal:
 		return Constant(value.Real(-x.constant.Real()))
 	}
-	return Arithmetic(Subtract, Constant(value.Int(0)), x)
-}
-
-// Compare compares two numbers, or a text with a constant one. Between kinds SQLite has rules of its own.
-func Compare(op Op, x, y *Node) *Node {
-	n := &Node{op: op, args: []*Node{x, y}}
-	switch {
-	case x.isNumber() && y.isNumber():
-		return n
-	case x != nil && y != nil && x.kind == kindText && y.kind == kindText && x.op != opConstant && y.op == opConstant:
-		n.key = fmt.Sprintf("%s %s %q", x.key, op, y.constant.Text())
-		return n
-	}
-	return nil
-}
-
-// Null is x IS NULL, or its opposite.
-func Null(x *Node, not bool) *Node {
-	if x == nil || x.op == opConstant {
-		return nil
-	}
-	return &Node{op: map[bool]Op{false: opNull, true: opNotNull}[not], args: []*Node{x}}
-}
-
-// Like is x LIKE 'prefix%', or its opposite, for a prefix in ASCII.
-func Like(x *Node, pattern string, not bool) *Node {
-	prefix, ok := strings.CutSuffix(pattern, "%")
-	if !ok || x == nil || x.kind != kindText || x.op == opConstant || strings.ContainsFunc(prefix, func(r rune) bool { return r == '%' || r == '_' || r < ' ' || r > '~' }) {
-		return nil
-	}
-	n := &Node{op: map[bool]Op{false: opPrefix, true: opNotPrefix}[not], args: []*Node{x}, constant: value.String(strings.ToLower(prefix))}
-	n.key = fmt.Sprintf("%s %s %q", x.key, n.op, n.constant.Text())
-	return n
-}
-
-// HasRows holds for the alerts that have a row in a table, as a user sees it.
-func HasRows(table int) *Node { return &Node{op: opRows, column: catalog.Ref{Table: table}} }
-
-// And holds where all conditions do.
-func And(conditions ...*Node) *Node {
-	conditions = slices.DeleteFunc(conditions, func(n *Node) bool { return n == nil })
-	if len(conditions) == 0 {
-		return nil
-	}
-	return &Node{op: opAnd, args: conditions}
-}
-
-// Or holds where any does.
-func Or(conditions ...*Node) *Node {
-	if len(conditions) == 0 || slices.Contains(conditions, nil) {
-		return nil
-	}
-	return &Node{op: opOr, args: conditions}
+	return Constant(value.Int(-x.constant.Int()))
 }

@@ -1,241 +1,243 @@
 package prune
 
 import (
-	"math"
-	"math/bits"
-	"slices"
-	"strings"
+	"modernc.org/libc"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
-// set has a bit for each alert.
-type set []uint64
+// pick is an alert that is still in the running or, inside Some, one of its rows.
+type pick struct{ alert, row int32 }
 
-// mostShared bounds what is remembered for one batch, however many queries there are.
+// mostShared bounds how many columns of each sort are remembered for one batch, however many queries there are.
 const mostShared = 1000
 
-// Sieve tests conditions over one batch, and works out only once what several of them share.
+// Sieve tests conditions over a batch, and works out only once what several of them share.
+// It is not safe for concurrent use.
 type Sieve struct {
-	batch *batch.Batch
-	size  int
-	all   []int
+	batch    *batch.Batch
+	user     string
+	everyone []pick
+	inRows   bool // the picks in hand are rows
+	found    []int
+	tls      *libc.TLS
 
-	numbers map[string][]float64
-	texts   map[string][]value.Value
-	sets    map[setKey]set
-	// The rest is scratch space, which one condition uses and the next takes over.
-	spareNumbers [][]float64
-	usedNumbers  int
-	spareSets    []set
-	usedSets     int
-	found        []int
+	// These hold a value for each alert.
+	numbers  shared[key, float64]
+	values   shared[key, value.Value]
+	verdicts shared[verdictKey, verdict]
+	indexes  map[key]*index
+
+	spareNumbers stack[float64]
+	sparePicks   stack[pick]
+	spareSets    stack[uint64]
 }
 
-type setKey struct {
-	key   string
-	table int
+type verdictKey struct {
+	key
+	viewer string
 }
 
-// NewSieve returns a sieve for a batch, which must not change while it is in use.
-func NewSieve(b *batch.Batch) *Sieve {
-	s := &Sieve{batch: b, size: len(b.Alerts), numbers: map[string][]float64{}, texts: map[string][]value.Value{}, sets: map[setKey]set{}}
-	for i := range s.size {
-		s.all = append(s.all, i)
+type verdict uint8
+
+const (
+	untested verdict = iota
+	failed
+	passed
+)
+
+// NewSieve returns a sieve that has no batch yet.
+func NewSieve() *Sieve { return &Sieve{tls: libc.NewTLS(), indexes: map[key]*index{}} }
+
+// Close frees the sieve.
+func (s *Sieve) Close() { s.tls.Close() }
+
+// Begin turns to a batch, which must not change while it is in use.
+func (s *Sieve) Begin(b *batch.Batch) {
+	s.batch, s.everyone = b, s.everyone[:0]
+	for i := range b.Alerts {
+		s.everyone = append(s.everyone, pick{alert: int32(i)})
 	}
-	return s
+	s.numbers.reset()
+	s.values.reset()
+	s.verdicts.reset()
+	s.resetIndexes()
 }
 
 // Candidates returns the alerts that may meet a user's condition, in order. They are valid until the next call.
 func (s *Sieve) Candidates(condition *Node, user string) (alerts []int) {
-	if condition == nil {
-		return s.all
-	}
 	defer func() {
 		if recover() != nil { // in a feature: SQLite will meet it too, and fail the alerts concerned
-			alerts = s.all
+			alerts = s.alertsOf(s.everyone)
 		}
 	}()
-	s.usedNumbers, s.usedSets, s.found = 0, 0, s.found[:0]
-	passed := s.test(condition, user)
-	if passed == nil {
-		return s.all
-	}
-	for i, word := range passed {
-		for ; word != 0; word &= word - 1 {
-			s.found = append(s.found, 64*i+bits.TrailingZeros64(word))
-		}
+	s.user, s.inRows, s.spareNumbers.used, s.sparePicks.used, s.spareSets.used = user, false, 0, 0, 0
+	return s.alertsOf(s.narrow(condition, s.shortlist(condition)))
+}
+
+func (s *Sieve) alertsOf(picks []pick) []int {
+	s.found = s.found[:0]
+	for _, p := range picks {
+		s.found = append(s.found, int(p.alert))
 	}
 	return s.found
 }
 
-func (s *Sieve) scratchSet() set {
-	if s.usedSets == len(s.spareSets) {
-		s.spareSets = append(s.spareSets, make(set, (s.size+63)/64))
-	}
-	s.usedSets++
-	clear(s.spareSets[s.usedSets-1])
-	return s.spareSets[s.usedSets-1]
+func (s *Sieve) copyOf(picks []pick) []pick {
+	return append(s.sparePicks.take(len(picks))[:0], picks...)
 }
 
-// test returns the alerts that may meet a condition, or nil for all. The set must not be changed.
-func (s *Sieve) test(n *Node, user string) set {
-	key := setKey{key: n.key, table: -1}
-	switch {
-	case n.op == opAnd:
-		return s.and(n.args, user)
-	case n.op == opOr:
-		return s.or(n.args, user)
-	case n.op == opRows && s.batch.Tables[n.column.Table].LookedUp():
-		key = setKey{user, n.column.Table}
-	case n.op == opRows:
-		key = setKey{table: n.column.Table}
-	case n.key == "":
-		return s.leaf(n, user)
+// narrow moves the picks that may meet a condition to the front, in order, and returns them.
+func (s *Sieve) narrow(n *Node, picks []pick) []pick {
+	if n == nil || len(picks) == 0 {
+		return picks
 	}
-	passed, known := s.sets[key]
-	if !known {
-		if passed = s.leaf(n, user); len(s.sets) < mostShared {
-			s.sets[key] = slices.Clone(passed)
+	switch n.op {
+	case opAnd:
+		for i := 0; i < len(n.args) && len(picks) > 0; i++ {
+			picks = s.narrow(n.args[i], picks)
 		}
+		return picks
+	case opOr:
+		return s.or(n.args, picks)
+	case opSome:
+		return s.some(n, picks)
+	case opCompare:
+		return s.compare(n, picks)
 	}
-	return passed
+	return s.test(n, picks)
 }
 
-func (s *Sieve) and(conditions []*Node, user string) (all set) {
+func (s *Sieve) or(conditions []*Node, picks []pick) []pick {
+	failing := s.copyOf(picks)
 	for _, condition := range conditions {
-		passed := s.test(condition, user)
-		if passed == nil {
-			continue
-		} else if all == nil {
-			all = s.scratchSet()
-			copy(all, passed)
-		}
-		var left uint64
-		for i, word := range passed {
-			all[i] &= word
-			left |= all[i]
-		}
-		if left == 0 {
-			break
-		}
+		failing = without(failing, s.narrow(condition, s.copyOf(failing)))
+		s.sparePicks.used--
 	}
-	return all
+	s.sparePicks.used--
+	return without(picks, failing)
 }
 
-func (s *Sieve) or(conditions []*Node, user string) set {
-	some := s.scratchSet()
-	for _, condition := range conditions {
-		passed := s.test(condition, user)
-		if passed == nil {
-			return nil
+// without takes out of picks some that are in the same order.
+func without(picks, some []pick) []pick {
+	kept, gone := 0, 0
+	for i, p := range picks {
+		if gone == len(some) {
+			return append(picks[:kept], picks[i:]...)
 		}
-		for i, word := range passed {
-			some[i] |= word
-		}
+		found := bit(p == some[gone])
+		picks[kept], kept, gone = p, kept+1-found, gone+found
 	}
-	return some
+	return picks[:kept]
 }
 
-func (s *Sieve) where(holds func(alert int) bool) set {
-	passed := s.scratchSet()
-	for i := range s.size {
-		passed[i/64] |= bit(holds(i)) << (i % 64)
+func (s *Sieve) some(n *Node, alerts []pick) []pick {
+	table, count := s.batch.Tables[n.column.Table], 0
+	for _, p := range alerts {
+		start, end := table.Rows(int(p.alert), s.user)
+		count += end - start
 	}
-	return passed
+	rows := s.sparePicks.take(count)[:0]
+	for _, p := range alerts {
+		for row, end := table.Rows(int(p.alert), s.user); row < end; row++ {
+			rows = append(rows, pick{p.alert, int32(row)})
+		}
+	}
+	s.inRows = true
+	rows = s.narrow(n.args[0], rows)
+	s.inRows, alerts, count = false, alerts[:0], 0
+	for i, p := range rows {
+		if count++; i > 0 && rows[i-1].alert != p.alert {
+			count = 1
+		}
+		if count == n.least {
+			alerts = append(alerts, pick{alert: p.alert})
+		}
+	}
+	s.sparePicks.used--
+	return alerts
 }
 
-func bit(b bool) uint64 {
+func bit(b bool) int {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-func (s *Sieve) leaf(n *Node, user string) set {
-	switch {
-	case n.op == opRows:
-		table := s.batch.Tables[n.column.Table]
-		return s.where(func(alert int) bool { start, end := table.Rows(alert, user); return start < end })
-	case n.args[0].kind == kindText:
-		return s.testText(n)
-	}
-	defer func(used int) { s.usedNumbers = used }(s.usedNumbers)
-	x := s.number(n.args[0])
-	if x == nil {
-		return nil
-	} else if n.op == opNull || n.op == opNotNull {
-		return s.where(func(i int) bool { return math.IsNaN(x[i]) == (n.op == opNull) })
-	}
-	y := s.number(n.args[1])
-	if y == nil {
-		return nil
-	}
-	passed := s.scratchSet()
-	for i := range passed {
-		end := min(64*i+64, s.size)
-		passed[i] = compare(n.op, x[64*i:end], y[64*i:end])
-	}
-	return passed
-}
-
 // compare has a loop for each operator, so that none has a branch in it. NULL is NaN, and so passes none.
-func compare(op Op, x, y []float64) (word uint64) {
-	if op == Greater || op == AtLeast {
-		x, y = y, x
+func (s *Sieve) compare(n *Node, picks []pick) []pick {
+	used := s.spareNumbers.used
+	x, y := s.number(n.args[0], picks), s.number(n.args[1], picks)
+	if s.spareNumbers.used = used; x == nil || y == nil {
+		return picks
 	}
-	y = y[:len(x)]
-	switch op {
-	case Less, Greater:
-		for i := len(x) - 1; i >= 0; i-- {
-			word = word<<1 | bit(x[i] < y[i])
+	c, kept := n.comparison, 0
+	if c == Greater || c == AtLeast {
+		c, x, y = c.Reversed(), y, x
+	}
+	switch x, y = x[:len(picks)], y[:len(picks)]; c {
+	case Less:
+		for i, p := range picks {
+			picks[kept], kept = p, kept+bit(x[i] < y[i])
 		}
-	case AtMost, AtLeast:
-		for i := len(x) - 1; i >= 0; i-- {
-			word = word<<1 | bit(x[i] <= y[i])
+	case AtMost:
+		for i, p := range picks {
+			picks[kept], kept = p, kept+bit(x[i] <= y[i])
 		}
 	case Equal:
-		for i := len(x) - 1; i >= 0; i-- {
-			word = word<<1 | bit(x[i] == y[i])
+		for i, p := range picks {
+			picks[kept], kept = p, kept+bit(x[i] == y[i])
 		}
 	default:
-		for i := len(x) - 1; i >= 0; i-- {
-			word = word<<1 | bit(x[i] < y[i]) | bit(x[i] > y[i])
+		for i, p := range picks {
+			picks[kept], kept = p, kept+bit(x[i] < y[i])+bit(x[i] > y[i])
 		}
 	}
-	return word
+	return picks[:kept]
 }
 
-var orders = map[Op][3]bool{ // whether each holds for less, equal and greater
-	Equal: {false, true, false}, Unequal: {true, false, true}, Less: {true, false, false},
-	AtMost: {true, true, false}, Greater: {false, false, true}, AtLeast: {false, true, true},
-}
-
-func (s *Sieve) testText(n *Node) set {
-	x := s.text(n.args[0])
-	switch {
-	case x == nil:
-		return nil
-	case n.op == opNull || n.op == opNotNull:
-		return s.where(func(i int) bool { return x[i].IsNull() == (n.op == opNull) })
-	case n.op == opPrefix || n.op == opNotPrefix:
-		prefix := n.constant.Text()
-		return s.where(func(i int) bool { return !x[i].IsNull() && hasPrefix(x[i].Text(), prefix) == (n.op == opPrefix) })
-	}
-	holds, y := orders[n.op], n.args[1].constant.Text()
-	return s.where(func(i int) bool { return !x[i].IsNull() && holds[1+strings.Compare(x[i].Text(), y)] })
-}
-
-// hasPrefix folds only ASCII, as LIKE does.
-func hasPrefix(text, lower string) bool {
-	if len(text) < len(lower) {
-		return false
-	}
-	for i := range len(lower) {
-		if c := text[i]; c != lower[i] && (c < 'A' || c > 'Z' || c+'a'-'A' != lower[i]) {
-			return false
+// test puts a question to the picks one by one, and keeps the answers for other queries that ask it.
+func (s *Sieve) test(n *Node, picks []pick) []pick {
+	var known []verdict
+	if at := (verdictKey{key: n.key}); n.key != noKey {
+		if n.op == opHasRows {
+			at.viewer = s.batch.Tables[n.column.Table].Viewer(s.user)
 		}
+		known, _ = s.verdicts.get(at, len(s.everyone), func(fresh []verdict) bool { clear(fresh); return true })
 	}
-	return true
+	var ask func(pick) bool
+	kept := 0
+	for _, p := range picks {
+		answer := untested
+		if known != nil {
+			answer = known[p.alert]
+		}
+		if answer == untested {
+			if ask == nil {
+				ask = s.question(n)
+			}
+			if answer = failed + verdict(bit(ask(p))); known != nil {
+				known[p.alert] = answer
+			}
+		}
+		picks[kept], kept = p, kept+bit(answer == passed)
+	}
+	return picks[:kept]
+}
+
+func (s *Sieve) question(n *Node) func(pick) bool {
+	if n.op == opHasRows {
+		table := s.batch.Tables[n.column.Table]
+		return func(p pick) bool { start, end := table.Rows(int(p.alert), s.user); return start < end }
+	}
+	subject := s.reader(n.args[0])
+	return func(p pick) bool {
+		v, ok := subject(p)
+		if n.accepts == nil {
+			return !ok || v.IsNull()
+		}
+		return !ok || !v.IsNull() && n.accepts(v)
+	}
 }

@@ -7,108 +7,75 @@ import (
 	"github.com/skysieve/skysieve/internal/value"
 )
 
-func (s *Sieve) scratchNumbers() []float64 {
-	if s.usedNumbers == len(s.spareNumbers) {
-		s.spareNumbers = append(s.spareNumbers, make([]float64, s.size))
-	}
-	s.usedNumbers++
-	return s.spareNumbers[s.usedNumbers-1]
-}
-
-// number returns a node's value for each alert, with NaN for NULL, or nil if that cannot be had exactly.
-func (s *Sieve) number(n *Node) []float64 {
-	if known, ok := s.numbers[n.key]; ok {
-		return known
-	}
-	x := s.compute(n)
-	if n.kind == kindWhole && n.op != opConstant && slices.ContainsFunc(x, func(f float64) bool { return math.Abs(f) >= exact }) {
-		x = nil
-	}
-	if n.key != "" && len(s.numbers) < mostShared {
-		s.numbers[n.key] = slices.Clone(x)
-	}
-	return x
-}
-
-func (s *Sieve) compute(n *Node) []float64 {
-	out := s.scratchNumbers()
-	defer func(used int) { s.usedNumbers = used }(s.usedNumbers)
-	args := make([][]float64, 0, 2)
-	for _, arg := range n.args {
-		if args = append(args, s.number(arg)); args[len(args)-1] == nil {
-			return nil
+// number returns a node's value for each pick, with NaN for NULL, or nil if that cannot be had exactly.
+// The values must not be changed, and last until spareNumbers is given back.
+func (s *Sieve) number(n *Node, picks []pick) []float64 {
+	out := s.spareNumbers.take(len(picks))
+	if n.key != noKey {
+		column, hadRoom := s.numbers.get(n.key, len(s.everyone), func(fresh []float64) bool {
+			defer func(inRows bool) { s.inRows = inRows }(s.inRows)
+			s.inRows = false
+			return s.compute(n, s.everyone, fresh)
+		})
+		if hadRoom && (column == nil || len(picks) == len(column) && !s.inRows) {
+			return column
+		} else if hadRoom {
+			for i, p := range picks {
+				out[i] = column[p.alert]
+			}
+			return out
 		}
 	}
-	switch n.op {
-	case opConstant:
-		out[0] = n.constant.Real()
-		for filled := 1; filled < len(out); filled *= 2 {
-			copy(out[filled:], out[:filled])
-		}
-	case opColumn:
-		for i := range out {
-			out[i] = s.cell(n, i).Real()
-		}
-	case opCall:
-		return s.call(n, args, out)
-	case Abs:
-		for i, x := range args[0] {
-			out[i] = math.Abs(x)
-		}
-	case Sqrt:
-		for i, x := range args[0] {
-			out[i] = math.Sqrt(x)
-		}
-	default:
-		combine(n, args[0], args[1], out)
+	if !s.compute(n, picks, out) {
+		return nil
 	}
 	return out
 }
 
-// cell is NULL for an alert that has no row. Any value would do: the query joins that table, so it has no result.
-func (s *Sieve) cell(n *Node, alert int) value.Value {
-	table := s.batch.Tables[n.column.Table]
-	if start, end := table.Rows(alert, ""); start < end {
-		return table.Value(alert, start, n.column.Column)
+func (s *Sieve) compute(n *Node, picks []pick, out []float64) (ok bool) {
+	if n.op == opConstant {
+		fill(out, n.constant.Real())
+		return true
 	}
-	return value.Null
+	defer func(used int) { s.spareNumbers.used = used }(s.spareNumbers.used)
+	args := make([][]float64, 0, 5)
+	for _, arg := range n.args {
+		if args = append(args, s.number(arg, picks)); args[len(args)-1] == nil {
+			return false
+		}
+	}
+	switch {
+	case n.isStored():
+		for i, p := range picks {
+			out[i] = s.stored(n, p).Real()
+		}
+		ok = true
+	case n.op == opCall:
+		ok = s.call(n, args, picks, out)
+	case len(args) == 0:
+		ok = n.builtin.apply(call{}, nil, nil, out)
+	default:
+		ok = n.builtin.apply(call{s.tls, n.kind == kindWhole}, args[0], args[len(args)-1], out)
+	}
+	return ok && (n.kind == kindReal || !slices.ContainsFunc(out, func(f float64) bool { return math.Abs(f) >= exact }))
 }
 
-func combine(n *Node, x, y, out []float64) {
-	x, y = x[:len(out)], y[:len(out)]
-	switch n.op {
-	case Add:
-		for i := range out {
-			out[i] = x[i] + y[i]
-		}
-	case Subtract:
-		for i := range out {
-			out[i] = x[i] - y[i]
-		}
-	case Multiply:
-		for i := range out {
-			out[i] = x[i] * y[i]
-		}
-	default:
-		for i := range out {
-			switch {
-			case y[i] == 0 || math.IsNaN(x[i]) || math.IsNaN(y[i]):
-				out[i] = math.NaN()
-			case n.kind == kindReal:
-				out[i] = x[i] / y[i]
-			case n.op == Divide:
-				out[i] = float64(int64(x[i]) / int64(y[i]))
-			default:
-				out[i] = float64(int64(x[i]) % int64(y[i]))
-			}
+// stored is NULL for an alert that has no row. Any value would do: the query joins that table, so it has no result.
+func (s *Sieve) stored(n *Node, p pick) value.Value {
+	table, alert, row := s.batch.Tables[n.column.Table], int(p.alert), int(p.row)
+	if n.op == opColumn {
+		var end int
+		if row, end = table.Rows(alert, ""); row == end {
+			return value.Null
 		}
 	}
+	return table.Value(alert, row, n.column.Column)
 }
 
 // call gives a function the very values that SQLite would.
-func (s *Sieve) call(n *Node, args [][]float64, out []float64) []float64 {
+func (s *Sieve) call(n *Node, args [][]float64, picks []pick, out []float64) bool {
 	values := make([]value.Value, len(args))
-	for i := range out {
+	for i, p := range picks {
 		for j, arg := range args {
 			if values[j] = value.Real(arg[i]); n.args[j].kind == kindWhole && !values[j].IsNull() {
 				values[j] = value.Int(int64(arg[i]))
@@ -117,48 +84,56 @@ func (s *Sieve) call(n *Node, args [][]float64, out []float64) []float64 {
 		var result value.Value
 		var err error
 		if n.function.Clock != nil {
-			result = n.function.Clock(s.batch.Alerts[i].Clock)
+			result = n.function.Clock(s.batch.Alerts[p.alert].Clock)
 		} else {
 			result, err = n.function.Call(values)
 		}
-		if want := map[bool]value.Kind{true: value.KindInt, false: value.KindReal}[n.kind == kindWhole]; err != nil || !result.IsNull() && result.Kind() != want {
-			return nil
+		if err != nil || !n.kind.has(result) {
+			return false
 		}
 		out[i] = result.Real()
 	}
-	return out
+	return true
 }
 
-// text returns a column's value for each alert, folded if the node is a call, or nil if that fails.
-func (s *Sieve) text(n *Node) []value.Value {
-	if known, ok := s.texts[n.key]; ok {
-		return known
+func (k kind) has(v value.Value) bool {
+	switch v.Kind() {
+	case value.KindInt:
+		return k == kindWhole || k == kindMixed
+	case value.KindReal:
+		return k == kindReal || k == kindMixed
+	case value.KindText:
+		return k == kindText
 	}
-	out := make([]value.Value, s.size)
-	if n.op == opColumn {
-		for i := range out {
-			out[i] = s.cell(n, i)
-		}
-	} else {
-		out = fold(n, s.text(n.args[0]), out)
-	}
-	if len(s.texts) < mostShared {
-		s.texts[n.key] = out
-	}
-	return out
+	return v.IsNull()
 }
 
-func fold(n *Node, texts, out []value.Value) []value.Value {
-	values := make([]value.Value, len(n.args))
-	for i, text := range texts {
-		for j, arg := range n.args {
-			values[j] = arg.constant
+// reader returns a way to get a column's value for a pick, folded if the node is a call. That may fail.
+func (s *Sieve) reader(n *Node) func(pick) (value.Value, bool) {
+	read := func(p pick) (value.Value, bool) { return s.stored(n, p), true }
+	if n.op == opCall {
+		args := make([]value.Value, len(n.args))
+		for i, arg := range n.args {
+			args[i] = arg.constant
 		}
-		values[0] = text
-		var err error
-		if out[i], err = n.function.Call(values); err != nil || !out[i].IsNull() && out[i].Kind() != value.KindText {
-			return nil
+		read = func(p pick) (value.Value, bool) {
+			args[0] = s.stored(n.args[0], p)
+			folded, err := n.function.Call(args)
+			return folded, err == nil && kindText.has(folded)
 		}
 	}
-	return out
+	if n.key == noKey {
+		return read
+	}
+	column, _ := s.values.get(n.key, len(s.everyone), func(fresh []value.Value) bool {
+		ok := true
+		for i := 0; i < len(fresh) && ok; i++ {
+			fresh[i], ok = read(s.everyone[i])
+		}
+		return ok
+	})
+	if column == nil {
+		return read
+	}
+	return func(p pick) (value.Value, bool) { return column[p.alert], true }
 }

@@ -3,7 +3,6 @@
 package reference
 
 import (
-	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -63,22 +62,6 @@ func (s *Shelf[T]) Add(owner string, id int64, content T) {
 	(*s)[owner] = append((*s)[owner], numbered[T]{id, content})
 }
 
-func (s Shelf[T]) seenBy(user string) iter.Seq[numbered[T]] {
-	return func(yield func(numbered[T]) bool) {
-		shelves := [2][]numbered[T]{s[""]}
-		if user != "" {
-			shelves[1] = s[user]
-		}
-		for _, shelf := range shelves {
-			for _, n := range shelf {
-				if !yield(n) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func (s Shelf[T]) has(id string) bool {
 	for _, shelf := range s {
 		for _, n := range shelf {
@@ -112,4 +95,20 @@ func (d *Data) Has(name Name) bool {
 	default:
 		return d.TNS != nil
 	}
+}
+
+func (d *Data) owns(kind Kind, owner string) bool {
+	switch kind {
+	case Watchlist:
+		return len(d.Watchlists[owner]) > 0
+	case Watchmap:
+		return len(d.Watchmaps[owner]) > 0
+	case Annotator:
+		for _, topic := range d.Annotators {
+			if topic.Owner == owner {
+				return true
+			}
+		}
+	}
+	return false
 }

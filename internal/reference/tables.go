@@ -37,13 +37,20 @@ func AddTables(stream *catalog.Stream, positions ...Position) {
 
 type addRow = func(row ...value.Value)
 
+func owns(kind Kind) func(reference any, owner string) bool {
+	return func(reference any, owner string) bool {
+		d, _ := reference.(*Data)
+		return d != nil && d.owns(kind, owner)
+	}
+}
+
 // near returns a lookup by position.
-func (s *survey) near(find func(d *Data, user string, object value.Value, ra, dec float64, add addRow)) *catalog.Lookup {
-	return &catalog.Lookup{Reads: s.reads, Find: func(a catalog.Alert, user string, add addRow) {
+func (s *survey) near(kind Kind, find func(d *Data, owner string, object value.Value, ra, dec float64, add addRow)) *catalog.Lookup {
+	return &catalog.Lookup{Reads: s.reads, Owns: owns(kind), Find: func(a catalog.Alert, owner string, add addRow) {
 		d, _ := a.Reference().(*Data)
 		for i := 0; d != nil && i < len(s.positions); i++ {
 			if ra, dec := a.Column(s.positions[i].RA).First(), a.Column(s.positions[i].Dec).First(); !ra.IsNull() && !dec.IsNull() {
-				find(d, user, a.Column(s.objectRef).First(), ra.Real(), dec.Real(), add)
+				find(d, owner, a.Column(s.objectRef).First(), ra.Real(), dec.Real(), add)
 				return
 			}
 		}
@@ -60,8 +67,8 @@ func (s *survey) watchlistHits() *catalog.Table {
 			{Name: "arcsec", Type: value.Float, Doc: "The angle from the cone's centre to the object [arcsec]."},
 			{Name: "name", Type: value.Text, Doc: "The cone's name."},
 		},
-		Lookup: s.near(func(d *Data, user string, object value.Value, ra, dec float64, add addRow) {
-			for list := range d.Watchlists.seenBy(user) {
+		Lookup: s.near(Watchlist, func(d *Data, owner string, object value.Value, ra, dec float64, add addRow) {
+			for _, list := range d.Watchlists[owner] {
 				list.Content.Hits(ra, dec, func(i int, arcsec float64) {
 					add(object, value.Int(list.ID), value.Int(int64(i+1)), value.Real(arcsec), value.String(list.Content.Cone(i).Name))
 				})
@@ -74,8 +81,8 @@ func (s *survey) areaHits() *catalog.Table {
 	return &catalog.Table{
 		Name: Tables[Watchmap], Doc: "A row for each of your watchmaps, and the public ones, that holds the object.",
 		Columns: []catalog.Column{s.object, {Name: "ar_id", Type: value.Integer, Doc: "The watchmap's number."}},
-		Lookup: s.near(func(d *Data, user string, object value.Value, ra, dec float64, add addRow) {
-			for m := range d.Watchmaps.seenBy(user) {
+		Lookup: s.near(Watchmap, func(d *Data, owner string, object value.Value, ra, dec float64, add addRow) {
+			for _, m := range d.Watchmaps[owner] {
 				if m.Content.Contains(ra, dec) {
 					add(object, value.Int(m.ID))
 				}
@@ -113,14 +120,14 @@ func (s *survey) annotations() *catalog.Table {
 			{Name: "classdict", Type: value.JSON, Doc: "Whatever else the annotator says."},
 			{Name: "url", Type: value.Text, Doc: "Where to read more."},
 		},
-		Lookup: &catalog.Lookup{Reads: []string{s.objectRef}, Find: func(a catalog.Alert, user string, add addRow) {
+		Lookup: &catalog.Lookup{Reads: []string{s.objectRef}, Owns: owns(Annotator), Find: func(a catalog.Alert, owner string, add addRow) {
 			d, _ := a.Reference().(*Data)
 			if d == nil || d.Annotations == nil {
 				return
 			}
 			object := a.Column(s.objectRef).First()
 			d.Annotations.Each(object.Text(), func(id int64, n annotation.Annotation) {
-				if topic, ok := d.Annotators[n.Topic]; ok && (topic.Owner == "" || topic.Owner == user) {
+				if topic, ok := d.Annotators[n.Topic]; ok && topic.Owner == owner {
 					add(value.Int(id), object, value.String(topic.Name), value.String(n.Version), timestamp(n.Time),
 						value.String(n.Classification), value.String(n.Explanation), value.String(cmp.Or(n.Classdict, "{}")), value.String(n.URL))
 				}
@@ -133,7 +140,7 @@ func (s *survey) crossmatchTNS() *catalog.Table {
 	return &catalog.Table{
 		Name: Tables[TNS], Doc: "The nearest entry of the Transient Name Server within 3 arcsec of the object.", Single: true,
 		Columns: tnsColumns,
-		Lookup: s.near(func(d *Data, _ string, _ value.Value, ra, dec float64, add addRow) {
+		Lookup: s.near(TNS, func(d *Data, _ string, _ value.Value, ra, dec float64, add addRow) {
 			if d.TNS == nil {
 				return
 			}

@@ -63,7 +63,11 @@ var calls = sync.OnceValue(func() map[string]call {
 func Functions() []*catalog.Function {
 	var functions []*catalog.Function
 	for _, name := range slices.Sorted(maps.Keys(calls())) {
-		functions = append(functions, &catalog.Function{Name: Prefix + name, Arity: -1, Call: guarded(calls()[name]), Hidden: true, Folds: name == "key" || name == "fold"})
+		f := &catalog.Function{Name: Prefix + name, Arity: -1, Call: guarded(calls()[name]), Hidden: true, Folds: name == "key" || name == "fold"}
+		if name == "round" || name == "truncate" {
+			f.Returns = value.Double
+		}
+		functions = append(functions, f)
 	}
 	for _, name := range slices.Sorted(maps.Keys(clocks)) {
 		functions = append(functions, &catalog.Function{Name: Prefix + name, Clock: clocks[name], Hidden: true})

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/batch"
+)
+
+const (
+	// ownerShare is how many filters' time limits one owner has. Otherwise many filters, each just within its own, could stall everyone.
+	ownerShare = 3
+	// An outcome is delivered early when it reaches outcomeBytes, so that memory does not grow with the number of filters.
+	outcomeBytes = 16 << 20
+)
+
+// pass is one run of all filters over a batch.
+type pass struct {
+	*Engine
+	batch    *batch.Batch
+	alerts   []batch.Alert // a copy, which outlasts the batch
+	out      *Outcome
+	payloads payloads
+	spent    []time.Duration // by owner
+
+	// The clock is read once for each filter, since for most that is a good part of their cost.
+	started     time.Time
+	lap, costly time.Duration
+}
+
+func (e *Engine) pass(b *batch.Batch, out *Outcome) error {
+	e.sieve.Begin(b)
+	p := &pass{Engine: e, batch: b, alerts: slices.Clone(b.Alerts), out: out, payloads: payloads{batch: b}, spent: make([]time.Duration, e.owners)}
+	p.started, p.costly, out.Runs = time.Now(), b.Costly, make([]Run, 0, len(e.filters))
+	for _, c := range e.filters {
+		if err := p.run(c); err != nil {
+			return err
+		}
+	}
+	return p.deliver()
+}
+
+func (p *pass) run(c *compiled) error {
+	failure := batch.Failure{Err: c.err}
+	if limit := ownerShare * p.opts.TimeLimit; c.owner != 0 && p.spent[c.owner] > limit && c.err == nil {
+		failure = batch.Failure{Err: fmt.Errorf("its owner's filters together reached their time limit of %s for one batch", limit), Overran: true}
+	}
+	if failure.Err != nil {
+		failure.Alerts = p.sieve.Candidates(nil, "")
+		return p.take(c, len(p.alerts), batch.Answer{Failures: []batch.Failure{failure}})
+	}
+	if candidates := p.sieve.Candidates(c.condition, c.user); len(candidates) > 0 {
+		return p.ask(c, candidates)
+	}
+	return p.take(c, len(p.alerts), batch.Answer{})
+}
+
+func (p *pass) ask(c *compiled, candidates []int) error {
+	seen := len(p.alerts)
+	for part := range c.query.Run(p.batch, candidates, p.opts.TimeLimit) {
+		if err := p.take(c, seen, part); err != nil {
+			return err
+		}
+		seen = 0
+	}
+	return nil
+}
+
+// take adds a filter's answer, or a part of it, to the outcome, and charges the filter for the time since the last.
+func (p *pass) take(c *compiled, seen int, answer batch.Answer) error {
+	p.out.add(c.Filter, p.alerts, p.payloads.attach(c.payload, answer))
+	took := time.Since(p.started) - p.lap
+	p.out.Runs = append(p.out.Runs, Run{Filter: c.Filter, Alerts: seen, Time: took})
+	p.spent[c.owner] += took - (p.batch.Costly - p.costly)
+	if p.lap, p.costly = p.lap+took, p.batch.Costly; p.out.bytes < outcomeBytes {
+		return nil
+	}
+	err := p.deliver()
+	p.out, p.payloads.rendered, p.lap = &Outcome{}, nil, time.Since(p.started)
+	return err
+}
+
+// deliver puts the results in the order of the input, so that it too is the same at any batch size.
+func (p *pass) deliver() error {
+	places := make([]int, len(p.alerts)+1)
+	for i := range p.out.Results {
+		places[p.out.Results[i].order+1]++
+	}
+	for i := range p.alerts {
+		places[i+1] += places[i]
+	}
+	sorted := make([]Result, len(p.out.Results))
+	for _, r := range p.out.Results {
+		sorted[places[r.order]] = r
+		places[r.order]++
+	}
+	p.out.Results = sorted
+	return p.sink(p.out)
+}
