@@ -79,7 +79,7 @@ type Config struct {
 
 	// A batch is cut at BatchSize alerts, BatchBytes of input, or BatchWait after its first record.
 	BatchSize  int           `envconfig:"SKYSIEVE_BATCH_SIZE" default:"1000"`
-	BatchBytes int           `envconfig:"SKYSIEVE_BATCH_BYTES" default:"67108864"`
+	BatchBytes int           `envconfig:"SKYSIEVE_BATCH_BYTES" default:"16777216"`
 	BatchWait  time.Duration `envconfig:"SKYSIEVE_BATCH_WAIT" default:"20ms"`
 	// RefusalGrace is how long a filter's topic may refuse results before the filter is suspended.
 	RefusalGrace time.Duration `envconfig:"SKYSIEVE_REFUSAL_GRACE" default:"10s"`

@@ -25,7 +25,7 @@ const noticesAtOnce = 500
 // Workers could publish to NATS themselves, but then an outage of NATS would stop the filtering,
 // or lose notifications. Here it only makes the relay wait.
 func Relay(ctx context.Context, cluster *kafka.Cluster, js jetstream.JetStream, log *slog.Logger) error {
-	consumer, err := cluster.Consumer("relay", "^"+regexp.QuoteMeta(kafka.NoticesTopic)+"$")
+	consumer, err := cluster.Consumer("relay", kgo.ConsumeTopics(kafka.NoticesTopic))
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func Relay(ctx context.Context, cluster *kafka.Cluster, js jetstream.JetStream, 
 				return nil
 			}
 			fault.Point(fault.Notified)
-			_, _ = consumer.Commit(ctx, notices) // a plain consumer's cannot fail
+			_, _ = consumer.Commit(ctx) // a plain consumer's cannot fail
 		}
 		for _, gap := range consumer.Gaps() {
 			log.Error("Kafka deleted notices before they reached NATS", "gap", gap.String())

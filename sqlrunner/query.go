@@ -20,12 +20,13 @@ const prepareLimit = 5 * time.Second
 
 // Query is a prepared statement.
 type Query struct {
-	runner  *Runner
-	stmt    uintptr
-	flat    bool
-	user    string
-	reads   catalog.Needs
-	columns []outputColumn
+	runner    *Runner
+	stmt      uintptr
+	flat      bool
+	user      string
+	reads     catalog.Needs
+	columns   []outputColumn
+	allowance int64
 }
 
 type outputColumn struct {
@@ -50,7 +51,8 @@ func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
 		}
 		return nil, p.Explain(failure.message, failure.offset)
 	}
-	r.queries[q] = true
+	r.queries[q], q.allowance = true, min(int64(sqlite.Xsqlite3_stmt_status(r.tls, q.stmt, sqlite.SQLITE_STMTSTATUS_MEMUSED, 0)), statementAllowance)
+	raiseHeapLimit(r.tls, q.allowance)
 	if err := q.nameColumns(p); err != nil {
 		q.Close()
 		return nil, err
@@ -113,7 +115,8 @@ func (q *Query) Reads() catalog.Needs { return q.reads }
 // Close frees the statement.
 func (q *Query) Close() {
 	sqlite.Xsqlite3_finalize(q.runner.tls, q.stmt)
-	q.stmt = 0
+	raiseHeapLimit(q.runner.tls, -q.allowance)
+	q.stmt, q.allowance = 0, 0
 	delete(q.runner.queries, q)
 }
 

@@ -16,8 +16,25 @@ import (
 // This file is the thin layer over SQLite's C interface. The database/sql driver will not do:
 // it can cancel a query only until its first row, and it allocates for every value.
 
-// maxHeap bounds the memory of all of SQLite in the process. Batches live outside it.
-const maxHeap = 256 << 20
+const (
+	// maxHeap bounds the memory of all of SQLite in the process. Batches live outside it.
+	maxHeap = 256 << 20
+	// So does this much of each statement, or else the number of filters and of cores would decide what a query may use.
+	statementAllowance = 32 << 10
+)
+
+var heapLimit struct {
+	sync.Mutex
+	bytes int64
+}
+
+func raiseHeapLimit(tls *libc.TLS, by int64) {
+	heapLimit.Lock()
+	defer heapLimit.Unlock()
+	heapLimit.bytes += by
+	sqlite.Xsqlite3_hard_heap_limit64(tls, heapLimit.bytes)
+	sqlite.Xsqlite3_soft_heap_limit64(tls, heapLimit.bytes) // which the hard one only lowers
+}
 
 var setUp = sync.OnceValue(func() error {
 	tls := libc.NewTLS()
@@ -29,7 +46,7 @@ var setUp = sync.OnceValue(func() error {
 		sqlite.Xsqlite3_initialize(tls) != sqlite.SQLITE_OK {
 		return errors.New("SQLite was started before its memory could be limited")
 	}
-	sqlite.Xsqlite3_hard_heap_limit64(tls, maxHeap)
+	raiseHeapLimit(tls, maxHeap)
 	return nil
 })
 

@@ -1,14 +1,18 @@
 package worker
 
 import (
+	"sync"
+
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
 )
 
-// filterSet follows the registry's active filters on one stream.
+// filterSet follows the registry's active filters on one stream. It is safe for concurrent use.
 type filterSet struct {
+	mu       sync.Mutex
+	filters  []*engine.Filter
 	stream   *catalog.Stream
 	declared *registry.Stream // nil for a built-in stream
 	seen     *registry.Snapshot
@@ -43,11 +47,12 @@ func (s *filterSet) current(now *registry.Snapshot) bool {
 	return stored != nil && *stored == *s.declared
 }
 
-// update returns the filters to run, if they may have changed. One that was there
-// before keeps its address, and so the engine does not compile it again.
-func (s *filterSet) update(now *registry.Snapshot) (filters []*engine.Filter, changed bool) {
+// at returns the filters to run. One that was there before keeps its address, and so the engine does not compile it again.
+func (s *filterSet) at(now *registry.Snapshot) (filters []*engine.Filter) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if now == s.seen {
-		return nil, false
+		return s.filters
 	}
 	known, conducts := map[filterState]*engine.Filter{}, map[*engine.Filter]*conduct{}
 	for _, f := range source.Readers(now, s.stream, s.declared) {
@@ -66,6 +71,6 @@ func (s *filterSet) update(now *registry.Snapshot) (filters []*engine.Filter, ch
 			conducts[filter] = &conduct{record: f}
 		}
 	}
-	s.seen, s.known, s.conduct = now, known, conducts
-	return filters, true
+	s.seen, s.filters, s.known, s.conduct = now, filters, known, conducts
+	return filters
 }

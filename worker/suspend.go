@@ -36,6 +36,8 @@ type suspension struct {
 
 // judge takes note of an outcome, and returns the filters that it suspends.
 func (s *filterSet) judge(o *engine.Outcome, log *slog.Logger) (suspended []*engine.Filter) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	failures := map[*engine.Filter][]engine.Failure{}
 	for _, f := range o.Failures {
 		failures[f.Filter] = append(failures[f.Filter], f)
@@ -44,7 +46,7 @@ func (s *filterSet) judge(o *engine.Outcome, log *slog.Logger) (suspended []*eng
 		c, failed := s.conduct[run.Filter], failures[run.Filter]
 		delete(failures, run.Filter) // a filter may have several runs
 		version := filterVersion{run.Filter.UID, run.Filter.Version}
-		if c.record.Suspended != nil || s.unstored[version] != nil {
+		if c == nil || c.record.Suspended != nil || s.unstored[version] != nil {
 			continue
 		}
 		if len(failed) > 0 && time.Since(c.logged) > time.Minute {
@@ -93,6 +95,8 @@ var errMended = errors.New("the filter has been changed meanwhile")
 
 // storeSuspensions tells the other workers, and the owners. While NATS is away it fails at once, and is tried at the next batch.
 func (s *filterSet) storeSuspensions(ctx context.Context, reg *registry.Registry, log *slog.Logger) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for version, pending := range s.unstored {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		_, err := reg.ChangeFilter(ctx, pending.filter.Owner, pending.filter.Name, func(f *registry.Filter) (*registry.Filter, error) {

@@ -2,156 +2,172 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"iter"
+	"math"
 	"runtime"
-
-	"golang.org/x/sync/errgroup"
+	"slices"
+	"sync"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
 )
 
-const (
-	// mostLanes is about where one reader of files can no longer keep the lanes busy.
-	mostLanes = 4
-	// mostStatements bounds the filters times the lanes, since each lane compiles them all into SQLite's one heap.
-	mostStatements = 20_000
-)
+// mostLanes bounds memory on a large machine, where one reader and one writer could not keep more busy.
+const mostLanes = 16
 
-// Pool runs filters over batches on several cores, and gives the outcomes in the order of the input.
+// Load is the input of one batch.
+type Load struct {
+	// Filters are not compiled again while they are the same.
+	Filters  []*Filter
+	Messages []batch.Message
+	// Unreadable are passed on in the outcome.
+	Unreadable []Unreadable
+
+	bytes int
+}
+
+// Add appends a message, or, with an error, one that could not be read.
+func (l *Load) Add(m batch.Message, err error) {
+	if l.bytes += len(m.Value); err != nil {
+		l.Unreadable = append(l.Unreadable, Unreadable{m, err})
+	} else {
+		l.Messages = append(l.Messages, m)
+	}
+}
+
+// Room returns how many more messages the load may take.
+func (l *Load) Room(limits batch.Limits) int {
+	if l.bytes >= limits.Bytes {
+		return 0
+	}
+	return max(limits.Alerts-len(l.Messages)-len(l.Unreadable), 0)
+}
+
+// Pool filters loads on every core, and gives the outcomes in the order of the input.
+//
+// It adds a lane only when all are busy, and then prefers the one that was used last.
+// So a quiet stream compiles its filters once, however many cores there are.
 type Pool struct {
-	lanes  []*lane
-	limits batch.Limits
+	stream *catalog.Stream
+	opts   Options
+	// seats has an item for each lane that is at work.
+	seats chan struct{}
+
+	mu   sync.Mutex
+	idle []*lane
 }
 
 type lane struct {
-	engine *Engine
-	sink   func(*Outcome) error
+	engine   *Engine
+	filters  []*Filter
+	outcomes chan<- *Outcome
+	stop     <-chan struct{}
 }
 
-// load is the messages of one batch, and the way back for what they give.
-type load struct {
-	messages []batch.Message
-	unread   []Unreadable
+// job is a load's way back. err is set by the time that outcomes is closed.
+type job struct {
 	outcomes chan *Outcome
+	err      error
 }
 
-// NewPool returns a pool with its filters set.
-func NewPool(stream *catalog.Stream, opts Options, filters []*Filter) (*Pool, error) {
-	p := &Pool{limits: opts.Limits}
-	for range max(min(runtime.GOMAXPROCS(0), mostLanes, mostStatements/max(len(filters), 1)), 1) {
-		l := &lane{}
-		var err error
-		if l.engine, err = New(stream, opts, func(o *Outcome) error { return l.sink(o) }); err == nil {
-			p.lanes = append(p.lanes, l)
-			err = l.engine.SetFilters(filters)
-		}
-		if err != nil {
-			p.Close()
-			return nil, err
-		}
-	}
-	return p, nil
+// NewPool returns a pool for a stream.
+func NewPool(stream *catalog.Stream, opts Options) *Pool {
+	opts.Limits.Bytes = math.MaxInt // loads are cut already
+	return &Pool{stream: stream, opts: opts, seats: make(chan struct{}, min(runtime.GOMAXPROCS(0), mostLanes))}
 }
 
 // Close frees the pool's engines.
 func (p *Pool) Close() {
-	for _, l := range p.lanes {
+	for _, l := range p.idle {
 		l.engine.Close()
 	}
 }
 
-// Run filters messages, and hands each outcome to sink, one at a time. A message that comes with an error is unreadable for that reason.
-func (p *Pool) Run(ctx context.Context, messages iter.Seq2[batch.Message, error], sink func(*Outcome) error) error {
-	tasks, ctx := errgroup.WithContext(ctx)
-	// Each load goes down both: to whichever lane is free, and to the sink in its turn.
-	todo, inOrder := make(chan *load), make(chan *load, len(p.lanes))
-	tasks.Go(func() error {
-		defer close(todo)
-		defer close(inOrder)
-		for next := range p.loads(messages) {
-			if err := errors.Join(send(ctx, inOrder, next), send(ctx, todo, next)); err != nil {
+// Run reads loads on a goroutine of its own, and hands each outcome to sink on the caller's. The end of ctx ends only
+// the waits for input and for schemas: what has been read is still filtered. After an error the pool can only be closed.
+func (p *Pool) Run(ctx context.Context, loads func(context.Context) iter.Seq[*Load], sink func(*Outcome) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	jobs, stop := make(chan *job, cap(p.seats)), make(chan struct{})
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer cancel()
+	defer close(stop)
+	tasks.Go(func() {
+		defer close(jobs)
+		for load := range loads(ctx) {
+			// Seats are taken in order, so the job that the sink waits for always has one.
+			next := &job{outcomes: make(chan *Outcome, 1)}
+			if !send(jobs, next, stop) || !send(p.seats, struct{}{}, stop) {
+				return
+			}
+			tasks.Go(func() {
+				next.err = p.filter(ctx, load, next.outcomes, stop)
+				<-p.seats
+				close(next.outcomes)
+			})
+		}
+	})
+	for next := range jobs {
+		for o := range next.outcomes {
+			if err := sink(o); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
-	for _, l := range p.lanes {
-		tasks.Go(func() error {
-			for next := range todo {
-				if err := l.filter(ctx, next); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	tasks.Go(func() error {
-		for next := range inOrder {
-			if err := next.drain(ctx, sink); err != nil {
-				return err
-			}
+		if next.err != nil {
+			return next.err
 		}
-		return nil
-	})
-	return tasks.Wait()
+	}
+	return nil
 }
 
-// loads cuts at a quarter of a batch's bytes, since several loads are in memory at once.
-func (p *Pool) loads(messages iter.Seq2[batch.Message, error]) iter.Seq[*load] {
-	return func(yield func(*load) bool) {
-		next, bytes := &load{outcomes: make(chan *Outcome, 1)}, 0
-		for m, err := range messages {
-			if bytes += len(m.Value); err != nil {
-				next.unread = append(next.unread, Unreadable{m, err})
-			} else {
-				next.messages = append(next.messages, m)
-			}
-			if len(next.messages)+len(next.unread) >= p.limits.Alerts || bytes >= p.limits.Bytes/4 {
-				if !yield(next) {
-					return
-				}
-				next, bytes = &load{outcomes: make(chan *Outcome, 1)}, 0
-			}
-		}
-		yield(next)
-	}
-}
-
-func send[T any](ctx context.Context, to chan<- T, item T) error {
+func send[T any](to chan<- T, item T, stop <-chan struct{}) bool {
 	select {
 	case to <- item:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+		return true
+	case <-stop:
+		return false
 	}
 }
 
-func (l *lane) filter(ctx context.Context, next *load) error {
-	defer close(next.outcomes)
-	l.sink = func(o *Outcome) error { return send(ctx, next.outcomes, o) }
-	l.engine.unreadable = next.unread
-	for i, m := range next.messages {
+func (p *Pool) filter(ctx context.Context, load *Load, outcomes chan<- *Outcome, stop <-chan struct{}) error {
+	l, err := p.take()
+	if err != nil {
+		return err
+	}
+	defer p.giveBack(l)
+	if l.outcomes, l.stop = outcomes, stop; !slices.Equal(l.filters, load.Filters) {
+		l.filters = load.Filters
+		_ = l.engine.SetFilters(l.filters) // one that does not compile is reported as a failure on each batch
+	}
+	l.engine.unreadable = load.Unreadable
+	for i, m := range load.Messages {
 		if err := l.engine.Add(ctx, m); err != nil {
 			return err
 		}
-		next.messages[i] = batch.Message{}
+		load.Messages[i] = batch.Message{}
 	}
 	return l.engine.Flush()
 }
 
-func (l *load) drain(ctx context.Context, sink func(*Outcome) error) error {
-	for {
-		select {
-		case o, more := <-l.outcomes:
-			if !more {
-				return nil
-			} else if err := sink(o); err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+func (p *Pool) take() (l *lane, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.idle); n > 0 {
+		l, p.idle = p.idle[n-1], p.idle[:n-1]
+		return l, nil
 	}
+	l = &lane{}
+	l.engine, err = New(p.stream, p.opts, func(o *Outcome) error {
+		if !send(l.outcomes, o, l.stop) {
+			return context.Canceled
+		}
+		return nil
+	})
+	return l, err
+}
+
+func (p *Pool) giveBack(l *lane) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, l)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -36,7 +38,7 @@ type Consumer struct {
 	begun   bool
 	stale   bool
 
-	next     map[partition]int64 // after the last record polled since Release
+	last     map[partition]*kgo.Record // polled since Release, without its contents
 	gaps     batch.Ranges
 	assigned assignment
 }
@@ -46,9 +48,15 @@ type partition struct {
 	id    int32
 }
 
-// Consumer joins the named group, to read the topics that match a pattern.
-func (c *Cluster) Consumer(name, pattern string, opts ...kgo.Opt) (*Consumer, error) {
-	consumer := c.newConsumer(name, pattern, append(opts, kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll()))
+// Matching has a consumer read the topics that match a pattern, other than skysieve's own.
+// To find new ones it has to list all topics, again and again, which is not cheap when each filter has one.
+func Matching(pattern string) []kgo.Opt {
+	return []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern), kgo.ConsumeExcludeTopics(OwnTopics)}
+}
+
+// Consumer joins the named group. The options say which topics it reads.
+func (c *Cluster) Consumer(name string, opts ...kgo.Opt) (*Consumer, error) {
+	consumer := c.newConsumer(name, append(opts, kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll()))
 	var err error
 	consumer.client, err = c.Client(consumer.opts...)
 	return consumer, err
@@ -56,9 +64,9 @@ func (c *Cluster) Consumer(name, pattern string, opts ...kgo.Opt) (*Consumer, er
 
 // Transactor is as Consumer, but commits its offsets in one transaction with what its Client produces.
 // If the process dies, readers of those topics wait until the transaction has been open for timeout.
-func (c *Cluster) Transactor(name, pattern string, timeout time.Duration, opts ...kgo.Opt) (*Consumer, error) {
+func (c *Cluster) Transactor(name string, timeout time.Duration, opts ...kgo.Opt) (*Consumer, error) {
 	// The group's generation fences a former owner, so the id need not outlive the client.
-	consumer := c.newConsumer(name, pattern, append(opts, kgo.TransactionalID(c.Group(name)+"-"+rand.Text()), kgo.TransactionTimeout(timeout)))
+	consumer := c.newConsumer(name, append(opts, kgo.TransactionalID(c.Group(name)+"-"+rand.Text()), kgo.TransactionTimeout(timeout)))
 	opts, err := c.options(consumer.opts)
 	if err != nil {
 		return nil, err
@@ -69,14 +77,13 @@ func (c *Cluster) Transactor(name, pattern string, timeout time.Duration, opts .
 	return consumer, err
 }
 
-func (c *Cluster) newConsumer(name, pattern string, opts []kgo.Opt) *Consumer {
-	consumer := &Consumer{group: c.Group(name), log: c.log, next: map[partition]int64{}}
+func (c *Cluster) newConsumer(name string, opts []kgo.Opt) *Consumer {
+	consumer := &Consumer{group: c.Group(name), log: c.log, last: map[partition]*kgo.Record{}}
 	var life context.Context
 	life, consumer.abandon = context.WithCancel(context.Background())
 	consumer.opts = append([]kgo.Opt{
 		kgo.WithContext(life),
 		kgo.ConsumerGroup(consumer.group),
-		kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern),
 		kgo.MetadataMaxAge(discoverEvery),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.SessionTimeout(c.session), kgo.HeartbeatInterval(c.session / 10),
@@ -98,13 +105,22 @@ func (c *Consumer) Poll(ctx context.Context, limit int) []*kgo.Record {
 		}
 		// Transactions and compaction also leave holes. Only one below the start of the log has been deleted.
 		at := partition{p.Topic, p.Partition}
-		expected, kept := max(committed[p.Topic][p.Partition].Offset, c.next[at]), min(p.LogStartOffset, p.Records[0].Offset)
+		expected, kept := committed[p.Topic][p.Partition].Offset, min(p.LogStartOffset, p.Records[0].Offset)
+		if before := c.last[at]; before != nil {
+			expected = max(expected, before.Offset+1)
+		}
 		if expected > 0 && expected < kept {
 			c.gaps = append(c.gaps, batch.Range{Topic: p.Topic, Partition: p.Partition, First: expected, Last: kept - 1})
 		}
-		c.next[at] = p.Records[len(p.Records)-1].Offset + 1
+		last := p.Records[len(p.Records)-1]
+		c.last[at] = &kgo.Record{Topic: p.Topic, Partition: p.Partition, Offset: last.Offset, LeaderEpoch: last.LeaderEpoch}
 	})
 	return fetches.Records()
+}
+
+// Fetched is as Poll, but does not wait.
+func (c *Consumer) Fetched(limit int) []*kgo.Record {
+	return c.Poll(nil, limit) //nolint:staticcheck // this is how the client is told not to wait
 }
 
 // Gaps returns the offsets, before the records polled since Release, that were deleted before anyone read them.
@@ -123,7 +139,7 @@ func poll(ctx context.Context, client *kgo.Client, limit int, log *slog.Logger, 
 		}
 		log.Warn("fetch failed", "topic", topic, "partition", partition, "error", err)
 	})
-	if failed && fetches.NumRecords() == 0 {
+	if failed && fetches.NumRecords() == 0 && ctx != nil {
 		Pause(ctx, 500*time.Millisecond)
 	}
 	return fetches
@@ -151,9 +167,9 @@ func (c *Consumer) Begin() (*kgo.Client, error) {
 	return c.client, nil
 }
 
-// Commit commits the offsets after records, which must be all that were polled. It reports whether what was produced
+// Commit commits the offsets after all records that were polled. It reports whether what was produced
 // for them stands. That is false if a transaction was aborted, and the records then come again. An error is the consumer's end.
-func (c *Consumer) Commit(ctx context.Context, records []*kgo.Record) (kept bool, err error) {
+func (c *Consumer) Commit(ctx context.Context) (kept bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commitFor)
 	defer cancel()
 	if c.session != nil {
@@ -164,8 +180,8 @@ func (c *Consumer) Commit(ctx context.Context, records []*kgo.Record) (kept bool
 		return kept, nil
 	}
 	// A later commit covers these records too, or else their next owner reads them again. Neither loses anything.
-	if len(records) > 0 {
-		if err := c.client.CommitRecords(ctx, records...); err != nil {
+	if len(c.last) > 0 {
+		if err := c.client.CommitRecords(ctx, slices.Collect(maps.Values(c.last))...); err != nil {
 			c.log.Warn("commit failed; some results may be repeated", "error", err)
 		}
 	}
@@ -175,7 +191,7 @@ func (c *Consumer) Commit(ctx context.Context, records []*kgo.Record) (kept bool
 // Release lets the group move partitions. All that was polled must have been dealt with. An error is the consumer's end.
 func (c *Consumer) Release() error {
 	c.client.AllowRebalance()
-	clear(c.next)
+	clear(c.last)
 	if c.gaps = nil; c.stale {
 		return errors.New("a topic was deleted")
 	}

@@ -17,19 +17,23 @@ const CarryFor = time.Second
 // Book writes up one stream's batches. It is not safe for concurrent use.
 type Book struct {
 	stream string
-	// open and status are of the batch in hand.
+	// open, runs and status are of the batch in hand. Only a filter that matched or failed has an entry.
 	open   map[string]*entry
+	runs   [][]engine.Run
 	status *StreamStatus
 	// carried is what earlier batches have yet to write.
-	carried      map[string]Account
+	carried      map[string]*effort
 	carriedSince time.Time
 	sentCarried  bool
 	filled       []string // already written
 }
 
+// effort is the part of an account that every batch adds to.
+type effort struct{ seen, nanoseconds int64 }
+
 // NewBook returns a book for a stream. A declared stream is named with its owner.
 func NewBook(stream string) *Book {
-	return &Book{stream: stream, open: map[string]*entry{}, carried: map[string]Account{}}
+	return &Book{stream: stream, open: map[string]*entry{}, carried: map[string]*effort{}}
 }
 
 func (b *Book) entry(uid string) *entry {
@@ -49,9 +53,7 @@ func (b *Book) news(news StreamStatus) {
 // Add notes an outcome that has been published.
 func (b *Book) Add(o *engine.Outcome) {
 	now := time.Now().UTC()
-	for _, run := range o.Runs {
-		b.entry(run.Filter.UID).add(Account{Seen: int64(run.Alerts), Nanoseconds: int64(run.Time)})
-	}
+	b.runs = append(b.runs, o.Runs)
 	for i := range o.Results {
 		r := &o.Results[i]
 		b.entry(r.Filter.UID).add(Account{Matched: 1, Delivered: 1, Bytes: int64(r.Size()), LastMatch: now})
@@ -83,8 +85,9 @@ func (b *Book) AddGaps(gaps batch.Ranges) {
 
 // TakeMissed returns the offsets that a filter has missed in the batch in hand, and leaves them off its page.
 func (b *Book) TakeMissed(uid string) (missed batch.Ranges) {
-	e := b.entry(uid)
-	missed, e.Missed = e.Missed, nil
+	if e := b.open[uid]; e != nil {
+		missed, e.Missed = e.Missed, nil
+	}
 	return missed
 }
 
@@ -95,6 +98,7 @@ func (b *Book) Carrying() bool { return len(b.carried) > 0 }
 func (b *Book) Pages(final bool) (pages [][]byte) {
 	const pageBytes = 400 << 10
 	b.sentCarried = final || b.Carrying() && time.Since(b.carriedSince) >= CarryFor
+	b.settle()
 	p, size := page{Format: format, Stream: b.stream, Status: b.status}, 0
 	turn := func() {
 		if p.Status != nil || p.Entries != nil {
@@ -113,20 +117,40 @@ func (b *Book) Pages(final bool) (pages [][]byte) {
 		p.Entries = append(p.Entries, &e)
 	}
 	for _, e := range b.open {
-		if e.urgent() || b.sentCarried {
-			write(*e)
-		}
+		write(*e)
 	}
 	if b.sentCarried {
-		for uid, account := range b.carried {
-			write(entry{UID: uid, Account: account})
+		for uid, e := range b.carried {
+			write(entry{UID: uid, Account: Account{Seen: e.seen, Nanoseconds: e.nanoseconds}})
 		}
 	}
 	turn()
 	return pages
 }
 
-func (e *entry) urgent() bool { return e.Matched > 0 || e.LastFailure != nil }
+// settle moves to their entries the runs that are written now.
+func (b *Book) settle() {
+	for i, runs := range b.runs {
+		b.runs[i] = slices.DeleteFunc(runs, func(run engine.Run) bool {
+			now := b.sentCarried || b.open[run.Filter.UID] != nil
+			if now {
+				b.entry(run.Filter.UID).add(Account{Seen: int64(run.Alerts), Nanoseconds: int64(run.Time)})
+			}
+			return now
+		})
+	}
+}
+
+func (b *Book) carry(runs []engine.Run) {
+	for _, run := range runs {
+		e := b.carried[run.Filter.UID]
+		if e == nil {
+			e = &effort{}
+			b.carried[run.Filter.UID] = e
+		}
+		e.seen, e.nanoseconds = e.seen+int64(run.Alerts), e.nanoseconds+int64(run.Time)
+	}
+}
 
 // Close ends the batch in hand. If it was not kept, as when a transaction is aborted, neither were its pages.
 func (b *Book) Close(kept bool) {
@@ -137,16 +161,13 @@ func (b *Book) Close(kept bool) {
 		if !b.Carrying() {
 			b.carriedSince = time.Now()
 		}
-		for uid, e := range b.open {
-			if account := b.carried[uid]; !e.urgent() {
-				account.add(e.Account)
-				b.carried[uid] = account
-			}
+		for _, runs := range b.runs {
+			b.carry(runs)
 		}
 	}
 	if kept && b.status != nil {
 		b.filled = slices.Compact(slices.Sorted(slices.Values(append(b.filled, b.status.Filled...))))
 	}
 	clear(b.open)
-	b.status = nil
+	b.runs, b.status = nil, nil
 }

@@ -16,12 +16,17 @@ import (
 	"github.com/skysieve/skysieve/internal/registry"
 )
 
-// foldEvery lets pages gather, so that a busy stream costs a few writes a second and not some for each batch.
-const foldEvery = 250 * time.Millisecond
+// Pages are left to gather, so that a busy stream costs a few writes a second and not some for each batch.
+// A fold rewrites the accounts of all filters, so with many of them the keeper rests for some times as long as it took.
+const (
+	foldEvery   = 250 * time.Millisecond
+	restFor     = 20
+	longestRest = 3 * time.Second
+)
 
 // Keep folds pages into accounts until ctx is done. While NATS is away, they wait in Kafka.
 func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, log *slog.Logger) error {
-	consumer, err := cluster.Consumer("ledger", "^"+kafka.LedgerTopic+"$")
+	consumer, err := cluster.Consumer("ledger", kgo.ConsumeTopics(kafka.LedgerTopic))
 	if err != nil {
 		return err
 	}
@@ -31,6 +36,7 @@ func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, l
 			for _, gap := range consumer.Gaps() {
 				log.Error("Kafka deleted pages of the ledger before they were counted", "gap", gap.String())
 			}
+			started := time.Now()
 			f, err := read(records, log)
 			if err != nil {
 				return err
@@ -43,9 +49,9 @@ func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, l
 					return nil
 				}
 			}
-			_, _ = consumer.Commit(ctx, records) // a page that is read again is not counted again
+			_, _ = consumer.Commit(ctx) // a page that is read again is not counted again
 			if len(records) < 500 {
-				kafka.Pause(ctx, foldEvery)
+				kafka.Pause(ctx, min(max(foldEvery, restFor*time.Since(started)), longestRest))
 			}
 		}
 		err = consumer.Release()

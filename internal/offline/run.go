@@ -50,21 +50,18 @@ type run struct {
 // Run reads the inputs in order, and goes on past what is unreadable. An error means that it had to stop.
 func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10), filled: map[*catalog.Stream]map[string]bool{}}
-	pools := map[*source.Source]*engine.Pool{}
+	pools, filters := map[*source.Source]*engine.Pool{}, map[*source.Source][]*engine.Filter{}
 	for _, src := range j.read() {
 		opts := src.Engine
 		opts.Reference, r.filled[src.Stream] = func(func(string) bool) (any, error) { return &j.reference, nil }, map[string]bool{}
-		pool, err := engine.NewPool(src.Stream, opts, j.filters(src))
-		if err != nil {
-			return r.Summary, err
-		}
-		defer pool.Close()
-		pools[src] = pool
+		pools[src] = engine.NewPool(src.Stream, opts)
+		defer pools[src].Close()
+		filters[src] = j.filters(src)
 	}
 	for _, in := range j.inputs {
 		for _, src := range in.sources {
-			err := pools[src].Run(ctx, r.messages(in.listing, src.Stream), func(o *engine.Outcome) error { return r.write(src.Stream, o) })
-			if err != nil {
+			loads := func(context.Context) iter.Seq[*engine.Load] { return r.loads(in.listing, src, filters[src]) }
+			if err := pools[src].Run(ctx, loads, func(o *engine.Outcome) error { return r.write(src.Stream, o) }); err != nil {
 				return r.Summary, err
 			}
 		}
@@ -92,19 +89,25 @@ func (r *run) gaps(j *Job) (gaps []string) {
 	return gaps
 }
 
-func (r *run) messages(listing *files.Listing, stream *catalog.Stream) iter.Seq2[batch.Message, error] {
+func (r *run) loads(listing *files.Listing, src *source.Source, filters []*engine.Filter) iter.Seq[*engine.Load] {
 	now := r.Now
-	if now.IsZero() && stream.Identity == nil {
+	if now.IsZero() && src.Stream.Identity == nil {
 		now = r.started // such a record has no time of its own
 	}
-	return func(yield func(batch.Message, error) bool) {
+	return func(yield func(*engine.Load) bool) {
+		load := &engine.Load{Filters: filters}
 		for _, file := range listing.Files {
 			for m, err := range file.Messages(r.Progress) {
-				if m.Time = now; !yield(m, err) {
+				m.Time = now
+				if load.Add(m, err); load.Room(src.Engine.Limits) > 0 {
+					continue
+				} else if !yield(load) {
 					return
 				}
+				load = &engine.Load{Filters: filters}
 			}
 		}
+		yield(load)
 	}
 }
 
