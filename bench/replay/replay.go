@@ -1,0 +1,93 @@
+// Package replay makes endless streams out of a few real alerts. Each packet has an alert id of its own.
+package replay
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/skysieve/skysieve/batcher"
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/survey"
+)
+
+// Clock is the time at which the fixed ZTF filters give about 0.9 results an alert.
+var Clock = time.Date(2026, 12, 26, 0, 0, 0, 0, time.UTC)
+
+// Stream goes round its samples for ever. It is safe for concurrent use.
+type Stream struct {
+	samples []sample
+	// firstID is as long as every sample's id once encoded, so that a patch moves nothing.
+	firstID int64
+	encode  func(id int64) []byte
+}
+
+// sample is a packet, and where its alert id is written.
+type sample struct {
+	packet []byte
+	places []int
+}
+
+// Packet returns the n-th packet, in a slice of its own.
+func (s *Stream) Packet(n int) []byte {
+	from, id := s.samples[n%len(s.samples)], s.encode(s.firstID+int64(n))
+	packet := slices.Clone(from.packet)
+	for _, at := range from.places {
+		copy(packet[at:], id)
+	}
+	return packet
+}
+
+// AlertID returns the alert id of the n-th packet.
+func (s *Stream) AlertID(n int) string { return strconv.FormatInt(s.firstID+int64(n), 10) }
+
+// Samples returns the number of packets after which the stream repeats, but for the ids.
+func (s *Stream) Samples() int { return len(s.samples) }
+
+// add takes a packet as a sample.
+func (s *Stream) add(packet []byte, id int64) error {
+	old := s.encode(id)
+	if len(old) != len(s.encode(s.firstID)) {
+		return fmt.Errorf("alert id %d is not as long as its replacement", id)
+	}
+	var places []int
+	for at := 0; ; at += len(old) {
+		next := bytes.Index(packet[at:], old)
+		if next < 0 {
+			break
+		}
+		at += next
+		places = append(places, at)
+	}
+	if len(places) == 0 {
+		return fmt.Errorf("alert id %d is not to be seen in its packet, which may be compressed", id)
+	}
+	s.samples = append(s.samples, sample{packet, places})
+	return nil
+}
+
+func avroLong(id int64) []byte { return binary.AppendVarint(nil, id) }
+
+func newDecoder(stream string) *batcher.Batcher {
+	return batcher.New(survey.Stream(stream), nil, nil, batch.Limits{Alerts: math.MaxInt, Bytes: math.MaxInt})
+}
+
+// alertID decodes a packet of one alert.
+func alertID(b *batcher.Batcher, packet []byte) (int64, error) {
+	defer b.Reset()
+	unreadable, err := b.Add(context.Background(), batch.Message{Value: packet, Time: Clock}, func() error { return nil })
+	if err := errors.Join(unreadable, err); err != nil {
+		return 0, err
+	}
+	alerts := b.Batch().Alerts
+	if len(alerts) != 1 {
+		return 0, fmt.Errorf("the packet holds %d alerts, not one", len(alerts))
+	}
+	return strconv.ParseInt(alerts[0].ID, 10, 64)
+}
