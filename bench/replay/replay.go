@@ -14,6 +14,7 @@ import (
 
 	"github.com/skysieve/skysieve/batcher"
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/decode"
 	"github.com/skysieve/skysieve/internal/survey"
 )
 
@@ -22,10 +23,21 @@ var Clock = time.Date(2026, 12, 26, 0, 0, 0, 0, time.UTC)
 
 // Stream goes round its samples for ever. It is safe for concurrent use.
 type Stream struct {
+	// Survey names the built-in stream that reads the packets.
+	Survey string
+	// Schemas is what an engine needs to decode them, if they do not carry their own.
+	Schemas decode.Schemas
+
 	samples []sample
 	// firstID is as long as every sample's id once encoded, so that a patch moves nothing.
 	firstID int64
 	encode  func(id int64) []byte
+	decoder *batcher.Batcher
+}
+
+func newStream(name string, firstID int64, encode func(int64) []byte, schemas decode.Schemas) *Stream {
+	decoder := batcher.New(survey.Stream(name), nil, schemas, batch.Limits{Alerts: math.MaxInt, Bytes: math.MaxInt})
+	return &Stream{Survey: name, Schemas: schemas, firstID: firstID, encode: encode, decoder: decoder}
 }
 
 // sample is a packet, and where its alert id is written.
@@ -51,7 +63,11 @@ func (s *Stream) AlertID(n int) string { return strconv.FormatInt(s.firstID+int6
 func (s *Stream) Samples() int { return len(s.samples) }
 
 // add takes a packet as a sample.
-func (s *Stream) add(packet []byte, id int64) error {
+func (s *Stream) add(packet []byte) error {
+	id, err := alertID(s.decoder, packet)
+	if err != nil {
+		return err
+	}
 	old := s.encode(id)
 	if len(old) != len(s.encode(s.firstID)) {
 		return fmt.Errorf("alert id %d is not as long as its replacement", id)
@@ -73,10 +89,6 @@ func (s *Stream) add(packet []byte, id int64) error {
 }
 
 func avroLong(id int64) []byte { return binary.AppendVarint(nil, id) }
-
-func newDecoder(stream string) *batcher.Batcher {
-	return batcher.New(survey.Stream(stream), nil, nil, batch.Limits{Alerts: math.MaxInt, Bytes: math.MaxInt})
-}
 
 // alertID decodes a packet of one alert.
 func alertID(b *batcher.Batcher, packet []byte) (int64, error) {

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"strconv"
 	"testing"
 
@@ -13,23 +12,26 @@ import (
 func TestEachPacketDecodesWithItsOwnID(t *testing.T) {
 	for name, c := range map[string]struct {
 		open    func(shared string) (*Stream, error)
-		stream  string
 		samples int
 	}{
-		"ztf":       {ZTF, "ztf", 373},
-		"recurring": {RecurringZTF, "ztf", 38},
+		"ztf":       {ZTF, 373},
+		"recurring": {RecurringZTF, 38},
+		"rubin":     {Rubin, 7},
+		"json":      {LasairJSON, 32},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, err := c.open(samples.Path(t))
 			require.NoError(t, err)
 			require.Equal(t, c.samples, s.Samples())
-			decoder, seen := newDecoder(c.stream), map[int64]bool{}
+			seen := map[int64]bool{}
 			for n := range 2 * s.Samples() {
+				original, err := alertID(s.decoder, s.samples[n%s.Samples()].packet)
+				require.NoError(t, err)
 				packet := s.Packet(n)
-				id, err := alertID(decoder, packet)
+				id, err := alertID(s.decoder, packet)
 				require.NoError(t, err)
 				require.Equal(t, s.AlertID(n), strconv.FormatInt(id, 10))
-				require.GreaterOrEqual(t, bytes.Count(packet, s.encode(id)), 2, "the id is at the top level too")
+				require.NotContains(t, string(packet), string(s.encode(original)))
 				require.False(t, seen[id])
 				seen[id] = true
 			}

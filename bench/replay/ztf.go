@@ -13,33 +13,23 @@ func ZTF(shared string) (*Stream, error) { return ztf(shared, "v*") }
 func RecurringZTF(shared string) (*Stream, error) { return ztf(shared, "v*-ZTF*") }
 
 func ztf(shared, folders string) (*Stream, error) {
-	paths, err := glob(shared, "ztf", folders, "*.avro")
+	pattern := filepath.Join(shared, "data", "ztf", folders, "*.avro")
+	paths, err := filepath.Glob(pattern)
 	if err != nil {
 		return nil, err
 	}
-	s := &Stream{firstID: 4e18, encode: avroLong}
-	decoder := newDecoder("ztf")
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("no samples match %s", pattern)
+	}
+	s := newStream("ztf", 4e18, avroLong, nil)
 	for _, path := range paths {
 		packet, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
-		id, err := alertID(decoder, packet)
-		if err == nil {
-			err = s.add(packet, id)
-		}
-		if err != nil {
+		if err := s.add(packet); err != nil {
 			return nil, fmt.Errorf("replay %s: %w", path, err)
 		}
 	}
 	return s, nil
-}
-
-func glob(shared string, parts ...string) ([]string, error) {
-	pattern := filepath.Join(shared, "data", filepath.Join(parts...))
-	paths, err := filepath.Glob(pattern)
-	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("no samples match %s", pattern)
-	}
-	return paths, err
 }

@@ -1,0 +1,108 @@
+// Command bench measures skysieve against its targets and its peers, and checks that all give the same rows.
+// Run it in this folder, with SKYSIEVE_TEST_SHARED set to the folder of samples.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/skysieve/skysieve/bench/contest"
+	"github.com/skysieve/skysieve/bench/report"
+)
+
+// part is what -only can pick.
+type part struct {
+	name string
+	run  func(*bench, context.Context) ([]report.Row, error)
+}
+
+var parts = []part{
+	{"scaling", (*bench).scaling},
+	{"fixed", (*bench).fixed},
+	{"large", (*bench).large},
+	{"recurring", (*bench).recurring},
+	{"rubin", (*bench).rubin},
+	{"sherlock", (*bench).sherlock},
+	{"curves", (*bench).curves},
+	{"opaque", (*bench).opaque},
+}
+
+func main() {
+	only := flag.String("only", "", "run only these parts, with commas between: "+names())
+	quick := flag.Bool("quick", false, "use tiny sizes: the rows are checked, but the figures mean nothing")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *only, *quick)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, only string, quick bool) error {
+	chosen, err := choose(only)
+	if err != nil {
+		return err
+	}
+	b := &bench{shared: os.Getenv("SKYSIEVE_TEST_SHARED"), quick: quick}
+	if b.shared == "" {
+		return errors.New("set SKYSIEVE_TEST_SHARED to the folder that holds data and bench")
+	}
+	if b.server, err = contest.StartServer(ctx, "../scripts/mariadb"); err != nil {
+		return err
+	}
+	defer b.server.Stop()
+	versions, err := contest.Versions(ctx, b.server)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s\n%s\n\n", machine(), versions)
+
+	var rows []report.Row
+	for _, p := range chosen {
+		started := time.Now()
+		more, err := p.run(b, ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		rows = append(rows, more...)
+		fmt.Fprintf(os.Stderr, "%s took %.1f s\n", p.name, time.Since(started).Seconds())
+	}
+	if quick {
+		fmt.Print("This was a quick run: the figures mean nothing.\n\n")
+	}
+	report.Print(os.Stdout, rows)
+	printCosts(os.Stdout, b.costs)
+	return nil
+}
+
+func choose(only string) (chosen []part, _ error) {
+	if only == "" {
+		return parts, nil
+	}
+	for name := range strings.SplitSeq(only, ",") {
+		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no part %q: the parts are %s", name, names())
+		}
+		chosen = append(chosen, parts[i])
+	}
+	return chosen, nil
+}
+
+func names() string {
+	var all []string
+	for _, p := range parts {
+		all = append(all, p.name)
+	}
+	return strings.Join(all, ", ")
+}
