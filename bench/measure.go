@@ -19,9 +19,6 @@ const (
 
 var allEngines = []string{ours, unpruned, sqlite, duckDB, mariaDB}
 
-// rounds is how many laps a median is taken over.
-const rounds = 5
-
 // bench is what the parts of a run share.
 type bench struct {
 	shared string
@@ -41,9 +38,9 @@ type trial struct {
 
 // measure returns a cost for each of a trial's numbers of filters.
 func (b *bench) measure(ctx context.Context, t trial) ([]cost, error) {
-	laps := rounds
+	schedule := contest.Schedule{Rounds: 5, Turn: 200 * time.Millisecond}
 	if b.quick {
-		t, laps = t.shrunk(), 1
+		t, schedule = t.shrunk(), contest.Schedule{Rounds: 1}
 	}
 	set, err := t.set(b.shared, t.filters[len(t.filters)-1])
 	if err != nil {
@@ -70,7 +67,7 @@ func (b *bench) measure(ctx context.Context, t trial) ([]cost, error) {
 			entries = append(entries, contest.Entry{Set: fmt.Sprint(count, " filters"), Name: name, Engine: e})
 		}
 	}
-	scores, err := contest.Run(ctx, entries, laps)
+	scores, err := contest.Run(ctx, entries, schedule)
 	if err != nil {
 		return nil, err
 	}

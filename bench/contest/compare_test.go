@@ -40,6 +40,6 @@ func (c canned) Run(context.Context) (Lap, error) { return Lap{Rows: c}, nil }
 func (canned) Close()                             {}
 
 func TestAContestFailsIfEnginesDisagree(t *testing.T) {
-	_, err := Run(t.Context(), []Entry{{"set", "right", canned{row(0, "1", object)}}, {"set", "wrong", canned{}}}, 1)
+	_, err := Run(t.Context(), []Entry{{"set", "right", canned{row(0, "1", object)}}, {"set", "wrong", canned{}}}, Schedule{Rounds: 1})
 	require.ErrorContains(t, err, "right and wrong disagree")
 }

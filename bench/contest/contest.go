@@ -7,8 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Engine is ready to run some filters over one batch, any number of times.
@@ -38,53 +36,67 @@ type Score struct {
 	Pieces, Rows int
 }
 
-// Run scores each entry over some rounds, after one to warm up. The entries take turns, so that a slow
-// spell of the machine falls on them all. The rows of every lap are checked.
-func Run(ctx context.Context, entries []Entry, rounds int) ([]Score, error) {
-	type witness struct {
-		name string
-		rows []Row
-	}
-	first := map[string]witness{}
+// Schedule says how much is timed, after a lap of each entry to warm up.
+type Schedule struct {
+	// Rounds is how many turns each entry has.
+	Rounds int
+	// Turn is how long an entry goes on with further laps, since a few short ones would be mostly noise.
+	Turn time.Duration
+}
+
+// Run scores the entries. They take turns, so that a slow spell of the machine falls on them all.
+// The rows of every lap are checked.
+func Run(ctx context.Context, entries []Entry, schedule Schedule) ([]Score, error) {
+	judge := referee{}
 	scores := make([]Score, len(entries))
+	for i, e := range entries {
+		lap, err := judge.lap(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		scores[i] = Score{Pieces: lap.Pieces, Rows: len(lap.Rows)}
+	}
 	sql, whole := make([][]time.Duration, len(entries)), make([][]time.Duration, len(entries))
-	for range 1 + rounds {
+	for range schedule.Rounds {
 		for i, e := range entries {
-			runtime.GC() // so that no engine pays for another's garbage
-			lap, err := e.Run(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("%s, in %s: %w", e.Set, e.Name, err)
+			for start, more := time.Now(), true; more; more = time.Since(start) < schedule.Turn {
+				lap, err := judge.lap(ctx, e)
+				if err != nil {
+					return nil, err
+				}
+				sql[i], whole[i] = append(sql[i], lap.SQL), append(whole[i], lap.Whole)
 			}
-			if want, ok := first[e.Set]; !ok {
-				first[e.Set] = witness{e.Name, lap.Rows}
-			} else if err := Compare(want.rows, lap.Rows); err != nil {
-				return nil, fmt.Errorf("%s: %s and %s disagree: %w", e.Set, want.name, e.Name, err)
-			}
-			scores[i] = Score{Pieces: lap.Pieces, Rows: len(lap.Rows)}
-			sql[i], whole[i] = append(sql[i], lap.SQL), append(whole[i], lap.Whole)
 		}
 	}
 	for i := range scores {
-		scores[i].SQL, scores[i].Whole = median(sql[i][1:]), median(whole[i][1:])
+		scores[i].SQL, scores[i].Whole = median(sql[i]), median(whole[i])
 	}
 	return scores, nil
+}
+
+// referee holds the first answer to each set.
+type referee map[string]answer
+
+type answer struct {
+	engine string
+	rows   []Row
+}
+
+func (r referee) lap(ctx context.Context, e Entry) (Lap, error) {
+	runtime.GC() // so that no engine pays for another's garbage
+	lap, err := e.Run(ctx)
+	if err != nil {
+		return Lap{}, fmt.Errorf("%s, in %s: %w", e.Set, e.Name, err)
+	}
+	if first, ok := r[e.Set]; !ok {
+		r[e.Set] = answer{e.Name, lap.Rows}
+	} else if err := Compare(first.rows, lap.Rows); err != nil {
+		return Lap{}, fmt.Errorf("%s: %s and %s disagree: %w", e.Set, first.engine, e.Name, err)
+	}
+	return lap, nil
 }
 
 func median(times []time.Duration) time.Duration {
 	slices.Sort(times)
 	return times[len(times)/2]
 }
-
-// cpuTime is the time that all threads of this process have run, the garbage collector's and DuckDB's among them.
-func cpuTime() time.Duration {
-	var t unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t); err != nil {
-		panic(err)
-	}
-	return time.Duration(t.Nano())
-}
-
-var started = time.Now()
-
-// wallTime is for an engine whose work is done in another process.
-func wallTime() time.Duration { return time.Since(started) }
