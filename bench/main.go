@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,14 +39,31 @@ var parts = []part{
 func main() {
 	only := flag.String("only", "", "run only these parts, with commas between: "+names())
 	quick := flag.Bool("quick", false, "use tiny sizes: the rows are checked, but the figures mean nothing")
+	profile := flag.String("cpuprofile", "", "write a profile of this process to a `FILE`")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *only, *quick)
+	err := profiled(*profile, func() error { return run(ctx, *only, *quick) })
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
+}
+
+func profiled(path string, run func() error) error {
+	if path == "" {
+		return run()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return err
+	}
+	defer pprof.StopCPUProfile()
+	return run()
 }
 
 func run(ctx context.Context, only string, quick bool) error {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"modernc.org/libc"
 	sqlite "modernc.org/sqlite/lib"
@@ -36,6 +35,8 @@ var limits = map[int32]int32{
 func (r *Runner) confine() error {
 	err := errors.Join(
 		r.exec("PRAGMA temp_store = MEMORY"),
+		// Otherwise each execution would begin and end a transaction of its own, on a database that has nothing in it.
+		r.exec("BEGIN; PRAGMA schema_version"),
 		r.configure(sqlite.SQLITE_DBCONFIG_DEFENSIVE, int32(1), uintptr(0)),
 		// Otherwise a misspelt "column" is quietly taken for text.
 		r.configure(sqlite.SQLITE_DBCONFIG_DQS_DML, int32(0), uintptr(0)),
@@ -48,7 +49,7 @@ func (r *Runner) confine() error {
 }
 
 func overdue(_ *libc.TLS, handle uintptr) int32 {
-	return libc.Bool32(runnerOf(handle).scan.overdue(time.Now()))
+	return libc.Bool32(runnerOf(handle).scan.overdue())
 }
 
 // authorize is asked about each thing that a statement would do, while it is prepared.

@@ -3,7 +3,6 @@ package sqlrunner
 import (
 	"bytes"
 	"fmt"
-	"time"
 	"unsafe"
 
 	"modernc.org/libc"
@@ -57,7 +56,7 @@ func callFunction(tls *libc.TLS, call uintptr, count int32, args uintptr) {
 	for _, arg := range unsafe.Slice(at[uintptr](args), count) {
 		r.args = append(r.args, r.value(arg))
 		// A call on a long text is slow enough that the next look at the clock could be seconds away.
-		if sqlite.Xsqlite3_value_type(tls, arg) >= sqlite.SQLITE_TEXT && len(r.args[len(r.args)-1].Text()) > 4096 && r.scan.overdue(time.Now()) {
+		if sqlite.Xsqlite3_value_type(tls, arg) >= sqlite.SQLITE_TEXT && len(r.args[len(r.args)-1].Text()) > 4096 && r.scan.overdue() {
 			sqlite.Xsqlite3_result_error_code(tls, call, sqlite.SQLITE_INTERRUPT)
 			return
 		}

@@ -64,7 +64,7 @@ func (q *Query) compile(sql string, lock sync.Locker) error {
 	lock.Lock()
 	defer lock.Unlock()
 	r := q.runner
-	r.reads, r.scan = q.reads, scan{deadline: time.Now().Add(prepareLimit)}
+	r.reads, r.scan = q.reads, scan{deadline: stopwatch() + prepareLimit}
 	out := r.tls.Alloc(8)
 	defer r.tls.Free(8)
 	code := sqlite.Xsqlite3_prepare_v3(r.tls, r.db, r.cString(sql), -1, sqlite.SQLITE_PREPARE_PERSISTENT, out, 0)

@@ -34,9 +34,9 @@ var heap sync.RWMutex
 func (q *Query) Run(b *batch.Batch, alerts []int, limit time.Duration) iter.Seq[batch.Answer] {
 	return func(yield func(batch.Answer) bool) {
 		for next, left := 0, limit; next < len(alerts); {
-			out, started, costly := &answer{}, time.Now(), b.Costly
-			next = q.runPart(b, alerts, next, left, limit, out)
-			if left -= time.Since(started) - (b.Costly - costly); !yield(out.Answer) {
+			out, began := &answer{}, stopwatch()-b.Costly
+			next = q.runPart(b, alerts, next, began+left, limit, out)
+			if left -= stopwatch() - b.Costly - began; !yield(out.Answer) {
 				return
 			}
 		}
@@ -44,9 +44,9 @@ func (q *Query) Run(b *batch.Batch, alerts []int, limit time.Duration) iter.Seq[
 }
 
 // runPart returns the place of the first alert that it has left for the next part.
-func (q *Query) runPart(b *batch.Batch, alerts []int, next int, left, limit time.Duration, out *answer) int {
+func (q *Query) runPart(b *batch.Batch, alerts []int, next int, deadline, limit time.Duration, out *answer) int {
 	r := q.runner
-	r.scan = scan{batch: b, alerts: alerts, user: q.user, deadline: time.Now().Add(left - b.Costly)}
+	r.scan = scan{batch: b, alerts: alerts, user: q.user, deadline: deadline}
 	defer func() { r.scan = scan{} }()
 
 	for next < len(alerts) {
@@ -54,10 +54,10 @@ func (q *Query) runPart(b *batch.Batch, alerts []int, next int, left, limit time
 		if q.flat {
 			end = len(alerts)
 		}
-		err := q.execute(next, end, out, heap.RLocker())
+		err := q.execute(next, end, out, false)
 		if errors.Is(err, errOutOfMemory) {
 			end = r.scan.at + 1
-			err = q.execute(end-1, end, out, &heap)
+			err = q.execute(end-1, end, out, true)
 		}
 		switch {
 		case err == nil:
@@ -77,17 +77,20 @@ func (q *Query) runPart(b *batch.Batch, alerts []int, next int, left, limit time
 
 // execute steps the statement once through, over the alerts at the places from start to before end.
 // After an error the scan stands on the alert concerned, and that alert has no rows in out.
-func (q *Query) execute(start, end int, out *answer, lock sync.Locker) (err error) {
+func (q *Query) execute(start, end int, out *answer, alone bool) (err error) {
 	r := q.runner
 	r.scan.moveTo(start)
 	r.scan.end, r.scan.leader = end, 0
-	waited := time.Now()
-	lock.Lock()
-	defer lock.Unlock()
-	if r.scan.overdue(waited) {
-		return errOverdue
+	lock := heap.RLocker()
+	if alone {
+		lock = &heap
 	}
-	r.scan.deadline = r.scan.deadline.Add(time.Since(waited))
+	if alone || !heap.TryRLock() {
+		waited := stopwatch()
+		lock.Lock()
+		r.scan.deadline += stopwatch() - waited
+	}
+	defer lock.Unlock()
 	defer sqlite.Xsqlite3_reset(r.tls, q.stmt)
 
 	for err == nil {

@@ -50,17 +50,23 @@ type scan struct {
 	at, end, alert int
 	// leader is the cursor of the outermost loop, which moves on to the next alert when its rows run out.
 	leader   uintptr
-	deadline time.Time
+	deadline time.Duration // by the stopwatch
 }
 
 func (s *scan) moveTo(at int) { s.at, s.alert = at, s.alerts[at] }
 
+var started = time.Now()
+
+// stopwatch is half the cost of time.Now, and is read very often.
+func stopwatch() time.Duration { return time.Since(started) }
+
 // overdue does not count the time of costly features: they serve every query, and only the first pays.
-func (s *scan) overdue(now time.Time) bool {
+func (s *scan) overdue() bool {
+	now := stopwatch()
 	if s.batch != nil {
-		now = now.Add(-s.batch.Costly)
+		now -= s.batch.Costly
 	}
-	return now.After(s.deadline)
+	return now > s.deadline
 }
 
 // New opens a database with a stream's tables and functions.

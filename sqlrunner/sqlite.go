@@ -3,6 +3,7 @@ package sqlrunner
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -162,7 +163,11 @@ func (r *Runner) result(call uintptr, v value.Value) {
 	case value.KindReal:
 		sqlite.Xsqlite3_result_double(r.tls, call, v.Real())
 	case value.KindText:
-		sqlite.Xsqlite3_result_text(r.tls, call, r.cString(v.Text()), int32(len(v.Text())), transient)
+		size := int32(-1) // SQLite then keeps the final NUL, and need not copy the text again to add one
+		if strings.IndexByte(v.Text(), 0) >= 0 {
+			size = int32(len(v.Text()))
+		}
+		sqlite.Xsqlite3_result_text(r.tls, call, r.cString(v.Text()), size, transient)
 	case value.KindBlob:
 		sqlite.Xsqlite3_result_blob(r.tls, call, r.cString(v.Text()), int32(len(v.Text())), transient)
 	case value.KindNull: // the default

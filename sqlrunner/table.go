@@ -7,6 +7,7 @@ import (
 	"modernc.org/libc"
 	sqlite "modernc.org/sqlite/lib"
 
+	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/value"
 )
@@ -131,6 +132,9 @@ func (c *cursor) show(s *scan, table int) {
 
 // lead moves a leader that has run out of rows on to the next alert that has some.
 func (c *cursor) lead(address uintptr) {
+	if c.row < c.end {
+		return
+	}
 	r, index := unpack(c.data)
 	for s := &r.scan; c.row >= c.end && s.leader == address && s.at+1 < s.end; {
 		s.moveTo(s.at + 1)
@@ -143,16 +147,34 @@ func atEnd(_ *libc.TLS, address uintptr) int32 {
 	return libc.Bool32(c.row >= c.end)
 }
 
-func column(_ *libc.TLS, address, call uintptr, i int32) int32 {
+func column(tls *libc.TLS, address, call uintptr, i int32) int32 {
 	c := at[cursor](address)
 	r, index := unpack(c.data)
-	defer r.contain(call)
-	if t := r.scan.batch.Tables[index]; t.Columns[i] != nil {
-		r.result(call, t.Value(r.scan.alert, c.row, int(i)))
-	} else {
+	switch t := r.scan.batch.Tables[index]; {
+	case t.Columns[i] == nil:
 		r.resultError(call, fmt.Errorf("the column %s was not loaded", r.stream.Tables[index].Columns[i].Name))
+	case t.Ready(c.row, int(i)):
+		r.stored(tls, call, t.Columns[i], c.row)
+	default:
+		r.computed(call, t, c.row, int(i))
 	}
 	return sqlite.SQLITE_OK
+}
+
+// stored is most of the time of a scan, so numbers go straight from their vector.
+func (r *Runner) stored(tls *libc.TLS, call uintptr, vector *value.Vector, row int) {
+	if reals := vector.Reals(); row < len(reals) {
+		sqlite.Xsqlite3_result_double(tls, call, reals[row]) // which takes NaN for NULL
+	} else if whole, ok := vector.Whole(row); ok {
+		sqlite.Xsqlite3_result_int64(tls, call, whole)
+	} else {
+		r.result(call, vector.At(row))
+	}
+}
+
+func (r *Runner) computed(call uintptr, t *batch.Table, row, column int) {
+	defer r.contain(call)
+	r.result(call, t.Value(r.scan.alert, row, column))
 }
 
 // rowid counts an alert's rows from 1, since a place in the batch would give the batch away.

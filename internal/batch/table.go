@@ -90,10 +90,16 @@ func (t *Table) Rows(alert int, user string) (start, end int) {
 	return int(t.spans[alert].start), int(t.spans[alert].end)
 }
 
+// Ready reports whether a needed column's vector holds its value for a row, or has yet to compute it.
+func (t *Table) Ready(row, column int) bool {
+	f := t.features[column]
+	return f == nil || f.done[row]
+}
+
 // Value returns a needed column's value in one of an alert's rows.
 func (t *Table) Value(alert, row, column int) value.Value {
-	if f := t.features[column]; f != nil && !f.done[row] {
-		t.compute(f, alert, row)
+	if !t.Ready(row, column) {
+		t.compute(t.features[column], alert, row)
 	}
 	return t.Columns[column].At(row)
 }

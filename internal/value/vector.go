@@ -54,6 +54,17 @@ func (v *Vector) At(row int) Value {
 	}
 }
 
+// Reals returns all rows, with NaN for NULL. There are none unless the type is Float or Double.
+func (v *Vector) Reals() []float64 { return v.reals }
+
+// Whole returns the value in a row if it is an integer.
+func (v *Vector) Whole(row int) (int64, bool) {
+	if row < len(v.ints) {
+		return v.ints[row], v.valid[row]
+	}
+	return 0, false
+}
+
 // Reset empties the vector and keeps its memory.
 func (v *Vector) Reset() {
 	clear(v.texts)
