@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/bench/contest"
+	"github.com/skysieve/skysieve/bench/live"
 	"github.com/skysieve/skysieve/bench/report"
 )
 
@@ -34,6 +35,19 @@ var parts = []part{
 	{"sherlock", (*bench).sherlock},
 	{"curves", (*bench).curves},
 	{"opaque", (*bench).opaque},
+	{"files", withRig((*live.Rig).Files)},
+	{"kafka", withRig((*live.Rig).Kafka)},
+}
+
+func withRig(measure func(*live.Rig, context.Context) ([]report.Row, error)) func(*bench, context.Context) ([]report.Row, error) {
+	return func(b *bench, ctx context.Context) ([]report.Row, error) {
+		rig, err := live.New(ctx, b.shared, b.quick)
+		if err != nil {
+			return nil, err
+		}
+		defer rig.Close()
+		return measure(rig, ctx)
+	}
 }
 
 func main() {

@@ -1,0 +1,149 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/skysieve/skysieve/bench/report"
+)
+
+// Kafka measures a worker between Apache Kafka and NATS, with which it shares the machine.
+func (r *Rig) Kafka(ctx context.Context) (rows []report.Row, err error) {
+	s, err := r.startStack(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	for _, measure := range []func(context.Context) ([]report.Row, error){s.throughput, s.latency, s.crowd} {
+		more, err := measure(ctx)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+	}
+	return rows, nil
+}
+
+// drained is a worker's pass over a backlog, from its first batch to its last notification.
+type drained struct {
+	// rate is in alerts a second, and cost and brokerCost in µs of processor time an alert.
+	rate, cost, brokerCost float64
+	// startUp is the processor time until the first batch, in seconds.
+	startUp, peak float64
+}
+
+// drain starts a worker on a backlog, and calls then once it is through.
+func (s *stack) drain(ctx context.Context, alerts int, then func(*worker) error) (d drained, err error) {
+	topic, err := s.newTopic(ctx)
+	if err != nil {
+		return d, err
+	}
+	defer func() { _, _ = kadm.NewClient(s.producer).DeleteTopic(ctx, topic) }() // only to free the disk
+	for end := s.sent + alerts; s.sent < end; s.sent++ {
+		s.send(ctx, topic, s.sent)
+	}
+	if err := s.producer.Flush(ctx); err != nil {
+		return d, err
+	}
+	syscall.Sync() // or the kernel would write the backlog out on the worker's time
+	w, err := s.startWorker(topic)
+	if err != nil {
+		return d, err
+	}
+	defer w.stop(syscall.SIGTERM)
+	first, err := w.reach(ctx, 1, false)
+	if err != nil {
+		return d, err
+	}
+	before, beforeErr := s.broker.usage()
+	last, err := w.reach(ctx, alerts, true)
+	after, afterErr := s.broker.usage()
+	if err := errors.Join(err, beforeErr, afterErr); err != nil {
+		return d, err
+	}
+	done := float64(max(last.alerts-first.alerts, 1))
+	return drained{
+		rate: done / last.at.Sub(first.at).Seconds(), cost: 1e6 * (last.cpu - first.cpu) / done, brokerCost: 1e6 * (after.cpu - before.cpu) / done,
+		startUp: first.cpu, peak: last.peak,
+	}, then(w)
+}
+
+func nothing(*worker) error { return nil }
+
+func (s *stack) throughput(ctx context.Context) ([]report.Row, error) {
+	if err := s.storeFilters(ctx, s.size(someFilters)); err != nil {
+		return nil, err
+	}
+	var runs [3]drained // the first warms the broker up
+	for i, alerts := range []int{15_000, 15_000, 150_000} {
+		var err error
+		if runs[i], err = s.drain(ctx, s.size(alerts), nothing); err != nil {
+			return nil, err
+		}
+	}
+	small, large := runs[1], runs[2]
+	return []report.Row{{
+		What:     "Through Kafka to NATS, 1,000 filters",
+		Measured: fmt.Sprintf("%.0f alerts a second", large.rate), Target: "at least 4,000", Met: large.rate >= 4000,
+	}, {
+		What: "Processor time of that run",
+		Measured: fmt.Sprintf("worker %.0f µs an alert (%.2f cores), Kafka %.0f µs (%.2f cores)",
+			large.cost, large.cost*large.rate/1e6, large.brokerCost, large.brokerCost*large.rate/1e6),
+	}, {
+		What:     "Ten times the input: the worker's time an alert",
+		Measured: fmt.Sprintf("%.2f× (%.0f against %.0f µs)", large.cost/small.cost, large.cost, small.cost), Target: "at most 1.15×", Met: large.cost <= 1.15*small.cost,
+	}, {
+		What:     "Ten times the input: the worker's peak memory",
+		Measured: fmt.Sprintf("%.2f× (%.0f against %.0f MiB)", large.peak/small.peak, large.peak, small.peak), Target: "at most 1.15×", Met: large.peak <= 1.15*small.peak,
+	}}, nil
+}
+
+// crowd is ten times the filters. It also saves one more, and sees what that and the next alert cost the worker.
+func (s *stack) crowd(ctx context.Context) ([]report.Row, error) {
+	if err := s.storeFilters(ctx, s.size(manyFilters)); err != nil {
+		return nil, err
+	}
+	alerts := s.size(30_000)
+	var saving float64
+	var delays []time.Duration
+	var peak float64
+	d, err := s.drain(ctx, alerts, func(w *worker) (err error) {
+		before, err := w.usage()
+		if err := errors.Join(err, s.storeFilters(ctx, s.filters+1)); err != nil {
+			return err
+		}
+		s.send(ctx, w.topic, s.sent)
+		s.sent++
+		after, err := w.reach(ctx, alerts+1, true)
+		if saving = after.cpu - before.cpu; err != nil {
+			return err
+		}
+		if delays, err = s.steady(ctx, w, alerts+1); err != nil {
+			return err
+		}
+		after.usage, err = w.usage()
+		peak = after.peak
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []report.Row{{
+		What:     "Through Kafka to NATS, 10,000 filters",
+		Measured: fmt.Sprintf("%.0f alerts a second; worker %.0f µs an alert, Kafka %.0f µs", d.rate, d.cost, d.brokerCost),
+	}, {
+		What:     "Kafka to NATS at 1,000 alerts a second, 10,000 filters",
+		Measured: describe(delays),
+	}, {
+		What:     "The worker's peak memory, 10,000 filters",
+		Measured: fmt.Sprintf("%.0f MiB", peak), Target: "under 1 GB", Met: peak*(1<<20) < 1e9,
+	}, {
+		What:     "Saving one filter more, against starting with 10,000",
+		Measured: fmt.Sprintf("%.2f against %.1f s of processor time", saving, d.startUp), Target: "under a tenth", Met: saving < d.startUp/10,
+	}}, nil
+}

@@ -1,0 +1,86 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/skysieve/skysieve/bench/report"
+)
+
+// latency runs from when a packet is handed to the producer until a subscriber has each of its notifications.
+func (s *stack) latency(ctx context.Context) ([]report.Row, error) {
+	topic, err := s.newTopic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w, err := s.startWorker(topic)
+	if err != nil {
+		return nil, err
+	}
+	defer w.stop(syscall.SIGTERM)
+	// This has the worker join its group and compile the filters. It has yet to write to any other filter's topic.
+	if _, err := s.pace(ctx, w, 0, 1, 0, s.nextMatching); err != nil {
+		return nil, err
+	}
+	alone := s.size(20)
+	lone, err := s.pace(ctx, w, 1, alone, 730*time.Millisecond, s.nextMatching)
+	if err != nil {
+		return nil, err
+	}
+	steady, err := s.steady(ctx, w, 1+alone)
+	if err != nil {
+		return nil, err
+	}
+	return []report.Row{{
+		What:     "Kafka to NATS at 1,000 alerts a second",
+		Measured: describe(steady), Target: "p99 under 250 ms", Met: quantile(steady, 0.99) < 250*time.Millisecond,
+	}, {
+		What:     "Kafka to NATS, a lone alert on an idle stream",
+		Measured: fmt.Sprintf("median %d ms, worst %d ms", quantile(lone, 0.5).Milliseconds(), quantile(lone, 1).Milliseconds()),
+		Target:   "under 100 ms", Met: quantile(lone, 1) < 100*time.Millisecond,
+	}}, nil
+}
+
+func describe(delays []time.Duration) string {
+	return fmt.Sprintf("median %d ms, p99 %d ms", quantile(delays, 0.5).Milliseconds(), quantile(delays, 0.99).Milliseconds())
+}
+
+func (s *stack) steady(ctx context.Context, w *worker, done int) ([]time.Duration, error) {
+	return s.pace(ctx, w, done, s.size(20_000), time.Millisecond, func() int { s.sent++; return s.sent - 1 })
+}
+
+// nextMatching passes over the samples that gave no notification when they were first sent.
+func (s *stack) nextMatching() int {
+	for end := s.sent + s.set.Alerts.Samples(); s.sent < end && s.heard.of(s.set.Alerts.AlertID(s.sent%s.set.Alerts.Samples())) == nil; {
+		s.sent++
+	}
+	s.sent++
+	return s.sent - 1
+}
+
+// pace sends packets on a schedule to a worker that has done so many, and returns the delay of every notification.
+// A packet that is sent late counts from when it was due.
+func (s *stack) pace(ctx context.Context, w *worker, done, alerts int, interval time.Duration, next func() int) (delays []time.Duration, _ error) {
+	due, started := map[string]time.Time{}, time.Now()
+	for i := 1; i <= alerts && ctx.Err() == nil; i++ {
+		n, at := next(), started.Add(time.Duration(i)*interval)
+		time.Sleep(time.Until(at))
+		due[s.set.Alerts.AlertID(n)] = at
+		s.send(ctx, w.topic, n)
+	}
+	if _, err := w.reach(ctx, done+alerts, true); err != nil {
+		return nil, err
+	}
+	for alert, at := range due {
+		for _, arrived := range s.heard.of(alert) {
+			delays = append(delays, arrived.Sub(at))
+		}
+	}
+	if delays == nil {
+		return nil, errors.New("no notification came, so nothing was timed")
+	}
+	return delays, nil
+}

@@ -1,0 +1,138 @@
+package live
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skysieve/skysieve/bench/replay"
+	"github.com/skysieve/skysieve/config"
+	"github.com/skysieve/skysieve/internal/client"
+	"github.com/skysieve/skysieve/internal/control"
+	"github.com/skysieve/skysieve/internal/embedded"
+	"github.com/skysieve/skysieve/internal/kafka"
+)
+
+// stack is Apache Kafka, NATS and the server, with a subscriber to every filter.
+type stack struct {
+	*Rig
+	env      []string
+	broker   *process
+	producer *kgo.Client
+	api      *client.Client
+	heard    *subscriber
+	filters  int
+	topics   int
+	closers  []func()
+}
+
+func (s *stack) close() {
+	for _, release := range slices.Backward(s.closers) {
+		release()
+	}
+}
+
+func (r *Rig) startStack(ctx context.Context) (_ *stack, err error) {
+	ports, err := freePorts(4)
+	if err != nil {
+		return nil, err
+	}
+	cfg := &config.Config{KafkaBrokers: []string{"127.0.0.1:" + ports[0]}, NATSURL: "nats://127.0.0.1:" + ports[2], URL: "http://127.0.0.1:" + ports[3], Token: rand.Text()}
+	s := &stack{Rig: r, api: client.New(cfg), env: append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SKYSIEVE_") }),
+		"SKYSIEVE_KAFKA_BROKERS="+cfg.KafkaBrokers[0], "SKYSIEVE_NATS_URL="+cfg.NATSURL, "SKYSIEVE_URL="+cfg.URL, "SKYSIEVE_TOKEN="+cfg.Token,
+		"SKYSIEVE_NATS_SECRET="+rand.Text(), "SKYSIEVE_DATA_DIR="+r.scratch, "SKYSIEVE_REQUEST_RATE=0")}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if err := s.startKafka(ctx, ports[0], ports[1]); err != nil {
+		return nil, err
+	}
+	if err := s.startNATS(ctx, cfg.NATSURL); err != nil {
+		return nil, err
+	}
+	server, err := r.start(s.env, r.binary(), "server")
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, func() { server.stop(syscall.SIGTERM) })
+	if err := server.await(ctx, "the server", func() bool { _, err := get(ctx, cfg.URL+"/readyz"); return err == nil }); err != nil {
+		return nil, err
+	}
+	if s.heard, err = subscribe(cfg); err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, s.heard.conn.Close)
+	return s, nil
+}
+
+func (s *stack) startKafka(ctx context.Context, port, controller string) (err error) {
+	if s.broker, err = s.start(s.env, "../scripts/kafka", "run", filepath.Join(s.scratch, "kafka"), port, controller); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { s.broker.stop(syscall.SIGKILL) })
+	// Rubin's producer uses snappy too.
+	s.producer, err = kgo.NewClient(kgo.SeedBrokers("127.0.0.1:"+port), kgo.ProducerBatchCompression(kgo.SnappyCompression()),
+		kgo.ProducerLinger(0), kgo.MaxBufferedBytes(64<<20), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.producer.Close)
+	return s.broker.await(ctx, "Kafka", func() bool { return s.producer.Ping(ctx) == nil })
+}
+
+func (s *stack) startNATS(ctx context.Context, url string) error {
+	configure := exec.CommandContext(ctx, s.binary(), "nats-config")
+	configure.Env = s.env
+	accounts, err := configure.Output()
+	if err != nil {
+		return fmt.Errorf("skysieve nats-config: %w", err)
+	}
+	stop, err := embedded.StartNATS(url, filepath.Join(s.scratch, "nats"), string(accounts), slog.New(slog.DiscardHandler))
+	if err == nil {
+		s.closers = append(s.closers, stop)
+	}
+	return err
+}
+
+// storeFilters saves more of the set's filters, until there are so many.
+func (s *stack) storeFilters(ctx context.Context, count int) error {
+	saves, ctx := errgroup.WithContext(ctx)
+	saves.SetLimit(32)
+	for ; s.filters < count; s.filters++ {
+		f := control.NewFilter{Name: fmt.Sprint("f", s.filters), Query: s.set.Filters[s.filters].Ours}
+		saves.Go(func() error { return s.api.Call(ctx, http.MethodPost, client.Path("filters"), f, &control.Filter{}) })
+	}
+	return saves.Wait()
+}
+
+// newTopic returns an input topic that takes records with the set's own clock, whenever it is run.
+func (s *stack) newTopic(ctx context.Context) (string, error) {
+	s.topics++
+	topic := fmt.Sprint("ztf_", s.topics)
+	return topic, kafka.EnsureTopics(ctx, s.producer, kafka.TopicSettings{Partitions: 4, Large: true, Configs: map[string]string{
+		"retention.ms": "-1", "message.timestamp.after.max.ms": fmt.Sprint(math.MaxInt64),
+	}}, topic)
+}
+
+// send produces the n-th packet. A failure shows when the producer is flushed, as records that the worker never counts.
+func (s *stack) send(ctx context.Context, topic string, n int) {
+	s.producer.Produce(ctx, &kgo.Record{Topic: topic, Value: s.set.Alerts.Packet(n), Timestamp: replay.Clock}, func(_ *kgo.Record, err error) {
+		if err != nil {
+			slog.Error("Kafka refused a packet", "error", err)
+		}
+	})
+}

@@ -1,0 +1,75 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// worker is `skysieve worker`, on one topic.
+type worker struct {
+	*process
+	stack      *stack
+	topic, url string
+	heard      int // notifications before it started
+}
+
+func (s *stack) startWorker(topic string) (*worker, error) {
+	ports, err := freePorts(1)
+	if err != nil {
+		return nil, err
+	}
+	w := &worker{stack: s, topic: topic, url: "http://127.0.0.1:" + ports[0], heard: s.heard.total()}
+	w.process, err = s.start(slices.Concat(s.env, []string{"SKYSIEVE_ZTF_TOPICS=^" + topic + "$", "SKYSIEVE_WORKER_LISTEN=127.0.0.1:" + ports[0]}), s.binary(), "worker")
+	return w, err
+}
+
+// reading is where a worker stands at one moment.
+type reading struct {
+	usage
+	at     time.Time
+	alerts int
+}
+
+// reach waits until the worker has published so many alerts' results. With notified, they must have come from NATS too, each once.
+func (w *worker) reach(ctx context.Context, alerts int, notified bool) (r reading, err error) {
+	err = w.await(ctx, fmt.Sprint(alerts, " alerts and their notifications"), func() bool {
+		page, _ := get(ctx, w.url+"/metrics") // it may not be listening yet
+		r.at, r.alerts = time.Now(), counter(page, "skysieve_alerts_total")
+		return r.alerts >= alerts && (!notified || w.stack.heard.total()-w.heard == counter(page, "skysieve_results_total"))
+	})
+	if err == nil {
+		r.usage, err = w.usage()
+	}
+	return r, err
+}
+
+func counter(page, name string) int {
+	_, rest, _ := strings.Cut(page, "\n"+name+`{stream="ztf"} `)
+	line, _, _ := strings.Cut(rest, "\n")
+	n, _ := strconv.ParseFloat(line, 64) // it is absent before the first batch
+	return int(n)
+}
+
+func get(ctx context.Context, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Accept-Encoding", "identity") // compressing would cost the worker more than the page
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s: %s", url, response.Status)
+	}
+	return string(body), err
+}
