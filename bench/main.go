@@ -36,7 +36,9 @@ var parts = []part{
 	{"curves", (*bench).curves},
 	{"opaque", (*bench).opaque},
 	{"files", withRig((*live.Rig).Files)},
-	{"kafka", withRig((*live.Rig).Kafka)},
+	{"throughput", withRig((*live.Rig).Throughput)},
+	{"latency", withRig((*live.Rig).Latency)},
+	{"crowd", withRig((*live.Rig).Crowd)},
 }
 
 func withRig(measure func(*live.Rig, context.Context) ([]report.Row, error)) func(*bench, context.Context) ([]report.Row, error) {

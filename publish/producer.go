@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/engine"
@@ -175,6 +176,13 @@ func (p *Producer) send(ctx context.Context, client *kgo.Client, all []*kgo.Reco
 }
 
 func (p *Producer) createTopics(ctx context.Context, client *kgo.Client, all []*kgo.Record) (err error) {
+	if len(p.topics) == 0 {
+		// Nearly all exist. To ask for each to be created would hold up its filter's first result.
+		existing, _ := kadm.NewClient(client).ListTopics(ctx)
+		for _, topic := range existing {
+			p.topics[topic.Topic] = topic.Err == nil
+		}
+	}
 	missing := map[bool][]string{}
 	for _, r := range all {
 		if small := kafka.IsSmall(r.Topic); !p.topics[r.Topic] {

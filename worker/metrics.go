@@ -31,7 +31,7 @@ var (
 	lagRecords       = promauto.NewGaugeVec(prometheus.GaugeOpts{Name: "skysieve_lag_records", Help: "Records that wait in each of this worker's partitions."},
 		[]string{"stream", "topic", "partition"})
 	stageSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "skysieve_stage_seconds", Help: "The time that a batch spends in each stage.", Buckets: prometheus.ExponentialBuckets(0.0005, 3, 11),
+		Name: "skysieve_stage_seconds", Help: "The time between two commits that is spent in each stage.", Buckets: prometheus.ExponentialBuckets(0.0005, 3, 11),
 	}, []string{"stream", "stage"})
 )
 

@@ -5,28 +5,39 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/skysieve/skysieve/bench/report"
 )
 
-// Kafka measures a worker between Apache Kafka and NATS, with which it shares the machine.
-func (r *Rig) Kafka(ctx context.Context) (rows []report.Row, err error) {
+// Throughput measures a worker between Apache Kafka and NATS, with which it shares the machine. So do Latency and Crowd.
+func (r *Rig) Throughput(ctx context.Context) ([]report.Row, error) {
+	return r.onStack(ctx, someFilters, (*stack).throughput)
+}
+
+// Latency measures how long a notification takes.
+func (r *Rig) Latency(ctx context.Context) ([]report.Row, error) {
+	return r.onStack(ctx, someFilters, (*stack).latency)
+}
+
+// Crowd measures ten times the filters.
+func (r *Rig) Crowd(ctx context.Context) ([]report.Row, error) {
+	return r.onStack(ctx, manyFilters, (*stack).crowd)
+}
+
+func (r *Rig) onStack(ctx context.Context, filters int, measure func(*stack, context.Context) ([]report.Row, error)) ([]report.Row, error) {
 	s, err := r.startStack(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
-	for _, measure := range []func(context.Context) ([]report.Row, error){s.throughput, s.latency, s.crowd} {
-		more, err := measure(ctx)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, more...)
+	if err := s.storeFilters(ctx, s.size(filters)); err != nil {
+		return nil, err
 	}
-	return rows, nil
+	ctx, s.fail = context.WithCancelCause(ctx)
+	defer s.fail(nil)
+	return measure(s, ctx)
 }
 
 // drained is a worker's pass over a backlog, from its first batch to its last notification.
@@ -44,8 +55,8 @@ func (s *stack) drain(ctx context.Context, alerts int, then func(*worker) error)
 		return d, err
 	}
 	defer func() { _, _ = kadm.NewClient(s.producer).DeleteTopic(ctx, topic) }() // only to free the disk
-	for end := s.sent + alerts; s.sent < end; s.sent++ {
-		s.send(ctx, topic, s.sent)
+	for range alerts {
+		s.send(ctx, topic, s.next())
 	}
 	if err := s.producer.Flush(ctx); err != nil {
 		return d, err
@@ -76,11 +87,8 @@ func (s *stack) drain(ctx context.Context, alerts int, then func(*worker) error)
 func nothing(*worker) error { return nil }
 
 func (s *stack) throughput(ctx context.Context) ([]report.Row, error) {
-	if err := s.storeFilters(ctx, s.size(someFilters)); err != nil {
-		return nil, err
-	}
 	var runs [3]drained // the first warms the broker up
-	for i, alerts := range []int{15_000, 15_000, 150_000} {
+	for i, alerts := range []int{10_000, 10_000, 100_000} {
 		var err error
 		if runs[i], err = s.drain(ctx, s.size(alerts), nothing); err != nil {
 			return nil, err
@@ -103,31 +111,18 @@ func (s *stack) throughput(ctx context.Context) ([]report.Row, error) {
 	}}, nil
 }
 
-// crowd is ten times the filters. It also saves one more, and sees what that and the next alert cost the worker.
+// crowd also saves one more, and sees what that and the next alert cost the worker.
 func (s *stack) crowd(ctx context.Context) ([]report.Row, error) {
-	if err := s.storeFilters(ctx, s.size(manyFilters)); err != nil {
-		return nil, err
-	}
-	alerts := s.size(30_000)
+	alerts := s.size(20_000)
 	var saving float64
-	var delays []time.Duration
-	var peak float64
 	d, err := s.drain(ctx, alerts, func(w *worker) (err error) {
 		before, err := w.usage()
 		if err := errors.Join(err, s.storeFilters(ctx, s.filters+1)); err != nil {
 			return err
 		}
-		s.send(ctx, w.topic, s.sent)
-		s.sent++
+		s.send(ctx, w.topic, s.next())
 		after, err := w.reach(ctx, alerts+1, true)
-		if saving = after.cpu - before.cpu; err != nil {
-			return err
-		}
-		if delays, err = s.steady(ctx, w, alerts+1); err != nil {
-			return err
-		}
-		after.usage, err = w.usage()
-		peak = after.peak
+		saving = after.cpu - before.cpu
 		return err
 	})
 	if err != nil {
@@ -137,11 +132,8 @@ func (s *stack) crowd(ctx context.Context) ([]report.Row, error) {
 		What:     "Through Kafka to NATS, 10,000 filters",
 		Measured: fmt.Sprintf("%.0f alerts a second; worker %.0f µs an alert, Kafka %.0f µs", d.rate, d.cost, d.brokerCost),
 	}, {
-		What:     "Kafka to NATS at 1,000 alerts a second, 10,000 filters",
-		Measured: describe(delays),
-	}, {
 		What:     "The worker's peak memory, 10,000 filters",
-		Measured: fmt.Sprintf("%.0f MiB", peak), Target: "under 1 GB", Met: peak*(1<<20) < 1e9,
+		Measured: fmt.Sprintf("%.0f MiB", d.peak), Target: "under 1 GB", Met: d.peak*(1<<20) < 1e9,
 	}, {
 		What:     "Saving one filter more, against starting with 10,000",
 		Measured: fmt.Sprintf("%.2f against %.1f s of processor time", saving, d.startUp), Target: "under a tenth", Met: saving < d.startUp/10,

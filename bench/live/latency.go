@@ -21,22 +21,23 @@ func (s *stack) latency(ctx context.Context) ([]report.Row, error) {
 		return nil, err
 	}
 	defer w.stop(syscall.SIGTERM)
-	// This has the worker join its group and compile the filters. It has yet to write to any other filter's topic.
-	if _, err := s.pace(ctx, w, 0, 1, 0, s.nextMatching); err != nil {
+	// The worker joins its group and compiles the filters, and we learn which samples match.
+	samples := s.set.Alerts.Samples()
+	if _, err := s.pace(ctx, w, 0, samples, 0, s.next); err != nil {
 		return nil, err
 	}
 	alone := s.size(20)
-	lone, err := s.pace(ctx, w, 1, alone, 730*time.Millisecond, s.nextMatching)
+	lone, err := s.pace(ctx, w, samples, alone, 730*time.Millisecond, s.nextMatching)
 	if err != nil {
 		return nil, err
 	}
-	steady, err := s.steady(ctx, w, 1+alone)
+	steady, err := s.pace(ctx, w, samples+alone, s.size(20_000), time.Millisecond, s.next)
 	if err != nil {
 		return nil, err
 	}
 	return []report.Row{{
 		What:     "Kafka to NATS at 1,000 alerts a second",
-		Measured: describe(steady), Target: "p99 under 250 ms", Met: quantile(steady, 0.99) < 250*time.Millisecond,
+		Measured: fmt.Sprintf("median %d ms, p99 %d ms", quantile(steady, 0.5).Milliseconds(), quantile(steady, 0.99).Milliseconds()), Target: "p99 under 250 ms", Met: quantile(steady, 0.99) < 250*time.Millisecond,
 	}, {
 		What:     "Kafka to NATS, a lone alert on an idle stream",
 		Measured: fmt.Sprintf("median %d ms, worst %d ms", quantile(lone, 0.5).Milliseconds(), quantile(lone, 1).Milliseconds()),
@@ -44,21 +45,12 @@ func (s *stack) latency(ctx context.Context) ([]report.Row, error) {
 	}}, nil
 }
 
-func describe(delays []time.Duration) string {
-	return fmt.Sprintf("median %d ms, p99 %d ms", quantile(delays, 0.5).Milliseconds(), quantile(delays, 0.99).Milliseconds())
-}
-
-func (s *stack) steady(ctx context.Context, w *worker, done int) ([]time.Duration, error) {
-	return s.pace(ctx, w, done, s.size(20_000), time.Millisecond, func() int { s.sent++; return s.sent - 1 })
-}
-
 // nextMatching passes over the samples that gave no notification when they were first sent.
 func (s *stack) nextMatching() int {
 	for end := s.sent + s.set.Alerts.Samples(); s.sent < end && s.heard.of(s.set.Alerts.AlertID(s.sent%s.set.Alerts.Samples())) == nil; {
 		s.sent++
 	}
-	s.sent++
-	return s.sent - 1
+	return s.next()
 }
 
 // pace sends packets on a schedule to a worker that has done so many, and returns the delay of every notification.

@@ -17,8 +17,6 @@ type Rig struct {
 	shared  string
 	scratch string
 	set     *workload.Set
-	// sent counts packets, so that no two in a run have the same alert id.
-	sent int
 }
 
 const (

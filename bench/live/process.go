@@ -57,6 +57,7 @@ func (p *process) await(ctx context.Context, what string, holds func() bool) err
 			continue
 		case <-p.ended:
 		case <-ctx.Done():
+			what += fmt.Sprintf(" (%v)", context.Cause(ctx))
 		}
 		log, _ := os.ReadFile(p.log)
 		return fmt.Errorf("waited in vain for %s; %s wrote:\n%s", what, p.cmd.Args[0], log[max(len(log)-3000, 0):])

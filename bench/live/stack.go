@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
@@ -35,7 +36,9 @@ type stack struct {
 	heard    *subscriber
 	filters  int
 	topics   int
+	sent     int
 	closers  []func()
+	fail     context.CancelCauseFunc
 }
 
 func (s *stack) close() {
@@ -80,7 +83,9 @@ func (r *Rig) startStack(ctx context.Context) (_ *stack, err error) {
 }
 
 func (s *stack) startKafka(ctx context.Context, port, controller string) (err error) {
-	if s.broker, err = s.start(s.env, "../scripts/kafka", "run", filepath.Join(s.scratch, "kafka"), port, controller); err != nil {
+	// The heap and collector are those of Kafka's own start script.
+	env := append(slices.Clone(s.env), "KAFKA_JVM_PERFORMANCE_OPTS=-Xms1G -Xmx1G -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35")
+	if s.broker, err = s.start(env, "../scripts/kafka", "run", filepath.Join(s.scratch, "kafka"), port, controller); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, func() { s.broker.stop(syscall.SIGKILL) })
@@ -110,6 +115,15 @@ func (s *stack) startNATS(ctx context.Context, url string) error {
 
 // storeFilters saves more of the set's filters, until there are so many.
 func (s *stack) storeFilters(ctx context.Context, count int) error {
+	var topics []string
+	for i := s.filters; i < count; i++ {
+		topics = append(topics, fmt.Sprint("skysieve.admin.f", i))
+	}
+	for some := range slices.Chunk(topics, 1000) { // Kafka is far slower at making them one by one
+		if err := s.createTopics(ctx, kafka.TopicSettings{Large: true}, some...); err != nil {
+			return err
+		}
+	}
 	saves, ctx := errgroup.WithContext(ctx)
 	saves.SetLimit(32)
 	for ; s.filters < count; s.filters++ {
@@ -119,20 +133,37 @@ func (s *stack) storeFilters(ctx context.Context, count int) error {
 	return saves.Wait()
 }
 
+// createTopics waits until the broker serves them, which may be long after it has agreed to.
+func (s *stack) createTopics(ctx context.Context, settings kafka.TopicSettings, topics ...string) error {
+	if err := kafka.EnsureTopics(ctx, s.producer, settings, topics...); err != nil {
+		return err
+	}
+	return s.broker.await(ctx, "new topics", func() bool {
+		ends, err := kadm.NewClient(s.producer).ListEndOffsets(ctx, topics...)
+		return err == nil && ends.Error() == nil && len(ends) == len(topics)
+	})
+}
+
 // newTopic returns an input topic that takes records with the set's own clock, whenever it is run.
 func (s *stack) newTopic(ctx context.Context) (string, error) {
 	s.topics++
 	topic := fmt.Sprint("ztf_", s.topics)
-	return topic, kafka.EnsureTopics(ctx, s.producer, kafka.TopicSettings{Partitions: 4, Large: true, Configs: map[string]string{
+	return topic, s.createTopics(ctx, kafka.TopicSettings{Partitions: 4, Large: true, Configs: map[string]string{
 		"retention.ms": "-1", "message.timestamp.after.max.ms": fmt.Sprint(math.MaxInt64),
 	}}, topic)
 }
 
-// send produces the n-th packet. A failure shows when the producer is flushed, as records that the worker never counts.
+// next numbers the packets, so that no two have the same alert id.
+func (s *stack) next() int {
+	s.sent++
+	return s.sent - 1
+}
+
+// send produces the n-th packet.
 func (s *stack) send(ctx context.Context, topic string, n int) {
 	s.producer.Produce(ctx, &kgo.Record{Topic: topic, Value: s.set.Alerts.Packet(n), Timestamp: replay.Clock}, func(_ *kgo.Record, err error) {
 		if err != nil {
-			slog.Error("Kafka refused a packet", "error", err)
+			s.fail(fmt.Errorf("send a packet: %w", err))
 		}
 	})
 }

@@ -28,7 +28,7 @@ type Filter struct {
 	Name string
 	// Topic and Subject are where a worker sends its results.
 	Topic, Subject string
-	// Plan is called when the filter is first set.
+	// Plan is called by each engine that is given the filter.
 	Plan func() (*plan.Query, error)
 }
 
@@ -68,7 +68,7 @@ type compiled struct {
 	*Filter
 	query     *sqlrunner.Query
 	payload   *catalog.Feature
-	condition *prune.Node
+	condition prune.Condition
 	user      string
 	err       error
 	// owner numbers the filters' owners. It is zero for a filter that has none.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/prune"
 )
 
 const (
@@ -47,7 +48,7 @@ func (p *pass) run(c *compiled) error {
 		failure = batch.Failure{Err: fmt.Errorf("its owner's filters together reached their time limit of %s for one batch", limit), Overran: true}
 	}
 	if failure.Err != nil {
-		failure.Alerts = p.sieve.Candidates(nil, "")
+		failure.Alerts = p.sieve.Candidates(prune.Condition{}, "")
 		return p.take(c, len(p.alerts), batch.Answer{Failures: []batch.Failure{failure}})
 	}
 	if candidates := p.sieve.Candidates(c.condition, c.user); len(candidates) > 0 {

@@ -102,7 +102,7 @@ func (c *Cluster) options(opts []kgo.Opt) ([]kgo.Opt, error) {
 		kgo.WithLogger(logger{c.log}),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.FetchMaxBytes(32 << 20),
+		kgo.FetchMaxBytes(16 << 20),
 		kgo.FetchMaxPartitionBytes(8 << 20),
 		// A partition that is gained has to wait for the fetch in flight.
 		kgo.FetchMaxWait(500 * time.Millisecond),

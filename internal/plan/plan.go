@@ -34,8 +34,8 @@ type Query struct {
 	// Flat is set if the query is plain loops over the stream's tables that carry nothing from
 	// one row to the next. One execution can then pass over many alerts.
 	Flat bool
-	// Condition holds for every alert that the query matches, and for few others. It may be nil.
-	Condition *prune.Node
+	// Condition holds for every alert that the query matches, and for few others.
+	Condition prune.Condition
 	// Outputs are the items of the select list.
 	Outputs []Output
 	// JoinColumns are compared by USING or NATURAL, which SQLite does not report as reads.
@@ -93,13 +93,20 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 	}
 	p.warnOfTraps(stmt)
 	p.describe(stmt)
-	p.Condition = p.derive(stmt)
+	p.Condition = prune.NewCondition(p.derive(stmt))
 	return p.Query, nil
 }
 
 // Mentions reports whether the query has a name in it, in any letter case.
 func (q *Query) Mentions(name string) bool {
 	return slices.ContainsFunc(q.names, func(n *ast.Ident) bool { return strings.EqualFold(n.Name, name) })
+}
+
+// Lean returns a copy that runs the same, without what only serves to explain mistakes. That is most of a query's memory.
+func (q *Query) Lean() *Query {
+	lean := *q
+	lean.Source, lean.Warnings, lean.names = diag.Whole("", q.Source.SQL), nil, nil
+	return &lean
 }
 
 // planner is a Query in the making.

@@ -12,6 +12,15 @@ import (
 	"github.com/skysieve/skysieve/internal/value"
 )
 
+// Condition holds for every alert that a query matches. The zero value holds for all.
+type Condition struct {
+	root   *Node
+	bounds bounds
+}
+
+// NewCondition returns the condition that a test holds.
+func NewCondition(test *Node) Condition { return Condition{test, boundsOf(test)} }
+
 // Comparison has a bit for each order of two values in which it holds. None holds for NULL.
 type Comparison uint8
 
@@ -49,9 +58,7 @@ func Compare(c Comparison, x, y *Node) *Node {
 	case y.op == opConstant && math.Abs(y.constant.Real()) < exact:
 		x = rounded(x)
 	}
-	n := &Node{op: opCompare, comparison: c, args: []*Node{x, y}, cost: 1 + x.cost + y.cost}
-	n.bounds = boundsOf(n)
-	return n
+	return &Node{op: opCompare, comparison: c, args: []*Node{x, y}, cost: 1 + x.cost + y.cost}
 }
 
 // rounded lets a whole column be read however large its values are, as ids are, for a test that rounding cannot change.
@@ -168,7 +175,7 @@ func Some(stream *catalog.Stream, table, least int, condition *Node) *Node {
 	if condition == nil && least == 1 {
 		return has
 	}
-	return And(has, &Node{op: opSome, column: has.column, least: least, args: []*Node{condition}, cost: has.cost + rowsCost})
+	return And(has, &Node{op: opSome, column: has.column, least: int32(least), args: []*Node{condition}, cost: has.cost + rowsCost})
 }
 
 // And holds where all conditions do.
@@ -201,6 +208,5 @@ func junction(op op, conditions []*Node) *Node {
 		return n.args[0]
 	}
 	slices.SortStableFunc(n.args, func(a, b *Node) int { return a.cost - b.cost })
-	n.bounds = boundsOf(n)
 	return n
 }

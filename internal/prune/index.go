@@ -91,12 +91,12 @@ func (s *Sieve) resetIndexes() {
 func (s *Sieve) words() int { return (len(s.everyone) + 63) / 64 }
 
 // shortlist returns the alerts that the indexes leave in the running.
-func (s *Sieve) shortlist(condition *Node) []pick {
-	if condition == nil || condition.bounds.empty() || len(s.everyone) < mostBins {
+func (s *Sieve) shortlist(b bounds) []pick {
+	if b.empty() {
 		return s.copyOf(s.everyone)
 	}
 	left, picks := s.fullSet(), s.sparePicks.take(len(s.everyone))[:0]
-	s.thin(condition.bounds, left)
+	s.thin(b, left)
 	for i, word := range left {
 		for ; word != 0; word &= word - 1 {
 			picks = append(picks, pick{alert: int32(64*i + bits.TrailingZeros64(word))})
@@ -133,16 +133,21 @@ func (b bounds) empty() bool { return len(b.thresholds)+len(b.choices) == 0 }
 
 func boundsOf(n *Node) (b bounds) {
 	switch {
+	case n == nil:
 	case n.op == opCompare && n.args[0].key != noKey && n.args[1].op == opConstant:
 		b.thresholds = []threshold{{n.args[0].key, n.args[0], n.comparison, n.args[1].constant.Real()}}
 	case n.op == opAnd:
 		for _, arg := range n.args {
-			b.thresholds, b.choices = append(b.thresholds, arg.bounds.thresholds...), append(b.choices, arg.bounds.choices...)
+			part := boundsOf(arg)
+			b.thresholds, b.choices = append(b.thresholds, part.thresholds...), append(b.choices, part.choices...)
 		}
-	case n.op == opOr && !slices.ContainsFunc(n.args, func(arg *Node) bool { return arg.bounds.empty() }):
-		b.choices = make([][]bounds, 1)
-		for _, arg := range n.args {
-			b.choices[0] = append(b.choices[0], arg.bounds)
+	case n.op == opOr:
+		alternatives := make([]bounds, len(n.args))
+		for i, arg := range n.args {
+			alternatives[i] = boundsOf(arg)
+		}
+		if !slices.ContainsFunc(alternatives, bounds.empty) {
+			b.choices = [][]bounds{alternatives}
 		}
 	}
 	return b

@@ -47,25 +47,24 @@ type key = unique.Handle[string]
 
 var noKey key
 
-// Node is a condition or a part of one. nil is what is not understood: as a condition, it lets every alert through.
+// Node is a part of a condition. nil is what is not understood: as a test, it lets every alert through.
 // Each function that makes a node takes nil, and returns it unless it can answer exactly as SQLite would.
 // A node never changes, so several sieves may use it at once.
 type Node struct {
-	op   op
-	kind kind
+	op         op
+	kind       kind
+	comparison Comparison
+	least      int32
+	// cost is about the nanoseconds that one row takes.
+	cost int
 	args []*Node
 	key  key
-	// cost is about the nanoseconds that one row takes.
-	cost   int
-	bounds bounds
 
-	constant   value.Value
-	column     catalog.Ref
-	function   *catalog.Function
-	builtin    *builtin
-	comparison Comparison
-	accepts    func(value.Value) bool
-	least      int
+	constant value.Value
+	column   catalog.Ref
+	function *catalog.Function
+	builtin  *builtin
+	accepts  func(value.Value) bool
 }
 
 func (n *Node) isNumber() bool { return n != nil && n.kind >= kindWhole && n.kind <= kindMixed }

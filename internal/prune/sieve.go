@@ -66,14 +66,14 @@ func (s *Sieve) Begin(b *batch.Batch) {
 }
 
 // Candidates returns the alerts that may meet a user's condition, in order. They are valid until the next call.
-func (s *Sieve) Candidates(condition *Node, user string) (alerts []int) {
+func (s *Sieve) Candidates(c Condition, user string) (alerts []int) {
 	defer func() {
 		if recover() != nil { // in a feature: SQLite will meet it too, and fail the alerts concerned
 			alerts = s.alertsOf(s.everyone)
 		}
 	}()
 	s.user, s.inRows, s.spareNumbers.used, s.sparePicks.used, s.spareSets.used = user, false, 0, 0, 0
-	return s.alertsOf(s.narrow(condition, s.shortlist(condition)))
+	return s.alertsOf(s.narrow(c.root, s.shortlist(c.bounds)))
 }
 
 func (s *Sieve) alertsOf(picks []pick) []int {
@@ -151,7 +151,7 @@ func (s *Sieve) some(n *Node, alerts []pick) []pick {
 		if count++; i > 0 && rows[i-1].alert != p.alert {
 			count = 1
 		}
-		if count == n.least {
+		if count == int(n.least) {
 			alerts = append(alerts, pick{alert: p.alert})
 		}
 	}

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
@@ -22,7 +23,7 @@ func Readers(now *registry.Snapshot, stream *catalog.Stream, declared *registry.
 func Filter(f *registry.Filter, stream *catalog.Stream) *engine.Filter {
 	return &engine.Filter{
 		UID: f.UID, Version: f.Current.Number, Owner: f.Owner, Name: f.Owner + "." + f.Name, Topic: f.Topic(), Subject: f.Subject(),
-		Plan: func() (*plan.Query, error) {
+		Plan: sync.OnceValues(func() (*plan.Query, error) {
 			if f.Suspended != nil {
 				return nil, fmt.Errorf("the filter is suspended: %s", f.Suspended.Reason)
 			}
@@ -30,7 +31,7 @@ func Filter(f *registry.Filter, stream *catalog.Stream) *engine.Filter {
 			if err != nil {
 				return nil, err
 			}
-			return q.Query, nil
-		},
+			return q.Lean(), nil
+		}),
 	}
 }
