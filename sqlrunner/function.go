@@ -49,7 +49,7 @@ func callFunction(tls *libc.TLS, call uintptr, count int32, args uintptr) {
 	f := r.stream.Functions[index]
 	defer r.contain(call)
 	if f.Clock != nil {
-		r.result(call, f.Clock(r.scan.batch.Alerts[r.scan.alert].Clock))
+		r.result(call, r.scan.batch.Alerts[r.scan.alert].Tell(f))
 		return
 	}
 	r.args = r.args[:0]

@@ -37,6 +37,18 @@ type Alert struct {
 	ID string
 	// Clock is what now() returns for this alert.
 	Clock time.Time
+	// Time is the event time: a survey's time of observation, else the stream's time column, else Clock.
+	Time time.Time
+	// Gone marks a changelog's tombstone. Its row has the key columns, and NULL elsewhere.
+	Gone bool
+}
+
+// Tell returns the value for this alert of a function that has a Clock.
+func (a *Alert) Tell(f *catalog.Function) value.Value {
+	if f.EventTime {
+		return f.Clock(a.Time)
+	}
+	return f.Clock(a.Clock)
 }
 
 // Limits say when a batch is cut.

@@ -18,6 +18,7 @@ const (
 	AnyFormat Format = ""
 	Avro      Format = "AVRO"
 	JSON      Format = "JSON"
+	CSV       Format = "CSV"
 )
 
 // Stream is a sequence of alerts, each of which fills some rows of every table.
@@ -26,6 +27,14 @@ type Stream struct {
 	Name   string
 	Doc    string
 	Format Format
+	// Delimiter stands between the fields of a CSV message.
+	Delimiter rune
+	// Time is nil if a row's time is its arrival, or the time of observation that Identity names.
+	Time *EventTime
+	// Key lists the columns of the primary key. A stream that has one is a changelog.
+	Key []string
+	// KeyFormat is how a message's key holds the columns that are InKey. AnyFormat is plain text or JSON.
+	KeyFormat Format
 	// Tables[0] is the first main table. Each alert has exactly one row there.
 	Tables    []*Table
 	Functions []*Function
@@ -38,6 +47,15 @@ type Stream struct {
 	// Payloads are the forms in which an alert can be sent along with its results, by name.
 	// Each computes one value, which is JSON text.
 	Payloads map[string]*Feature
+}
+
+// EventTime says when a declared stream's rows happened.
+type EventTime struct {
+	// Column is a TIMESTAMP of the first table, or an integer of epoch milliseconds.
+	Column string
+	// Delay is how far the watermark stays behind the latest time. Declared is set if a WATERMARK gave it.
+	Delay    time.Duration
+	Declared bool
 }
 
 // Identity names the columns of the main table that say which alert a row is.
@@ -92,6 +110,22 @@ type Column struct {
 	ComesWith string
 	// Feature computes the value instead. See Table.AddFeatures.
 	Feature *Feature
+	// Fields are those declared for a STRUCT or ROW. The column itself is JSON text.
+	Fields []Column
+	// Arrival marks a TIMESTAMP that holds when the message arrived. Processing marks one declared AS PROCTIME().
+	Arrival, Processing bool
+	// InKey marks a column that is read from the message's key if its value lacks it.
+	InKey bool
+	// Required marks a column without which a record is unreadable.
+	Required bool
+	// TimeOf makes this a TIMESTAMP that is converted from another column.
+	TimeOf *TimeOf
+}
+
+// TimeOf names a column that holds a time as text, or as a count of some Unit since 1970.
+type TimeOf struct {
+	Column string
+	Unit   time.Duration // zero for text
 }
 
 // Function is a scalar SQL function.
@@ -107,6 +141,8 @@ type Function struct {
 	// Call must give equal results for equal arguments. Clock is given the alert's time.
 	Call  func(args []value.Value) (value.Value, error)
 	Clock func(now time.Time) value.Value
+	// EventTime gives Clock the time at which the alert happened, and not that of its arrival.
+	EventTime bool
 	// Aggregate marks a built-in function that folds rows together.
 	Aggregate bool
 	// Hidden functions are what other dialects are translated to. They are not listed.

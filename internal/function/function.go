@@ -33,6 +33,12 @@ func With(extra ...*catalog.Function) []*catalog.Function {
 			Name: "unix_timestamp", Returns: value.Integer, Doc: "The alert's time, in seconds since 1970.",
 			Clock: func(now time.Time) value.Value { return value.Int(now.Unix()) },
 		},
+		{Name: "proctime", Returns: value.Timestamp, Clock: value.Time, Doc: "The processing time, which is the same as now()."},
+		{
+			Name: "rowtime", Returns: value.Integer, EventTime: true,
+			Doc:   "The event time, in milliseconds since 1970: when the alert was observed, else the stream's time column, else now().",
+			Clock: func(at time.Time) value.Value { return value.Int(at.UnixMilli()) },
+		},
 		{
 			Name: "regexp", Params: "pattern, text", Arity: 2, Returns: value.Boolean, Call: matches,
 			Doc: "The REGEXP operator: whether an RE2 pattern matches part of the text.",

@@ -21,6 +21,8 @@ type Declaration struct {
 	TopicOffset int
 	// Partitions is how many the topic gets if it has to be created. Zero is the default.
 	Partitions int32
+	Replicas   int16
+	Input      bool
 	format     catalog.Format
 	table      *catalog.Table
 }
@@ -47,7 +49,7 @@ var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 // ValidTopic reports whether Kafka allows a topic of this name.
 func ValidTopic(name string) bool { return topicName.MatchString(name) && name != "." && name != ".." }
 
-func parseDeclaration(in *scanner, name string) *Declaration {
+func parseDeclaration(in *scanner, name, kind string, virtual bool) *Declaration {
 	d := &Declaration{table: &catalog.Table{Name: name, Doc: "One row for each record.", Single: true, Main: true, From: []catalog.Source{{}}}}
 	in.expect("(")
 	for more := true; more; more = in.accept(",") {

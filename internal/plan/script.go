@@ -135,7 +135,8 @@ func parseStatement(source diag.Source) (*Statement, *diag.Diagnostic) {
 
 func (s *Statement) create(in *scanner) {
 	s.Replace = in.accept("OR", "REPLACE")
-	if !in.accept("STREAM") {
+	kind := strings.ToUpper(in.text())
+	if !in.accept("STREAM") && !in.accept("TABLE") && !in.accept("CHANGELOG") {
 		in.fail("CREATE %.30s is not supported", in.text()).hint("CREATE STREAM declares a stream over a topic, or stores a filter.")
 	}
 	s.Lenient = in.accept("IF", "NOT", "EXISTS")
@@ -147,7 +148,7 @@ func (s *Statement) create(in *scanner) {
 		in.fail("the option %.40s is not supported here", in.text()).
 			hint("A stream over a topic lists its columns before WITH. A filter's results are JSON, on a topic named for it.")
 	default:
-		s.Verb, s.Declaration = Declare, parseDeclaration(in, s.Name)
+		s.Verb, s.Declaration = Declare, parseDeclaration(in, s.Name, kind, false)
 	}
 }
 

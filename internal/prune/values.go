@@ -84,7 +84,7 @@ func (s *Sieve) call(n *Node, args [][]float64, picks []pick, out []float64) boo
 		var result value.Value
 		var err error
 		if n.function.Clock != nil {
-			result = n.function.Clock(s.batch.Alerts[p.alert].Clock)
+			result = s.batch.Alerts[p.alert].Tell(n.function)
 		} else {
 			result, err = n.function.Call(values)
 		}
