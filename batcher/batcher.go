@@ -26,6 +26,7 @@ type Batcher struct {
 	limits      batch.Limits
 	decoder     *decode.Decoder
 	loaders     []*loader
+	declared    *completer // nil for a survey
 	batch       *batch.Batch
 	bytes, rows int
 }
@@ -42,7 +43,10 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 		parent, name := splitPath(path)
 		shape.Refuse(parent, name, reason)
 	}
-	b.decoder = decode.New(shape, decode.Options{Format: stream.Format, Envelope: stream.Envelope, Schemas: schemas})
+	if stream.Identity == nil {
+		b.declared = newCompleter(stream, shape, b.loaders[0], schemas)
+	}
+	b.decoder = decode.New(shape, decode.Options{Format: stream.Format, Envelope: stream.Envelope, Schemas: schemas, Layout: csvLayout(stream)})
 	return b
 }
 
@@ -65,16 +69,25 @@ func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
 // err is that of cut, or of ctx if it ended a wait for a schema.
 func (b *Batcher) Add(ctx context.Context, m batch.Message, cut func() error) (unreadable, err error) {
 	b.bytes += len(m.Value)
-	unreadable = b.decoder.Decode(ctx, m.Value, func(index int, r *decode.Record) error {
+	gone := m.Value == nil && len(m.Key) > 0 && b.stream.Key != nil
+	sink := func(index int, r *decode.Record) error {
 		if err != nil {
 			return nil
 		}
-		refusal := b.add(batch.Alert{Origin: m.Origin, Index: index, Key: string(m.Key), Clock: m.Time}, r)
+		refusal := b.add(ctx, batch.Alert{Origin: m.Origin, Index: index, Key: string(m.Key), Clock: m.Time, Gone: gone}, r)
 		if len(b.batch.Alerts) >= b.limits.Alerts || b.rows >= maxRows {
 			err = cut()
 		}
 		return refusal
-	})
+	}
+	switch {
+	case gone:
+		unreadable = sink(0, b.decoder.Blank())
+	case b.stream.Format == catalog.CSV:
+		unreadable = b.decoder.DecodeCSV(m.Value, m.Heading, len(m.Key) > 0, sink)
+	default:
+		unreadable = b.decoder.Decode(ctx, m.Value, sink)
+	}
 	switch {
 	case err == nil && unreadable != nil:
 		err = ctx.Err()
@@ -84,7 +97,12 @@ func (b *Batcher) Add(ctx context.Context, m batch.Message, cut func() error) (u
 	return unreadable, err
 }
 
-func (b *Batcher) add(alert batch.Alert, r *decode.Record) error {
+func (b *Batcher) add(ctx context.Context, alert batch.Alert, r *decode.Record) error {
+	if b.declared != nil {
+		if err := b.declared.complete(ctx, &alert, r); err != nil {
+			return err
+		}
+	}
 	for _, l := range b.loaders {
 		l.choose(r)
 	}
@@ -114,7 +132,7 @@ func anyValue(s value.Series) bool {
 	return false
 }
 
-// identify fills in which alert the record is, and when it was observed if the message has no time.
+// identify fills in which alert the record is, and when it was observed.
 func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 	id, main := b.stream.Identity, b.loaders[0]
 	if id == nil {
@@ -137,8 +155,8 @@ func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 			break
 		}
 	}
-	if alert.Clock.IsZero() {
-		alert.Clock = id.ToTime(observed.Real())
+	if alert.Time = id.ToTime(observed.Real()); alert.Clock.IsZero() {
+		alert.Clock = alert.Time
 	}
 	return nil
 }

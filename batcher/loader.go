@@ -84,7 +84,7 @@ func (l *loader) bind(shape *decode.Shape, from catalog.Source) *source {
 }
 
 func fieldsOf(column catalog.Column) []string {
-	if column.From == nil && column.Feature == nil {
+	if column.From == nil && column.Feature == nil && column.Carried() {
 		return []string{column.Name}
 	}
 	return column.From

@@ -13,9 +13,14 @@ import (
 type Message struct {
 	Origin     Origin
 	Key, Value []byte
+	// Heading is the first row of the CSV file that the message was cut from, which may be its header.
+	Heading []byte
 	// Time is when the message arrived. If it is zero, a survey's alerts take their time of observation.
 	Time time.Time
 }
+
+// HeadingHeader is the Kafka header in which a message's Heading travels.
+const HeadingHeader = "skysieve-csv-heading"
 
 // Origin says where a message was read. For a file, Topic is its name and Offset the place in it.
 type Origin struct {

@@ -122,6 +122,9 @@ type Column struct {
 	TimeOf *TimeOf
 }
 
+// Carried reports whether the column is read from the message, and is not a time that is filled in.
+func (c *Column) Carried() bool { return !c.Arrival && c.TimeOf == nil }
+
 // TimeOf names a column that holds a time as text, or as a count of some Unit since 1970.
 type TimeOf struct {
 	Column string

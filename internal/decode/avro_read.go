@@ -204,6 +204,11 @@ func (f *field) accept(name string, v value.Value) (value.Value, error) {
 	if f.refusal != "" {
 		return value.Null, errors.New(f.refusal)
 	}
+	if f.typ == value.Timestamp && v.Kind() == value.KindText {
+		if _, ok := Instant(v.Text()); ok {
+			return v, nil
+		}
+	}
 	v, err := f.typ.Convert(v)
 	if err != nil && !f.lenient {
 		return v, fmt.Errorf("field %s: %w", name, err)

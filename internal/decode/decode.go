@@ -24,6 +24,8 @@ const (
 )
 
 var (
+	errEmpty       = errors.New("the message is empty")
+	errTooLarge    = fmt.Errorf("the message is over the limit of %d MiB", MaxBytes>>20)
 	errTooManyRows = fmt.Errorf("an array holds more than %d records", MaxRows)
 	errTooDeep     = fmt.Errorf("values are nested more than %d deep", MaxDepth)
 )
@@ -41,6 +43,7 @@ type Options struct {
 	// Envelope names a member under which a JSON object may hold the real record.
 	Envelope string
 	Schemas  Schemas
+	Layout   Layout // for DecodeCSV
 }
 
 // Decoder decodes messages to one shape. It is not safe for concurrent use.
@@ -49,11 +52,19 @@ type Decoder struct {
 	shape    *Shape
 	record   *Record
 	programs map[*avro.Schema]*node
+	csv      csvState
 }
 
 // New returns a decoder. The shape must not be changed afterwards.
 func New(shape *Shape, opts Options) *Decoder {
 	return &Decoder{opts: opts, shape: shape, record: shape.newRecord(), programs: map[*avro.Schema]*node{}}
+}
+
+// Blank returns a record of one row of NULLs. It is valid until the next message is decoded.
+func (d *Decoder) Blank() *Record {
+	d.record.reset()
+	d.record.addRow(0)
+	return d.record
 }
 
 // Sink receives a record and its place in the message. The record is valid only during the call.
@@ -65,9 +76,9 @@ func (d *Decoder) Decode(ctx context.Context, message []byte, sink Sink) error {
 	format := Sniff(message)
 	switch {
 	case len(message) == 0:
-		return errors.New("the message is empty")
+		return errEmpty
 	case len(message) > MaxBytes:
-		return fmt.Errorf("the message is over the limit of %d MiB", MaxBytes>>20)
+		return errTooLarge
 	case format == catalog.AnyFormat && d.opts.Format != catalog.JSON:
 		return fmt.Errorf("neither Avro (a container, or a record framed with its schema's id) nor a JSON object: it begins %q",
 			message[:min(len(message), 16)])

@@ -74,6 +74,12 @@ func (s *Shape) Want(path, name string, typ value.Type) Slot {
 	return Slot{section, f.slot}
 }
 
+// Spare returns a slot of the message itself that no field fills. It is for [Record.Set].
+func (s *Shape) Spare() Slot {
+	s.root.width++
+	return Slot{s.root.section, s.root.width - 1}
+}
+
 // Refuse makes a record that has the field unreadable, for the given reason.
 func (s *Shape) Refuse(path, name, reason string) { s.field(path, name, value.Any).refusal = reason }
 
@@ -122,6 +128,9 @@ func (r *Record) Value(slot Slot, row int) value.Value {
 	s := &r.sections[slot.Section]
 	return s.values[row*s.width+slot.Index]
 }
+
+// Set replaces a value in the first row of its section.
+func (r *Record) Set(slot Slot, v value.Value) { r.sections[slot.Section].values[slot.Index] = v }
 
 func (r *Record) reset() {
 	for i := range r.sections {

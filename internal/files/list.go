@@ -88,10 +88,25 @@ func (l *Listing) add(path string, parents []os.FileInfo) {
 				l.add(filepath.Join(path, entry.Name()), append(parents, info))
 			}
 		}
-		if parents == nil && err == nil && len(l.Files) == before {
-			l.Files = append(l.Files, File{Path: path, Err: errors.New("the folder holds no Avro or JSON file")})
+		if parents == nil && err == nil && len(l.Files) == before && !l.addTables() {
+			l.Files = append(l.Files, File{Path: path, Err: errors.New("the folder holds no Avro or JSON file, and no CSV")})
 		}
 	}
+}
+
+// addTables lists the CSV files that were passed over, and reports whether there are any.
+// It is for a folder that has no other data: beside alerts, a table is somebody's notes.
+func (l *Listing) addTables() bool {
+	before, skipped := len(l.Files), l.skipped
+	l.skipped = nil
+	for _, path := range skipped {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && hasExtension(path, csvExtensions) {
+			l.Files = append(l.Files, File{Path: path, Size: info.Size()})
+		} else {
+			l.skipped = append(l.skipped, path)
+		}
+	}
+	return len(l.Files) > before
 }
 
 func looksLikeData(path string) bool {

@@ -41,7 +41,7 @@ func Where(o batch.Origin) string {
 }
 
 // Messages yields what a file holds, in the units in which it would travel on Kafka: an Avro container,
-// a framed record or a JSON object. With an error comes a message that has only an origin.
+// a framed record, a JSON object or a CSV record. With an error comes a message that has only an origin.
 // An error of type Skipped is only for the user to know.
 // All bytes that are read from the file are also written to progress.
 func (f File) Messages(progress io.Writer) iter.Seq2[batch.Message, error] {
@@ -97,6 +97,8 @@ func (r *reader) read(name string, stream io.Reader, size int64, nesting int) {
 		r.fail(name, r.readGzip(name, in, nesting))
 	case isTar:
 		r.fail(name, r.readTar(name, in, nesting))
+	case hasExtension(strings.TrimSuffix(name, ".gz"), csvExtensions):
+		r.fail(name, r.readCSV(name, in))
 	case format == catalog.JSON || format != catalog.Avro && hasExtension(strings.TrimSuffix(name, ".gz"), jsonExtensions):
 		r.fail(name, r.readJSON(name, transform.NewReader(in, unicode.BOMOverride(transform.Nop))))
 	default:

@@ -72,7 +72,12 @@ func Files(ctx context.Context, cluster *kafka.Cluster, listing *files.Listing, 
 				count(m.Origin, err)
 				continue
 			}
-			client.Produce(ctx, &kgo.Record{Topic: opts.Topic, Value: m.Value, Timestamp: m.Time}, func(_ *kgo.Record, err error) { count(m.Origin, err) })
+			record := &kgo.Record{Topic: opts.Topic, Value: m.Value, Timestamp: m.Time}
+			if m.Heading != nil {
+				// Only the topic's readers know the columns, and so whether the file has them in order.
+				record.Headers = []kgo.RecordHeader{{Key: batch.HeadingHeader, Value: m.Heading}}
+			}
+			client.Produce(ctx, record, func(_ *kgo.Record, err error) { count(m.Origin, err) })
 		}
 	}
 	err = client.Flush(ctx)
