@@ -2,6 +2,7 @@ package batcher
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -81,6 +82,9 @@ func csvLayout(stream *catalog.Stream) decode.Layout {
 }
 
 func (c *completer) complete(ctx context.Context, alert *batch.Alert, r *decode.Record) error {
+	if r.Rows(0) == 0 {
+		return errors.New("the value is not a record with named fields")
+	}
 	if c.keys != nil && alert.Key != "" {
 		if err := c.keys.fill(ctx, alert.Key, r); err != nil {
 			return fmt.Errorf("the record's key: %w", err)

@@ -41,7 +41,7 @@ func (k *keyReader) fill(ctx context.Context, key string, r *decode.Record) erro
 	}
 	take := func(_ int, fields *decode.Record) error {
 		for i, c := range k.columns {
-			if lacks(c) {
+			if lacks(c) && fields.Rows(0) > 0 {
 				r.Set(c.slot, fields.Value(k.slots[i], 0))
 			}
 		}

@@ -3,6 +3,7 @@ package decode
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/csv"
 	"errors"
@@ -28,9 +29,36 @@ type Layout struct {
 type csvState struct {
 	text   bytes.Reader
 	buffer *bufio.Reader
-	// heading is the last file's first line, and misordered what is wrong with it.
+	file   csvFile // of the last message
+}
+
+// csvFile is what the first row of a file says about the others.
+type csvFile struct {
 	heading    []byte
+	delimiter  rune // zero for the stream's own
+	trailing   bool // each row ends in a delimiter
 	misordered error
+}
+
+// examine reads a file's first row. Only a header that names the columns can show another form than the declared one.
+func (d *Decoder) examine(heading []byte) csvFile {
+	for _, delimiter := range string(d.opts.Layout.Delimiter) + delimited.Separators {
+		d.csv.file = csvFile{heading: heading, delimiter: delimiter}
+		fields, _ := d.csvReader(heading).Read() // what cannot be read is no header
+		d.csv.file.trailing = len(fields) > 1 && fields[len(fields)-1] == ""
+		if isHeader, err := d.header(d.csv.file.trim(fields)); isHeader || err != nil {
+			d.csv.file.misordered = err
+			return d.csv.file
+		}
+	}
+	return csvFile{heading: heading}
+}
+
+func (f *csvFile) trim(fields []string) []string {
+	if last := len(fields) - 1; f.trailing && last > 0 && fields[last] == "" {
+		return fields[:last]
+	}
+	return fields
 }
 
 // DecodeCSV is Decode for CSV. keyed says whether the message has a key. heading is the first line of the file
@@ -41,13 +69,12 @@ func (d *Decoder) DecodeCSV(message, heading []byte, keyed bool, sink Sink) erro
 	} else if !utf8.Valid(message) {
 		return delimited.ErrNotUTF8
 	}
-	if s := &d.csv; !bytes.Equal(heading, s.heading) {
-		fields, _ := d.csvReader(heading).Read() // what cannot be read is no header
-		_, s.misordered = d.header(fields)
-		s.heading = heading
+	file := &d.csv.file
+	if !bytes.Equal(heading, file.heading) {
+		*file = d.examine(bytes.Clone(heading))
 	}
-	if d.csv.misordered != nil {
-		return d.csv.misordered
+	if file.misordered != nil {
+		return file.misordered
 	}
 	in, out := d.csvReader(bytes.TrimPrefix(message, []byte("\ufeff"))), &tally{sink: sink}
 	for first := true; ; first = false {
@@ -60,6 +87,7 @@ func (d *Decoder) DecodeCSV(message, heading []byte, keyed bool, sink Sink) erro
 			out.add(nil, fmt.Errorf("not CSV: %w", syntax.Err))
 			continue
 		}
+		fields = file.trim(fields)
 		// A lone field that spells its column's name is data, unless a file begins with it.
 		if first && (len(fields) > 1 || bytes.Equal(message, heading)) {
 			if isHeader, err := d.header(fields); err != nil {
@@ -80,7 +108,7 @@ func (d *Decoder) csvReader(text []byte) *csv.Reader {
 	s.text.Reset(text)
 	s.buffer.Reset(&s.text)
 	in := csv.NewReader(s.buffer)
-	in.Comma, in.FieldsPerRecord = d.opts.Layout.Delimiter, -1
+	in.Comma, in.FieldsPerRecord = cmp.Or(s.file.delimiter, d.opts.Layout.Delimiter), -1
 	in.TrimLeadingSpace = in.Comma != '\t' && in.Comma != ' '
 	return in
 }

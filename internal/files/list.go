@@ -89,7 +89,7 @@ func (l *Listing) add(path string, parents []os.FileInfo) {
 			}
 		}
 		if parents == nil && err == nil && len(l.Files) == before && !l.addTables() {
-			l.Files = append(l.Files, File{Path: path, Err: errors.New("the folder holds no Avro or JSON file, and no CSV")})
+			l.Files = append(l.Files, File{Path: path, Err: errors.New("the folder holds no Avro or JSON file")})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/value"
@@ -127,7 +128,7 @@ func (d *declarer) readWatermark() {
 	in.accept("WATERMARK", "FOR")
 	d.watermark, d.time = new(d.mention()), &catalog.EventTime{Declared: true}
 	in.expect("AS")
-	if typed := d.mention(); d.table.Column(typed.name) != d.table.Column(d.watermark.name) || in.is("(") {
+	if typed := d.mention(); !strings.EqualFold(typed.name, d.watermark.name) || in.is("(") {
 		in.failAt(typed.at, "a WATERMARK of %.60s is not supported: it must follow its own column", typed.name).hint(form)
 	}
 	if in.accept("-") {
