@@ -22,7 +22,7 @@ const prepareLimit = 5 * time.Second
 type Query struct {
 	runner    *Runner
 	stmt      uintptr
-	flat      bool
+	flat, raw bool
 	user      string
 	reads     catalog.Needs
 	columns   []outputColumn
@@ -37,7 +37,7 @@ type outputColumn struct {
 
 // Prepare compiles a query. If the query is at fault, the error is a *diag.Diagnostic.
 func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
-	q := &Query{runner: r, flat: p.Flat, user: p.User, reads: catalog.Needs{}}
+	q := &Query{runner: r, flat: p.Flat, raw: p.Raw, user: p.User, reads: catalog.Needs{}}
 	for _, ref := range p.JoinColumns {
 		q.reads.Add(r.stream, ref)
 	}
@@ -112,6 +112,14 @@ func (q *Query) nameColumns(p *plan.Query) error {
 // Reads returns the columns that a batch must hold for this query.
 func (q *Query) Reads() catalog.Needs { return q.reads }
 
+// Columns returns the names and types of what the query selects.
+func (q *Query) Columns() (columns []catalog.Column) {
+	for _, c := range q.columns {
+		columns = append(columns, catalog.Column{Name: c.name, Type: c.typ})
+	}
+	return columns
+}
+
 // Close frees the statement.
 func (q *Query) Close() {
 	sqlite.Xsqlite3_finalize(q.runner.tls, q.stmt)
@@ -120,14 +128,18 @@ func (q *Query) Close() {
 	delete(q.runner.queries, q)
 }
 
-// appendRow appends the current row as a JSON object.
+// appendRow appends the current row as a JSON object, or as encoded values.
 func (q *Query) appendRow(dst []byte) []byte {
 	r, start := q.runner, len(dst)
-	for i, c := range q.columns {
-		v := r.value(sqlite.Xsqlite3_column_value(r.tls, q.stmt, int32(i)))
-		if dst = value.AppendJSON(append(dst, c.prefix...), v, c.typ); len(dst)-start > maxRowBytes {
-			break // the caller refuses it
+	for i := 0; i < len(q.columns) && len(dst)-start <= maxRowBytes; i++ { // past which the caller refuses it
+		if v := r.value(sqlite.Xsqlite3_column_value(r.tls, q.stmt, int32(i))); q.raw {
+			dst = value.Encode(dst, v)
+		} else {
+			dst = value.AppendJSON(append(dst, q.columns[i].prefix...), v, q.columns[i].typ)
 		}
+	}
+	if q.raw {
+		return dst
 	}
 	return append(dst, '}')
 }

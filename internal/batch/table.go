@@ -47,6 +47,9 @@ func newTable(b *Batch, def *catalog.Table, needed func(column int) bool) *Table
 		if !needed(i) {
 			continue
 		}
+		if def.Loose {
+			column.Type = value.Any
+		}
 		t.Columns[i] = value.NewVector(column.Type)
 		t.loaded = append(t.loaded, t.Columns[i])
 		if f := column.Feature; f != nil {

@@ -86,6 +86,8 @@ type Table struct {
 	Main bool
 	// Lenient tables are context that somebody added to the alert. A value of the wrong type is NULL there.
 	Lenient bool
+	// Loose tables hold what other queries selected, whose types are only hints.
+	Loose bool
 }
 
 // Source is a place in a message whose records are rows of a table.

@@ -3,6 +3,7 @@ package diag
 
 import (
 	"fmt"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -102,6 +103,31 @@ func Mapped(sql string, origin func(offset int) (Source, int)) Source {
 		return *from.At(at, "")
 	}}
 }
+
+// Splice joins Sources and strings. A mistake in a string is shown at the Source after it, or else at the one before.
+func Splice(parts ...any) Source {
+	type piece struct {
+		start int
+		from  Source
+	}
+	var sql strings.Builder
+	var pieces []piece
+	for _, part := range parts {
+		if from, ok := part.(Source); ok && from.locate != nil {
+			pieces = append(pieces, piece{sql.Len(), from})
+		}
+		fmt.Fprint(&sql, part)
+	}
+	if pieces == nil {
+		return Whole("", sql.String())
+	}
+	return Mapped(sql.String(), func(offset int) (Source, int) {
+		i := min(sort.Search(len(pieces), func(i int) bool { return offset < pieces[i].start+len(pieces[i].from.SQL) }), len(pieces)-1)
+		return pieces[i].from, offset - pieces[i].start
+	})
+}
+
+func (s Source) String() string { return s.SQL }
 
 // At returns a diagnostic that points at a byte of s.
 func (s Source) At(offset int, format string, args ...any) *Diagnostic {

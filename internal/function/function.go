@@ -43,7 +43,7 @@ func With(extra ...*catalog.Function) []*catalog.Function {
 			Name: "regexp", Params: "pattern, text", Arity: 2, Returns: value.Boolean, Call: matches,
 			Doc: "The REGEXP operator: whether an RE2 pattern matches part of the text.",
 		},
-	}, extra...)
+	}, append(streaming(), extra...)...)
 	for line := range strings.Lines(builtin) {
 		fields := strings.Split(strings.TrimSpace(line), "\t")
 		name, params, _ := strings.Cut(strings.TrimSuffix(fields[0], ")"), "(")

@@ -48,6 +48,9 @@ type expansion struct {
 type tableSet uint64
 
 func (p *planner) checkPerAlert(stmt *ast.SelectStmt) *diag.Diagnostic {
+	if p.streams.whole {
+		return nil
+	}
 	w := &perAlert{planner: p, ctes: map[*ast.CTE]expansion{}}
 	if p.streams.PerObject {
 		w.perObject = stmt.Cores[0]
@@ -69,12 +72,12 @@ func (w *perAlert) refuse(f *fold) {
 
 func (w *perAlert) formThatWorks() string {
 	tables := w.Stream.Tables
-	if len(tables) == 1 {
-		return "Select the rows that you want, as in SELECT * FROM " + tables[0].Name + " WHERE ..., and combine them in the program that reads them."
+	if w.Stream.Identity == nil {
+		return "To combine rows, use GROUP BY with a window, an aggregate with OVER, or a MATERIALIZED VIEW.\nTo see only a few results, pipe them through head."
 	}
 	return "Use it in a subquery over the alert's own light curve, as in\n  SELECT " + w.Stream.Identity.Object[0] +
 		", (SELECT count(*) FROM " + tables[1].Name + ") AS n FROM " + tables[0].Name + " WHERE ...\n" +
-		"To see only a few results, pipe them through head."
+		"To count across alerts, GROUP BY a window or CREATE a MATERIALIZED VIEW. To see only a few results, pipe them through head."
 }
 
 func (w *perAlert) statement(stmt *ast.SelectStmt) (r reach) {

@@ -1,8 +1,9 @@
 // Package plan reads SQL: scripts of streaming statements, and the queries in them.
 // It is the only package that knows the SQL parser.
 //
-// A query is never rewritten. It runs as typed over tables that show one alert at a time,
-// so planning is deciding whether that gives the answer that its author would expect.
+// A filter runs as typed over tables that show one alert at a time, so planning it is deciding whether
+// that gives the answer that its author would expect. A query that reaches across alerts is cut into
+// a Graph: filters at its roots, steps that keep state, and between those more SQL that sees one row at a time.
 package plan
 
 import (
@@ -45,6 +46,8 @@ type Query struct {
 	// Payload, if set, computes what is sent with each row, under PayloadName.
 	Payload  *catalog.Feature
 	Warnings []*diag.Diagnostic
+	// Raw asks for each row as encoded values, and not as JSON. Such rows go on to the steps of a graph.
+	Raw bool
 
 	names []*ast.Ident // every name in it
 }
@@ -66,6 +69,11 @@ type Streams struct {
 	Translated bool
 	// PerObject is as in a dialect.Translation.
 	PerObject bool
+	// Derived finds what other statements have defined, or returns nil. Describe has SQLite name a query's columns. Only Compile needs them.
+	Derived  func(name string) (*Derived, error)
+	Describe func(*Query) ([]catalog.Column, error)
+
+	whole bool // the one alert is all the rows that there are
 }
 
 // Find returns the named stream in any letter case, or nil.
@@ -78,11 +86,13 @@ func (s Streams) Find(name string) *catalog.Stream {
 }
 
 // Select plans one SELECT. An error is a *diag.Diagnostic.
-func Select(source diag.Source, streams Streams) (*Query, error) {
-	stmt, err := parseSelect(source)
-	if err != nil {
-		return nil, err
+func Select(source diag.Source, streams Streams) (_ *Query, err error) {
+	defer catch(&err)
+	if !streams.Translated {
+		u := respell(source, streams, nil)
+		source, streams.Translated = u.Source, u.changed
 	}
+	stmt := parseSelect(source)
 	p := &planner{Query: &Query{Source: source}, streams: streams, ctes: map[*ast.TableRef]*ast.CTE{}, types: map[ast.Expr]value.Type{}}
 	for _, step := range []func(*ast.SelectStmt) *diag.Diagnostic{
 		p.resolve, p.checkExpressions, p.checkPerAlert,
@@ -93,6 +103,10 @@ func Select(source diag.Source, streams Streams) (*Query, error) {
 	}
 	p.warnOfTraps(stmt)
 	p.describe(stmt)
+	if streams.whole {
+		p.Flat = false
+		return p.Query, nil
+	}
 	p.Condition = prune.NewCondition(p.derive(stmt))
 	return p.Query, nil
 }
@@ -124,27 +138,42 @@ func (p *planner) at(n ast.Node, format string, args ...any) *diag.Diagnostic {
 
 func (p *planner) text(n ast.Node) string { return p.Source.SQL[n.Pos():n.End()] }
 
-func parseSelect(source diag.Source) (*ast.SelectStmt, error) {
+// Deep in a tree, a mistake is thrown as a *diag.Diagnostic. catch, when deferred, makes it the error.
+func catch(err *error) {
+	switch thrown := recover().(type) {
+	case nil:
+	case *diag.Diagnostic:
+		*err = thrown
+	default:
+		panic(thrown)
+	}
+}
+
+func checkText(source diag.Source) {
 	if len(source.SQL) > MaxQueryBytes {
-		return nil, source.At(0, "the query is over the limit of %d KiB", MaxQueryBytes>>10)
+		panic(source.At(0, "the query is over the limit of %d KiB", MaxQueryBytes>>10))
 	}
 	if i := strings.IndexByte(source.SQL, 0); i >= 0 {
-		return nil, source.At(i, "the query holds a NUL character")
+		panic(source.At(i, "the query holds a NUL character"))
 	}
+}
+
+func parseSelect(source diag.Source) *ast.SelectStmt {
+	checkText(source)
 	stmt, err := parser.ParseStatement(source.SQL)
 	if syntax, ok := errors.AsType[*parser.Error](err); ok {
 		if syntax.Offset < 0 {
 			syntax.Offset = len(source.SQL)
 		}
-		return nil, source.At(syntax.Offset, "%.200s", syntax.Message)
+		panic(source.At(syntax.Offset, "%.200s", syntax.Message))
 	} else if err != nil {
-		return nil, source.At(0, "%v", err)
+		panic(source.At(0, "%v", err))
 	}
 	selected, ok := stmt.(*ast.SelectStmt)
 	if !ok {
-		return nil, source.At(stmt.Pos(), "a filter can only read, so it must be a SELECT")
+		panic(source.At(stmt.Pos(), "a filter can only read, so it must be a SELECT"))
 	}
-	return selected, nil
+	return selected
 }
 
 // describe fills in what the runner needs to know of a query that has passed its checks.

@@ -22,12 +22,13 @@ func (p *planner) resolve(stmt *ast.SelectStmt) *diag.Diagnostic {
 		return p.at(stmt, "the query reads no table of a stream").WithHint("A filter is asked about each alert, as in SELECT ... FROM alerts WHERE ...")
 	}
 	for _, ref := range refs {
-		stream, d := p.streamOf(ref.Name, p.streams)
+		stream, d := p.streams.of(p.Source, ref.Name)
 		if d != nil {
 			return d
 		}
 		if p.Stream != nil && stream != p.Stream {
-			return p.at(ref.Name, "the query reads both %s and %s, and joins between streams are not supported", p.Stream.Name, stream.Name)
+			return p.at(ref.Name, "the query reads both %s and %s, and a subquery cannot reach another stream", p.Stream.Name, stream.Name).
+				WithHint("Join them in FROM, within a bound of time.")
 		}
 		p.Stream = stream
 		if table := p.streamTable(ref); !slices.Contains(p.Tables, table) {
@@ -72,16 +73,17 @@ func (p *planner) gather(n ast.Node, scope []*ast.CTE, refs *[]*ast.TableRef) {
 	}
 }
 
-func (p *planner) streamOf(name *ast.QualifiedName, streams Streams) (*catalog.Stream, *diag.Diagnostic) {
+// of returns the stream that has a table.
+func (s Streams) of(source diag.Source, name *ast.QualifiedName) (*catalog.Stream, *diag.Diagnostic) {
 	table := name.Name.Name
-	candidates := streams.All
+	candidates := s.All
 	if name.Schema != nil {
-		stream := streams.Find(name.Schema.Name)
+		stream := s.Find(name.Schema.Name)
 		if stream == nil {
-			return nil, p.at(name, "no such stream: %s", name.Schema.Name).Suggest(name.Schema.Name, streams.Names())
+			return nil, source.At(name.Pos(), "no such stream: %s", name.Schema.Name).Suggest(name.Schema.Name, s.Names())
 		}
 		candidates = []*catalog.Stream{stream}
-	} else if stream := streams.Find(streams.Default); stream != nil && stream.Table(table) >= 0 {
+	} else if stream := s.Find(s.Default); stream != nil && stream.Table(table) >= 0 {
 		return stream, nil
 	}
 	var having, known []string
@@ -93,17 +95,17 @@ func (p *planner) streamOf(name *ast.QualifiedName, streams Streams) (*catalog.S
 			having = append(having, stream.Name)
 		}
 	}
-	switch stream := streams.Find(table); {
+	switch stream := s.Find(table); {
 	case len(having) == 1:
-		return streams.Find(having[0]), nil
+		return s.Find(having[0]), nil
 	case len(having) > 1:
-		return nil, p.at(name, "the streams %s each have a table %s", strings.Join(having, " and "), table).
+		return nil, source.At(name.Pos(), "the streams %s each have a table %s", strings.Join(having, " and "), table).
 			WithHint("Say which one you mean, with --stream %s or as %[1]s.%s", having[0], table)
 	case stream != nil:
-		return nil, p.at(name, "%s is a stream of several tables", table).WithHint("Did you mean %s.%s?", stream.Name, stream.Tables[0].Name)
+		return nil, source.At(name.Pos(), "%s is a stream of several tables", table).WithHint("Did you mean %s.%s?", stream.Name, stream.Tables[0].Name)
 	}
-	return nil, p.at(name, "no such table: %s", table).
-		WithHint("A query reads the tables of a stream, which `skysieve schema` lists. It cannot read another filter's results.").Suggest(table, known)
+	return nil, source.At(name.Pos(), "no such table: %s", table).
+		WithHint("A query reads the tables of a stream, which `skysieve schema` lists, or a stream or view of your own.").Suggest(table, known)
 }
 
 // Names returns the streams' names.

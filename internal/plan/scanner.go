@@ -105,21 +105,18 @@ func (s *scanner) name() (name string, offset int) {
 	return text, t.Pos
 }
 
-// query takes the rest as a query. EMIT CHANGES is dropped: every query emits its rows as they come.
-func (s *scanner) query() diag.Source {
-	start, end := s.offset(), len(s.source.SQL)
-	for !s.done() {
-		at := s.offset()
-		switch {
-		case s.is("EMIT", "FINAL"):
-			s.fail("EMIT FINAL is for windows, which are not supported")
-		case s.accept("EMIT", "CHANGES"):
-			if end = at; !s.done() {
-				s.fail("%.30s is not supported after EMIT CHANGES", s.text())
-			}
-		default:
-			s.next()
-		}
+// dottedName reads a name that may have several parts, such as virtual.public.x.
+func (s *scanner) dottedName() (name string, offset int) {
+	for name, offset = s.name(); s.accept("."); {
+		part, _ := s.name()
+		name += "." + part
 	}
-	return s.source.Slice(start, end)
+	return name, offset
+}
+
+// must throws the scanner's problem, if it has one.
+func (s *scanner) must() {
+	if s.problem != nil {
+		panic(s.problem)
+	}
 }

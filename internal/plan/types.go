@@ -133,7 +133,7 @@ func (p *planner) typeOfCall(call *ast.FuncCall) value.Type {
 			return value.Integer
 		}
 	}
-	if f.Returns == value.Boolean {
+	if f.Returns == value.Boolean && !f.Hidden {
 		return value.Integer // as every computed truth value is
 	}
 	return f.Returns

@@ -6,6 +6,7 @@ type Vector struct {
 	reals []float64 // NaN is NULL
 	ints  []int64
 	texts []string
+	any   []Value
 	valid []bool // beside ints or texts
 }
 
@@ -15,6 +16,8 @@ func NewVector(t Type) *Vector { return &Vector{typ: t} }
 // Append adds a value that is already of the column's type.
 func (v *Vector) Append(x Value) {
 	switch v.typ {
+	case Any:
+		v.any = append(v.any, x)
 	case Float, Double:
 		v.reals = append(v.reals, x.Real())
 	case Integer, Boolean:
@@ -27,6 +30,8 @@ func (v *Vector) Append(x Value) {
 // Set replaces the value in a row. A number is rounded to fit a Float.
 func (v *Vector) Set(row int, x Value) {
 	switch v.typ {
+	case Any:
+		v.any[row] = x
 	case Float:
 		v.reals[row] = float64(float32(x.Real()))
 	case Double:
@@ -43,6 +48,8 @@ func (v *Vector) At(row int) Value {
 	switch {
 	case v.typ == Float || v.typ == Double:
 		return Real(v.reals[row])
+	case v.typ == Any:
+		return v.any[row]
 	case !v.valid[row]:
 		return Null
 	case v.typ == Integer || v.typ == Boolean:
@@ -68,6 +75,8 @@ func (v *Vector) Whole(row int) (int64, bool) {
 // Reset empties the vector and keeps its memory.
 func (v *Vector) Reset() {
 	clear(v.texts)
+	clear(v.any)
+	v.any = v.any[:0]
 	v.reals, v.ints, v.texts, v.valid = v.reals[:0], v.ints[:0], v.texts[:0], v.valid[:0]
 }
 
