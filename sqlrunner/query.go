@@ -51,7 +51,7 @@ func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
 		}
 		return nil, p.Explain(failure.message, failure.offset)
 	}
-	r.queries[q], q.allowance = true, min(int64(sqlite.Xsqlite3_stmt_status(r.tls, q.stmt, sqlite.SQLITE_STMTSTATUS_MEMUSED, 0)), statementAllowance)
+	r.queries[q], q.allowance = true, int64(sqlite.Xsqlite3_stmt_status(r.tls, q.stmt, sqlite.SQLITE_STMTSTATUS_MEMUSED, 0))
 	raiseHeapLimit(r.tls, q.allowance)
 	if err := q.nameColumns(p); err != nil {
 		q.Close()

@@ -88,7 +88,7 @@ func (q *Query) execute(start, end int, out *answer, alone bool) (err error) {
 	if alone || !heap.TryRLock() {
 		waited := stopwatch()
 		lock.Lock()
-		r.scan.deadline += stopwatch() - waited
+		r.scan.batch.Costly += stopwatch() - waited
 	}
 	defer lock.Unlock()
 	defer sqlite.Xsqlite3_reset(r.tls, q.stmt)

@@ -17,12 +17,9 @@ import (
 // This file is the thin layer over SQLite's C interface. The database/sql driver will not do:
 // it can cancel a query only until its first row, and it allocates for every value.
 
-const (
-	// maxHeap bounds the memory of all of SQLite in the process. Batches live outside it.
-	maxHeap = 256 << 20
-	// So does this much of each statement, or else the number of filters and of cores would decide what a query may use.
-	statementAllowance = 32 << 10
-)
+// maxHeap bounds the memory of all of SQLite in the process. Batches live outside it, and the limit rises
+// by the size of each statement, or else the number of filters and of cores would decide what a query may use.
+const maxHeap = 256 << 20
 
 var heapLimit struct {
 	sync.Mutex

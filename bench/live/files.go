@@ -1,8 +1,10 @@
 package live
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -61,6 +63,9 @@ func (r *Rig) runFiles(ctx context.Context, folder string, cores int) (took time
 	started := time.Now()
 	if err := run.Run(); err != nil {
 		return 0, "", fmt.Errorf("skysieve run: %w\n%s", err, problems)
+	}
+	if bytes.Equal(rows.Sum(nil), sha256.New().Sum(nil)) {
+		return 0, "", errors.New("skysieve run gave no rows")
 	}
 	return time.Since(started), string(rows.Sum(nil)), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,10 @@ func (a *app) saveFilter(ctx context.Context, method, path string, req any) erro
 	warn(f.Warnings)
 	say("%s", f.SavedMessage())
 	for _, note := range f.Notes {
-		say("note: %s", note)
+		if !slices.Contains(a.noted, note) {
+			a.noted = append(a.noted, note)
+			say("note: %s", note)
+		}
 	}
 	return nil
 }

@@ -42,6 +42,7 @@ func main() {
 type app struct {
 	parsed bool // the command line was understood
 	cfg    *config.Config
+	noted  []string // so that an import says each note once
 }
 
 func (a *app) root() *cobra.Command {

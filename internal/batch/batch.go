@@ -51,7 +51,7 @@ type Batch struct {
 	Tables []*Table // in the stream's order
 	// Reference is the data in which the stream's tables look alerts up.
 	Reference any
-	// Costly is the time that has gone into costly features.
+	// Costly is the time that counts against no query: that of costly features, and of waits for another's memory.
 	Costly time.Duration
 
 	needed map[string]catalog.Ref // by "table.column"

@@ -25,7 +25,8 @@ func (t *Table) viewOf(user string) *lookups {
 	}
 	view := t.views[user]
 	if view == nil {
-		if view = (&lookups{owner: user}); user != "" && !t.def.Lookup.Owns(t.batch.Reference, user) {
+		view = &lookups{owner: user}
+		if user != "" && !t.def.Lookup.Owns(t.batch.Reference, user) {
 			view = t.viewOf("")
 		}
 		t.views[user] = view

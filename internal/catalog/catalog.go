@@ -113,6 +113,16 @@ type Function struct {
 	Hidden bool
 	// Folds marks a cheap function of a text, and perhaps of constant options, that gives the text to compare in its place.
 	Folds bool
+	// Distance is set for a function that measures one.
+	Distance *Distance
+}
+
+// Distance says that a function's result is at least Scale times the difference of two of its arguments.
+type Distance struct {
+	Along [2]int
+	Scale float64
+	// Limit, if above zero, is an argument. The function is then 1 where such a distance is at most that, and 0 elsewhere.
+	Limit int
 }
 
 // Table returns the index of the named table in any letter case, or -1.

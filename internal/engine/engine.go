@@ -123,7 +123,8 @@ func (e *Engine) SetFilters(filters []*Filter) (first error) {
 		if _, known := owners[f.Owner]; !known {
 			owners[f.Owner] = len(owners)
 		}
-		if e.filters[i], c.owner = c, owners[f.Owner]; c.err == nil {
+		e.filters[i], c.owner = c, owners[f.Owner]
+		if c.err == nil {
 			maps.Copy(needs, c.query.Reads())
 		}
 		if c.payload != nil {
@@ -136,7 +137,8 @@ func (e *Engine) SetFilters(filters []*Filter) (first error) {
 			c.query.Close()
 		}
 	}
-	if e.owners = len(owners); !maps.Equal(needs, e.needs) {
+	e.owners = len(owners)
+	if !maps.Equal(needs, e.needs) {
 		e.needs, e.batcher = needs, batcher.New(e.stream, needs, e.opts.Schemas, e.opts.Limits)
 	}
 	return first

@@ -76,6 +76,19 @@ func TestChangingFilters(t *testing.T) {
 	require.Same(t, broken, outcome.Failures[0].Filter)
 }
 
+// Each core has an engine. Together these statements are over SQLite's limit of memory.
+func TestLargeFiltersLeaveRoomForOthers(t *testing.T) {
+	q, err := filter("", "SELECT fid FROM alerts WHERE objectId IN ('x'"+strings.Repeat(",'y'", 20_000)+")").Plan()
+	require.NoError(t, err)
+	var filters []*engine.Filter
+	for range 130 {
+		filters = append(filters, engine.Unstored("large", q))
+	}
+	e := newEngine(t, "ztf", engine.Options{})
+	require.NoError(t, e.SetFilters(append(filters, filter("small", "SELECT fid FROM alerts"))))
+	require.Len(t, flushOne(t, e).Results, 1)
+}
+
 func TestOneOwnersFiltersShareATimeLimit(t *testing.T) {
 	var last *engine.Outcome
 	e, err := engine.New(survey.Stream("ztf"), engine.Options{Limits: batch.Limits{Alerts: 10, Bytes: 1 << 20}, TimeLimit: 200 * time.Millisecond},

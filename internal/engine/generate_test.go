@@ -98,7 +98,9 @@ func (g generator) condition(depth int) string {
 	case 6:
 		return pick(t, column, number()) + " IS" + not + "NULL"
 	case 7:
-		return number()
+		place := pick(t, g.numbers[len(g.numbers)-2], "a.dec")
+		return pick(t, number(), "in_cone(20, "+place+", 20, "+g.constant()+", "+g.constant()+")"+pick(t, "", op+g.constant()),
+			"separation_deg(20, "+g.constant()+", 20, "+place+")"+op+g.constant(), "separation_arcsec(a.ra, a.dec, 20, 10.0002)"+op+g.constant())
 	case 8, 9, 10:
 		return g.subquery(op, not)
 	case 11:

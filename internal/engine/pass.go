@@ -74,7 +74,8 @@ func (p *pass) take(c *compiled, seen int, answer batch.Answer) error {
 	took := time.Since(p.started) - p.lap
 	p.out.Runs = append(p.out.Runs, Run{Filter: c.Filter, Alerts: seen, Time: took})
 	p.spent[c.owner] += took - (p.batch.Costly - p.costly)
-	if p.lap, p.costly = p.lap+took, p.batch.Costly; p.out.bytes < outcomeBytes {
+	p.lap, p.costly = p.lap+took, p.batch.Costly
+	if p.out.bytes < outcomeBytes {
 		return nil
 	}
 	err := p.deliver()

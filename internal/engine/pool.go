@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
@@ -14,6 +15,9 @@ import (
 
 // mostLanes bounds memory on a large machine, where one reader and one writer could not keep more busy.
 const mostLanes = 16
+
+// keepLaneFor is how long a lane outlasts the backlog that it was added for.
+const keepLaneFor = 5 * time.Minute
 
 // Load is the input of one batch.
 type Load struct {
@@ -28,7 +32,8 @@ type Load struct {
 
 // Add appends a message, or, with an error, one that could not be read.
 func (l *Load) Add(m batch.Message, err error) {
-	if l.bytes += len(m.Value); err != nil {
+	l.bytes += len(m.Value)
+	if err != nil {
 		l.Unreadable = append(l.Unreadable, Unreadable{m, err})
 	} else {
 		l.Messages = append(l.Messages, m)
@@ -62,6 +67,7 @@ type lane struct {
 	filters  []*Filter
 	outcomes chan<- *Outcome
 	stop     <-chan struct{}
+	used     time.Time
 }
 
 // job is a load's way back. err is set by the time that outcomes is closed.
@@ -135,7 +141,8 @@ func (p *Pool) filter(ctx context.Context, load *Load, outcomes chan<- *Outcome,
 		return err
 	}
 	defer p.giveBack(l)
-	if l.outcomes, l.stop = outcomes, stop; !slices.Equal(l.filters, load.Filters) {
+	l.outcomes, l.stop = outcomes, stop
+	if !slices.Equal(l.filters, load.Filters) {
 		l.filters = load.Filters
 		_ = l.engine.SetFilters(l.filters) // one that does not compile is reported as a failure on each batch
 	}
@@ -169,5 +176,9 @@ func (p *Pool) take() (l *lane, err error) {
 func (p *Pool) giveBack(l *lane) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, l)
+	l.used, p.idle = time.Now(), append(p.idle, l)
+	if time.Since(p.idle[0].used) > keepLaneFor {
+		p.idle[0].engine.Close()
+		p.idle = slices.Delete(p.idle, 0, 1)
+	}
 }

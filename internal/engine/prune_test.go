@@ -93,6 +93,23 @@ func TestPruningChangesNoResult(t *testing.T) {
 	require.Greater(t, rows, 20_000)
 }
 
+// SQLite reads each of these in a way of its own.
+func TestOddFormsAreNotPruned(t *testing.T) {
+	for _, sql := range []string{
+		"SELECT objectId AS oid FROM alerts WHERE oid <> 'ZTFa'",
+		"SELECT fid FROM alerts WHERE nid NOT IN ((SELECT nid FROM detections WHERE magpsf < 0))",
+		"SELECT fid FROM alerts WHERE (SELECT min(magpsf), count(*) FROM detections WHERE magpsf < 0) <> (0, 1)",
+	} {
+		e := newEngine(t, "ztf", engine.Options{})
+		require.NoError(t, e.SetFilters([]*engine.Filter{filter("u", sql)}))
+		assert.Len(t, flushOne(t, e).Results, 1, sql)
+	}
+	for _, column := range []string{"a.candid", "sgscore1"} {
+		_, err := filter("u", "SELECT (SELECT count("+column+") FROM detections) AS n FROM alerts a WHERE magpsf < 19").Plan()
+		assert.ErrorContains(t, err, "is the outer query's")
+	}
+}
+
 // popular returns filters with no name that test the generator's columns so often that they are indexed.
 func popular() []*engine.Filter {
 	var terms []string

@@ -12,7 +12,8 @@ import (
 )
 
 // mostNodes bounds a condition. Testing it cannot be interrupted, so what is past this is left to SQLite.
-const mostNodes = 300
+// A node over a table's rows counts for rowWeight more.
+const mostNodes, rowWeight = 2400, 7
 
 // deriver finds what every alert that a query matches must satisfy.
 type deriver struct {
@@ -158,6 +159,11 @@ func (d *deriver) compare(c prune.Comparison, x, y ast.Expr, not bool) *prune.No
 }
 
 func (d *deriver) in(e *ast.InExpr, not bool) *prune.Node {
+	if len(e.List) == 1 {
+		if _, isSet := d.unwrap(e.List[0]).(*ast.SubqueryExpr); isSet { // to SQLite, in however many brackets
+			return nil
+		}
+	}
 	items := make([]*prune.Node, len(e.List))
 	for i, item := range e.List {
 		items[i] = constant(item)
@@ -205,6 +211,8 @@ func (d *deriver) compareSubquery(c prune.Comparison, stmt *ast.SelectStmt, othe
 	y := d.value(other)
 	if !d.enter(stmt) {
 		return nil
+	} else if len(d.inner.Columns) > 1 {
+		return d.leave(0, nil)
 	}
 	least, selected := 0, d.inner.Columns[0].Expr
 	var further *prune.Node

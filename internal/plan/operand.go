@@ -2,6 +2,7 @@ package plan
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,14 +17,17 @@ import (
 
 // unwrap sees through brackets, and through the alias of a selected value. It returns nil once the condition is too large.
 func (d *deriver) unwrap(e ast.Expr) ast.Expr {
-	if d.nodes++; d.nodes > mostNodes {
+	if d.nodes++; d.rows != nil {
+		d.nodes += rowWeight
+	}
+	if d.nodes > mostNodes {
 		return nil
 	}
 	switch e := e.(type) {
 	case *ast.ParenExpr:
 		return d.unwrap(e.X)
 	case *ast.Ident:
-		if _, _, holders := d.holder(d.outer.From, nil, e); holders == 0 && d.inner == nil {
+		if _, _, holders := d.holder(d.outer.From, nil, e); holders == 0 && d.inner == nil && !isRowID(e.Name) {
 			for _, selected := range d.outer.Columns {
 				if selected.Alias != nil && strings.EqualFold(selected.Alias.Name, e.Name) {
 					return d.unwrap(selected.Expr)
@@ -32,6 +36,11 @@ func (d *deriver) unwrap(e ast.Expr) ast.Expr {
 		}
 	}
 	return e
+}
+
+// isRowID reports whether SQLite takes a name for a row's number, even if a selected value is called that.
+func isRowID(name string) bool {
+	return slices.Contains([]string{"rowid", "oid", "_rowid_"}, strings.ToLower(name))
 }
 
 var arithmetic = map[ast.Operator]string{ast.OpAdd: "+", ast.OpSub: "-", ast.OpMul: "*", ast.OpDiv: "/", ast.OpMod: "%"}

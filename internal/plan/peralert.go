@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/skysieve/skysieve/internal/diag"
@@ -36,6 +38,7 @@ type perAlert struct {
 	read      tableSet // the main tables that have been read
 	ctes      map[*ast.CTE]expansion
 	perObject ast.SelectCore // the one whose fold stays within an alert, if any
+	nested    int            // how many subqueries of expressions are open
 	problem   *diag.Diagnostic
 }
 
@@ -132,13 +135,16 @@ func (w *perAlert) core(core ast.SelectCore) (r reach) {
 			}
 			return false
 		case *ast.SelectStmt:
+			w.nested++
 			w.statement(n)
+			w.nested--
 			return false
 		case *ast.FuncCall:
 			if n.Over != nil {
 				note(n, "the window function "+n.Name.Name+"()")
 			} else if w.Stream.Function(n.Name.Name).Aggregate && !isScalarMinMax(n) {
 				note(n, "the aggregate "+n.Name.Name+"()")
+				w.checkOwnAggregate(query, n)
 			}
 		case *ast.Limit:
 			note(n, "LIMIT")
@@ -150,6 +156,30 @@ func (w *perAlert) core(core ast.SelectCore) (r reach) {
 		return w.folded(r, f)
 	}
 	return r
+}
+
+// checkOwnAggregate refuses an aggregate of none but an outer query's columns, which in SQL folds that query's rows.
+func (w *perAlert) checkOwnAggregate(query *ast.SelectQuery, call *ast.FuncCall) {
+	var outer ast.Node
+	own := find(call, func(n ast.Node) bool {
+		ref, qualified := n.(*ast.QualifiedRef)
+		name, bare := n.(*ast.Ident)
+		switch {
+		case query == nil || !qualified && !bare || outer != nil && n.Pos() < outer.End():
+			return false
+		case qualified && slices.ContainsFunc(query.From, func(from *ast.TableRef) bool { return from.List != nil || isCalled(from, ref.Parts[len(ref.Parts)-2]) }):
+			return true
+		case bare && w.column(name.Name) == nil: // a function, or some subquery's column
+			return w.Stream.Function(name.Name) == nil
+		case bare && slices.ContainsFunc(query.From, func(from *ast.TableRef) bool { t := w.streamTable(from); return t == nil || t.Column(name.Name) >= 0 }):
+			return true
+		}
+		outer = n
+		return false
+	})
+	if own == nil && outer != nil && w.nested > 0 && w.problem == nil {
+		w.problem = w.at(outer, "%s is the outer query's, so %s() of it would reach across alerts", w.text(outer), call.Name.Name).WithHint("Take a column of the subquery's own table.")
+	}
 }
 
 func (w *perAlert) table(ref *ast.TableRef) reach {

@@ -98,7 +98,9 @@ var (
 		for i := range out {
 			if x[i] == 0 && y[i] < 0 {
 				return false // it depends on the sign of that zero, which a whole number has not
-			} else if out[i] = math.NaN(); !math.IsNaN(x[i]) && !math.IsNaN(y[i]) {
+			}
+			out[i] = math.NaN()
+			if !math.IsNaN(x[i]) && !math.IsNaN(y[i]) {
 				out[i] = libc.Xpow(c.tls, x[i], y[i])
 			}
 		}

@@ -47,6 +47,8 @@ func Compare(c Comparison, x, y *Node) *Node {
 		return nil
 	case x.op == opConstant:
 		return Compare(c.Reversed(), y, x)
+	case c == Equal && y.op == opConstant && (y.kind == kindText || y.kind == kindHuge):
+		return In(x, []*Node{y}, false)
 	case x.kind == kindText && y.kind == kindText && y.op == opConstant:
 		text := y.constant.Text()
 		return test(x, fmt.Sprintf("%d %q", c, text), func(v value.Value) bool { return c.holds(strings.Compare(v.Text(), text)) })
@@ -58,7 +60,32 @@ func Compare(c Comparison, x, y *Node) *Node {
 	case y.op == opConstant && math.Abs(y.constant.Real()) < exact:
 		x = rounded(x)
 	}
-	return &Node{op: opCompare, comparison: c, args: []*Node{x, y}, cost: 1 + x.cost + y.cost}
+	return And(nearby(c, x, y), &Node{op: opCompare, comparison: c, args: []*Node{x, y}, cost: 1 + x.cost + y.cost})
+}
+
+// nearby returns the band to which a limit on a distance confines one coordinate. An index can answer that, and it needs no call.
+func nearby(c Comparison, x, y *Node) *Node {
+	if x.op != opCall || x.function.Distance == nil || len(x.args) != x.function.Arity || y.op != opConstant {
+		return nil
+	}
+	d, limit := x.function.Distance, y.constant.Real()
+	if d.Limit > 0 { // the call is true within it
+		if c.holds(cmp.Compare(0, limit)) || x.args[d.Limit].op != opConstant {
+			return nil
+		}
+		limit = x.args[d.Limit].constant.Real()
+	} else if c&Greater != 0 {
+		return nil
+	}
+	coordinate, centre := x.args[d.Along[0]], x.args[d.Along[1]]
+	if centre.op != opConstant {
+		if coordinate, centre = centre, coordinate; centre.op != opConstant {
+			return nil
+		}
+	}
+	const rounding = 1e-6
+	middle, reach := centre.constant.Real(), limit/d.Scale+rounding
+	return And(Compare(AtLeast, coordinate, Constant(value.Real(middle-reach))), Compare(AtMost, coordinate, Constant(value.Real(middle+reach))))
 }
 
 // rounded lets a whole column be read however large its values are, as ids are, for a test that rounding cannot change.
@@ -117,7 +144,9 @@ func In(x *Node, items []*Node, not bool) *Node {
 		}
 	}
 	n := test(x, name, func(v value.Value) bool { return set[v] != not })
-	if n.key == noKey {
+	if !not && x.key != noKey {
+		n.members = membersOf(set)
+	} else if n.key == noKey {
 		n.cost += 20
 	}
 	return n

@@ -70,7 +70,7 @@ func (s *Sieve) indexOf(key key, n *Node) *index {
 		if column := s.number(n, s.everyone); column != nil {
 			ix.build(column, s.words())
 		}
-		s.spareNumbers.used--
+		s.spareNumbers.giveBack(1)
 	}
 	if len(ix.below) == 0 {
 		return nil
@@ -171,7 +171,7 @@ func (s *Sieve) thin(b bounds, left set) {
 			}
 		}
 		copy(left, some)
-		s.spareSets.used -= 2
+		s.spareSets.giveBack(2)
 	}
 }
 

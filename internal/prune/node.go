@@ -64,6 +64,7 @@ type Node struct {
 	column   catalog.Ref
 	function *catalog.Function
 	builtin  *builtin
+	members  members // of which accepts takes no others, if set
 	accepts  func(value.Value) bool
 }
 

@@ -1,6 +1,6 @@
 package prune
 
-// stack lends out slices, whose contents are left over from their last use. Lowering used gives them back.
+// stack lends out slices, whose contents are left over from their last use.
 type stack[T any] struct {
 	slices [][]T
 	used   int
@@ -16,6 +16,9 @@ func (s *stack[T]) take(n int) []T {
 	s.used++
 	return s.slices[s.used-1][:n]
 }
+
+// giveBack returns the slices that were taken last.
+func (s *stack[T]) giveBack(slices int) { s.used -= slices }
 
 // shared remembers columns for the length of a batch.
 type shared[K comparable, T any] struct {

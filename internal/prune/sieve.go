@@ -27,6 +27,7 @@ type Sieve struct {
 	numbers  shared[key, float64]
 	values   shared[key, value.Value]
 	verdicts shared[verdictKey, verdict]
+	hashes   shared[key, uint32]
 	indexes  map[key]*index
 
 	spareNumbers stack[float64]
@@ -62,6 +63,7 @@ func (s *Sieve) Begin(b *batch.Batch) {
 	s.numbers.reset()
 	s.values.reset()
 	s.verdicts.reset()
+	s.hashes.reset()
 	s.resetIndexes()
 }
 
@@ -113,9 +115,9 @@ func (s *Sieve) or(conditions []*Node, picks []pick) []pick {
 	failing := s.copyOf(picks)
 	for _, condition := range conditions {
 		failing = without(failing, s.narrow(condition, s.copyOf(failing)))
-		s.sparePicks.used--
+		s.sparePicks.giveBack(1)
 	}
-	s.sparePicks.used--
+	s.sparePicks.giveBack(1)
 	return without(picks, failing)
 }
 
@@ -155,7 +157,7 @@ func (s *Sieve) some(n *Node, alerts []pick) []pick {
 			alerts = append(alerts, pick{alert: p.alert})
 		}
 	}
-	s.sparePicks.used--
+	s.sparePicks.giveBack(1)
 	return alerts
 }
 
@@ -170,7 +172,8 @@ func bit(b bool) int {
 func (s *Sieve) compare(n *Node, picks []pick) []pick {
 	used := s.spareNumbers.used
 	x, y := s.number(n.args[0], picks), s.number(n.args[1], picks)
-	if s.spareNumbers.used = used; x == nil || y == nil {
+	s.spareNumbers.used = used
+	if x == nil || y == nil {
 		return picks
 	}
 	c, kept := n.comparison, 0
@@ -200,6 +203,9 @@ func (s *Sieve) compare(n *Node, picks []pick) []pick {
 
 // test puts a question to the picks one by one, and keeps the answers for other queries that ask it.
 func (s *Sieve) test(n *Node, picks []pick) []pick {
+	if n.members != nil {
+		picks = s.screen(n, picks)
+	}
 	var known []verdict
 	if at := (verdictKey{key: n.key}); n.key != noKey {
 		if n.op == opHasRows {

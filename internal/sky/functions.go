@@ -26,13 +26,19 @@ func Functions() []*catalog.Function {
 			func(x numbers) float64 { return FluxToMag(x[0]) }),
 		numeric("mag2flux", "mag", value.Double, "The flux in nJy of an AB magnitude.",
 			func(x numbers) float64 { return MagToFlux(x[0]) }),
-		numeric("separation_deg", positions, value.Double, "The angle between two positions. All are in degrees.",
-			func(x numbers) float64 { return Separation(x[0], x[1], x[2], x[3]) }),
-		numeric("separation_arcsec", positions, value.Double, "The angle in arcseconds between two positions in degrees.",
-			func(x numbers) float64 { return ArcsecPerDegree * Separation(x[0], x[1], x[2], x[3]) }),
-		numeric("in_cone", "ra, dec, centre_ra, centre_dec, radius_deg", value.Boolean,
-			"Whether a position is at most the radius from a centre. All are in degrees.", inCone),
+		angle(1, 0, numeric("separation_deg", positions, value.Double, "The angle between two positions. All are in degrees.",
+			func(x numbers) float64 { return Separation(x[0], x[1], x[2], x[3]) })),
+		angle(ArcsecPerDegree, 0, numeric("separation_arcsec", positions, value.Double, "The angle in arcseconds between two positions in degrees.",
+			func(x numbers) float64 { return ArcsecPerDegree * Separation(x[0], x[1], x[2], x[3]) })),
+		angle(1, 4, numeric("in_cone", "ra, dec, centre_ra, centre_dec, radius_deg", value.Boolean,
+			"Whether a position is at most the radius from a centre. All are in degrees.", inCone)),
 	}, conversions("galactic", &Galactic, "galactic"), conversions("ecliptic", &Ecliptic, "J2000 ecliptic"))
+}
+
+// angle notes that two positions are at least as far apart as their declinations.
+func angle(perDegree float64, radius int, f *catalog.Function) *catalog.Function {
+	f.Distance = &catalog.Distance{Along: [2]int{1, 3}, Scale: perDegree, Limit: radius}
+	return f
 }
 
 func inCone(x numbers) float64 {
