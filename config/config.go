@@ -86,6 +86,10 @@ type Config struct {
 	// QueryTimeout is how long one query may take over one batch.
 	QueryTimeout time.Duration `envconfig:"SKYSIEVE_QUERY_TIMEOUT" default:"2s"`
 
+	// StateBytes bounds the state of one query. IdleTimeout is how long a partition must be empty to count as quiet.
+	StateBytes  int           `envconfig:"SKYSIEVE_STATE_BYTES" default:"268435456"`
+	IdleTimeout time.Duration `envconfig:"SKYSIEVE_IDLE_TIMEOUT" default:"5s"`
+
 	// RequestRate is how many requests a second a server takes from each user. Zero is no limit.
 	RequestRate int `envconfig:"SKYSIEVE_REQUEST_RATE" default:"1000"`
 
@@ -147,6 +151,8 @@ func (c *Config) check() error {
 	check("BATCH_WAIT", require(c.BatchWait >= 0 && c.BatchWait <= 10*time.Second, "it must be from 0s to 10s"))
 	check("REFUSAL_GRACE", require(c.RefusalGrace > 0, "it must be above 0s"))
 	check("QUERY_TIMEOUT", require(c.QueryTimeout > 0, "it must be above 0s"))
+	check("STATE_BYTES", require(c.StateBytes >= 1, "it must be above 0"))
+	check("IDLE_TIMEOUT", require(c.IdleTimeout >= 100*time.Millisecond, "it must be at least 100ms"))
 	check("REQUEST_RATE", require(c.RequestRate >= 0 && c.RequestRate <= 1_000_000, "it must be from 0, for no limit, to 1000000"))
 	check("LOG_LEVEL", oneOf(strings.ToLower(c.LogLevel), "debug", "info", "warn", "error"))
 	check("LOG_FORMAT", oneOf(c.LogFormat, "text", "json"))

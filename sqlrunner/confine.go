@@ -17,8 +17,9 @@ const (
 	maxValueBytes   = 1 << 20
 	maxRowBytes     = 900 << 10 // with its headers, a row fits the default message size of Kafka and NATS
 	maxRowsPerAlert = 10_000
-	maxAlertBytes   = 16 << 20 // of all rows for one alert
-	partBytes       = 16 << 20 // after which the rows so far are handed over
+	maxAlertBytes   = 16 << 20  // of all rows for one alert
+	maxAnswerBytes  = 512 << 20 // of a query over whole views
+	partBytes       = 16 << 20  // after which the rows so far are handed over
 	// stepsPerCheck is how many of SQLite's instructions run between looks at the clock.
 	stepsPerCheck = 100
 )

@@ -20,13 +20,13 @@ const prepareLimit = 5 * time.Second
 
 // Query is a prepared statement.
 type Query struct {
-	runner    *Runner
-	stmt      uintptr
-	flat, raw bool
-	user      string
-	reads     catalog.Needs
-	columns   []outputColumn
-	allowance int64
+	runner           *Runner
+	stmt             uintptr
+	flat, raw, whole bool
+	user             string
+	reads            catalog.Needs
+	columns          []outputColumn
+	allowance        int64
 }
 
 type outputColumn struct {
@@ -37,7 +37,7 @@ type outputColumn struct {
 
 // Prepare compiles a query. If the query is at fault, the error is a *diag.Diagnostic.
 func (r *Runner) Prepare(p *plan.Query) (*Query, error) {
-	q := &Query{runner: r, flat: p.Flat, raw: p.Raw, user: p.User, reads: catalog.Needs{}}
+	q := &Query{runner: r, flat: p.Flat, raw: p.Raw, whole: p.Whole, user: p.User, reads: catalog.Needs{}}
 	for _, ref := range p.JoinColumns {
 		q.reads.Add(r.stream, ref)
 	}

@@ -14,12 +14,13 @@ import (
 )
 
 var (
-	errRowTooLarge  = fmt.Errorf("a result row is over the limit of %d KiB", maxRowBytes>>10)
-	errTooManyRows  = fmt.Errorf("the results for one alert are over the limit of %d rows or %d MiB", maxRowsPerAlert, maxAlertBytes>>20)
-	errPartFull     = errors.New("part full")
-	errOutOfMemory  = fmt.Errorf("the query needs more than %d MiB of memory", maxHeap>>20)
-	errValueTooLong = fmt.Errorf("a text or blob is over the limit of %d MiB", maxValueBytes>>20)
-	errOverdue      = errors.New("overdue")
+	errRowTooLarge    = fmt.Errorf("a result row is over the limit of %d KiB", maxRowBytes>>10)
+	errTooManyRows    = fmt.Errorf("the results for one alert are over the limit of %d rows or %d MiB", maxRowsPerAlert, maxAlertBytes>>20)
+	errAnswerTooLarge = fmt.Errorf("the answer is over the limit of %d MiB: select fewer rows", maxAnswerBytes>>20)
+	errPartFull       = errors.New("part full")
+	errOutOfMemory    = fmt.Errorf("the query needs more than %d MiB of memory", maxHeap>>20)
+	errValueTooLong   = fmt.Errorf("a text or blob is over the limit of %d MiB", maxValueBytes>>20)
+	errOverdue        = errors.New("overdue")
 )
 
 // heap is held for reading by every execution. The memory limit is shared by the whole process,
@@ -136,7 +137,9 @@ func (a *answer) add(alert int, q *Query) error {
 	switch {
 	case len(row) > maxRowBytes:
 		return errRowTooLarge
-	case a.alertRows > maxRowsPerAlert || a.alertBytes > maxAlertBytes:
+	case q.whole && a.bytes > maxAnswerBytes:
+		return errAnswerTooLarge
+	case !q.whole && (a.alertRows > maxRowsPerAlert || a.alertBytes > maxAlertBytes):
 		return errTooManyRows
 	}
 	return nil

@@ -29,7 +29,9 @@ type Ranges []Range
 // RangesOf returns the offsets that alerts came from.
 func RangesOf(alerts []*Alert) (all Ranges) {
 	for _, a := range alerts {
-		all = append(all, Range{a.Origin.Topic, a.Origin.Partition, a.Origin.Offset, a.Origin.Offset})
+		if a.Origin.Topic != "" { // as a window's row has none
+			all = append(all, Range{a.Origin.Topic, a.Origin.Partition, a.Origin.Offset, a.Origin.Offset})
+		}
 	}
 	return all.join(0)
 }

@@ -26,10 +26,14 @@ func grantFor(user *registry.User, filters []*registry.Filter, by int64) grant {
 	digest.Write([]byte(user.TokenHash))
 	for _, f := range filters {
 		if f.Public() && f.Owner != user.Name && f.PublicSince.UnixNano() <= by {
-			subjects, latest = append(subjects, f.Subject()), max(latest, f.PublicSince.UnixNano())
-			digest.Write([]byte(f.UID))
+			for _, output := range f.Outputs() {
+				subjects = append(subjects, output.Subject())
+			}
+			latest = max(latest, f.PublicSince.UnixNano())
+			fmt.Fprint(digest, f.UID)
 		}
 	}
+	fmt.Fprint(digest, subjects)
 	return grant{subjects, fmt.Sprintf("%s/%d/%x", user.Name, latest, digest.Sum(nil)[:12])}
 }
 

@@ -28,6 +28,11 @@ const (
 	HeaderVersion   = "skysieve-version"
 	HeaderAlert     = "skysieve-alert"
 	HeaderObject    = "skysieve-object"
+	// These are on results that come from state.
+	HeaderState   = "skysieve-state"
+	HeaderChange  = "skysieve-change"
+	HeaderOp      = "skysieve-op"
+	HeaderPartial = "skysieve-partial"
 )
 
 // StoredSubject is where a result is published in order to appear on a filter's subject.

@@ -27,6 +27,8 @@ type Stream struct {
 	Name   string
 	Doc    string
 	Format Format
+	// OnInput is set for a declared stream whose topic is on the surveys' cluster.
+	OnInput bool
 	// Delimiter stands between the fields of a CSV message.
 	Delimiter rune
 	// Time is nil if a row's time is its arrival, or the time of observation that Identity names.

@@ -30,6 +30,20 @@ type Filter struct {
 	Topic, Subject string
 	// Plan is called by each engine that is given the filter.
 	Plan func() (*plan.Query, error)
+	// Tap is set if its rows are not results, but go on to a query that keeps state.
+	Tap *Tap
+	// TopicConfig is for its topic, should that have to be created.
+	TopicConfig map[string]string
+}
+
+// Tap says where a filter stands in a graph.
+type Tap struct {
+	Job    string
+	Step   int
+	Stream string
+	// Time is as in a plan.Tap. If it is Timed, the graph must hear how far each batch went, even with no rows.
+	Time  string
+	Timed bool
 }
 
 // Unstored returns a filter for a query that has only a name.
@@ -70,6 +84,7 @@ type compiled struct {
 	payload   *catalog.Feature
 	condition prune.Condition
 	user      string
+	raw       bool
 	err       error
 	// owner numbers the filters' owners. It is zero for a filter that has none.
 	owner int
@@ -94,17 +109,22 @@ func (e *Engine) Close() {
 }
 
 // Check has SQLite compile a query, and returns all that it needs. If the query is at fault, the error is a *diag.Diagnostic.
-func Check(p *plan.Query) (catalog.Needs, error) {
+func Check(p *plan.Query) (catalog.Needs, error) { return inspect(p, (*sqlrunner.Query).Reads) }
+
+// Describe is as Check, but returns what the query selects.
+func Describe(p *plan.Query) ([]catalog.Column, error) { return inspect(p, (*sqlrunner.Query).Columns) }
+
+func inspect[T any](p *plan.Query, ask func(*sqlrunner.Query) T) (none T, _ error) {
 	runner, err := sqlrunner.New(p.Stream)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer runner.Close()
 	query, err := runner.Prepare(p)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return query.Reads(), nil
+	return ask(query), nil
 }
 
 // SetFilters replaces the filters, and compiles only those that are new. The batch must be empty.
@@ -126,6 +146,9 @@ func (e *Engine) SetFilters(filters []*Filter) (first error) {
 		e.filters[i], c.owner = c, owners[f.Owner]
 		if c.err == nil {
 			maps.Copy(needs, c.query.Reads())
+		}
+		if ref, ok := e.timeColumn(f.Tap); ok {
+			needs.Add(e.stream, ref)
 		}
 		if c.payload != nil {
 			needs.AddNamed(e.stream, c.payload.Reads...)
@@ -150,7 +173,7 @@ func (e *Engine) compile(f *Filter) *compiled {
 		return &compiled{Filter: f, err: err}
 	}
 	query, err := e.runner.Prepare(p)
-	c := &compiled{Filter: f, query: query, payload: p.Payload, user: p.User, err: err}
+	c := &compiled{Filter: f, query: query, payload: p.Payload, user: p.User, raw: p.Raw, err: err}
 	if !e.opts.Unpruned {
 		c.condition = p.Condition
 	}

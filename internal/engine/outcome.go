@@ -22,6 +22,15 @@ type Outcome struct {
 	Failures   []Failure
 	Unreadable []Unreadable
 
+	// Batch is all its alerts, and Times their times by each Tap.Time. Timed is set once those taps have given all their rows.
+	Batch []batch.Alert
+	Times map[string][]int64
+	Timed []*Filter
+
+	// Late and States come from queries that keep state.
+	Late   []Late
+	States []State
+
 	bytes int
 }
 
@@ -38,22 +47,64 @@ type Result struct {
 	Alert  *batch.Alert
 	// ID is the same whenever this version of the filter gives this row for this alert.
 	ID  string
-	Row []byte // a JSON object
+	Row []byte // a JSON object or, from a tap, encoded values
+	// Payload is as in a batch.Row, and Place is the alert's in its batch.
+	Payload string
+	Place   int
+	// Change is set for a result that was made from state, and so is of no one alert.
+	Change *Change
+}
 
-	payload string
-	order   int
+// The operations on a view.
+const (
+	Upsert = "upsert"
+	Delete = "delete"
+)
+
+// Change places a result among those of its query.
+type Change struct {
+	// State names the state that it came from, and Number counts that state's results.
+	State  string
+	Number int64
+	// Op is empty unless the result is a row of a view that has a key.
+	Op string
+	// Partial marks a window that began before the query did.
+	Partial bool
+}
+
+// Op returns the operation on a view, or "".
+func (r *Result) Op() string {
+	if r.Change == nil {
+		return ""
+	}
+	return r.Change.Op
+}
+
+// Late is a row that came after its window had closed.
+type Late struct {
+	Filter          *Filter
+	Origin          batch.Origin
+	Key             string
+	Time, Watermark time.Time
+	Row             []byte // a JSON object of the values that the query needed
+}
+
+// State is how much a query is keeping.
+type State struct {
+	Filter *Filter
+	Bytes  int
 }
 
 // Message returns the row with its payload, if it has one.
 func (r *Result) Message() []byte {
-	if r.payload == "" {
+	if r.Payload == "" {
 		return r.Row
 	}
-	return fmt.Appendf(nil, "%s,%q:%s}", r.Row[:len(r.Row)-1], plan.PayloadName, r.payload)
+	return fmt.Appendf(nil, "%s,%q:%s}", r.Row[:len(r.Row)-1], plan.PayloadName, r.Payload)
 }
 
 // Size returns about the length of the message.
-func (r *Result) Size() int { return len(r.Row) + len(r.payload) }
+func (r *Result) Size() int { return len(r.Row) + len(r.Payload) }
 
 // ErrUnwritable marks results that were withheld because Kafka would not take them.
 var ErrUnwritable = errors.New("results cannot be written to the topic")
@@ -95,7 +146,8 @@ type Unreadable struct {
 	Err     error
 }
 
-func (o *Outcome) add(f *Filter, alerts []batch.Alert, answer batch.Answer) {
+func (o *Outcome) add(c *compiled, alerts []batch.Alert, answer batch.Answer) {
+	f := c.Filter
 	var equal map[string]int // counts the rows of one alert, if it has several
 	for i, row := range answer.Rows {
 		count := 0
@@ -110,7 +162,11 @@ func (o *Outcome) add(f *Filter, alerts []batch.Alert, answer batch.Answer) {
 		}
 		alert := &alerts[row.Alert]
 		o.bytes += len(row.JSON) + len(row.Payload) + 3*len(alert.Key) + batch.RowOverhead
-		o.Results = append(o.Results, Result{Filter: f, Alert: alert, ID: resultID(f, alert, row.JSON, count), Row: row.JSON, payload: row.Payload, order: row.Alert})
+		r := Result{Filter: f, Alert: alert, Row: row.JSON, Payload: row.Payload, Place: row.Alert}
+		if !c.raw {
+			r.ID = resultID(f, alert, row.JSON, count)
+		}
+		o.Results = append(o.Results, r)
 	}
 	for _, failure := range answer.Failures {
 		failed := make([]*batch.Alert, len(failure.Alerts))

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,8 @@ type pass struct {
 	out      *Outcome
 	payloads payloads
 	spent    []time.Duration // by owner
+	times    map[string][]int64
+	timed    []*Filter
 
 	// The clock is read once for each filter, since for most that is a good part of their cost.
 	started     time.Time
@@ -35,10 +38,14 @@ func (e *Engine) pass(b *batch.Batch, out *Outcome) error {
 	p := &pass{Engine: e, batch: b, alerts: slices.Clone(b.Alerts), out: out, payloads: payloads{batch: b}, spent: make([]time.Duration, e.owners)}
 	p.started, p.costly, out.Runs = time.Now(), b.Costly, make([]Run, 0, len(e.filters))
 	for _, c := range e.filters {
+		if c.Tap != nil {
+			p.noteTap(c.Filter)
+		}
 		if err := p.run(c); err != nil {
 			return err
 		}
 	}
+	p.out.Timed = p.timed
 	return p.deliver()
 }
 
@@ -70,7 +77,7 @@ func (p *pass) ask(c *compiled, candidates []int) error {
 
 // take adds a filter's answer, or a part of it, to the outcome, and charges the filter for the time since the last.
 func (p *pass) take(c *compiled, seen int, answer batch.Answer) error {
-	p.out.add(c.Filter, p.alerts, p.payloads.attach(c.payload, answer))
+	p.out.add(c, p.alerts, p.payloads.attach(c.payload, answer))
 	took := time.Since(p.started) - p.lap
 	p.out.Runs = append(p.out.Runs, Run{Filter: c.Filter, Alerts: seen, Time: took})
 	p.spent[c.owner] += took - (p.batch.Costly - p.costly)
@@ -87,16 +94,16 @@ func (p *pass) take(c *compiled, seen int, answer batch.Answer) error {
 func (p *pass) deliver() error {
 	places := make([]int, len(p.alerts)+1)
 	for i := range p.out.Results {
-		places[p.out.Results[i].order+1]++
+		places[p.out.Results[i].Place+1]++
 	}
 	for i := range p.alerts {
 		places[i+1] += places[i]
 	}
 	sorted := make([]Result, len(p.out.Results))
 	for _, r := range p.out.Results {
-		sorted[places[r.order]] = r
-		places[r.order]++
+		sorted[places[r.Place]] = r
+		places[r.Place]++
 	}
-	p.out.Results = sorted
+	p.out.Results, p.out.Batch, p.out.Times = sorted, p.alerts, maps.Clone(p.times)
 	return p.sink(p.out)
 }

@@ -29,6 +29,9 @@ const (
 	DeadLettersTopic = "skysieve-dead-letters"
 	LedgerTopic      = "skysieve-ledger"
 	FailuresTopic    = "skysieve-failures"
+	// These two exist only once some query keeps state.
+	StateTopic = "skysieve-state"
+	LateTopic  = "skysieve-late"
 )
 
 // OwnTopics matches every topic that skysieve writes. None of them is ever an input.
@@ -74,9 +77,9 @@ func New(cfg *config.Config, log *slog.Logger) *Cluster {
 // Another is somebody else's: read from it and commit offsets, and nothing more.
 func (c *Cluster) Input() *Cluster { return cmp.Or(c.input, c) }
 
-// Of returns the cluster that holds a stream's topics. A declared stream's are on c.
+// Of returns the cluster that holds a stream's topics. A declared stream's are on c, unless it says otherwise.
 func (c *Cluster) Of(stream *catalog.Stream) *Cluster {
-	if stream.Identity != nil {
+	if stream.Identity != nil || stream.OnInput {
 		return c.Input()
 	}
 	return c
@@ -111,12 +114,19 @@ func (c *Cluster) options(opts []kgo.Opt) ([]kgo.Opt, error) {
 
 // Message returns a record as input for a batch.
 func Message(r *kgo.Record) batch.Message {
-	return batch.Message{Origin: batch.Origin{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}, Key: r.Key, Value: r.Value, Time: r.Timestamp}
+	m := batch.Message{Origin: batch.Origin{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}, Key: r.Key, Value: r.Value, Time: r.Timestamp}
+	for _, h := range r.Headers {
+		if h.Key == batch.HeadingHeader {
+			m.Heading = h.Value
+		}
+	}
+	return m
 }
 
 // TopicSettings are for a topic that has to be created. The rest come from the broker.
 type TopicSettings struct {
 	Partitions int32 // zero for one
+	Replicas   int16 // zero for the broker's default
 	// Large topics take whole alerts, which may be over Kafka's default of a megabyte.
 	Large   bool
 	Configs map[string]string
@@ -131,7 +141,7 @@ func EnsureTopics(ctx context.Context, client *kgo.Client, settings TopicSetting
 	if settings.Large {
 		configs["max.message.bytes"] = new(strconv.Itoa(MaxMessageBytes))
 	}
-	responses, err := kadm.NewClient(client).CreateTopics(ctx, max(settings.Partitions, 1), -1, configs, topics...)
+	responses, err := kadm.NewClient(client).CreateTopics(ctx, max(settings.Partitions, 1), cmp.Or(settings.Replicas, -1), configs, topics...)
 	for _, r := range responses.Sorted() {
 		if r.Err != nil && !errors.Is(r.Err, kerr.TopicAlreadyExists) {
 			return fmt.Errorf("create topic %s: %w", r.Topic, r.Err)

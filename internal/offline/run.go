@@ -2,7 +2,9 @@ package offline
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -13,6 +15,7 @@ import (
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/files"
+	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/source"
 	"github.com/skysieve/skysieve/internal/value"
 )
@@ -35,48 +38,73 @@ type Summary struct {
 	Alerts, Results int
 	// Unreadable counts files and records. Unanswered counts, over all queries, the alerts that got no answer.
 	Unreadable, Unanswered int
-	// Gaps tell of tables that a query read, and that had nothing in them.
+	// Gaps tell of tables that a query read and that had nothing in them, of late rows, and the like.
 	Gaps []string
 }
 
 type run struct {
 	Options
 	Summary
+	job     *Job
+	work    work
 	started time.Time
 	rows    *bufio.Writer
+	pools   map[*source.Source]*engine.Pool
 	filled  map[*catalog.Stream]map[string]bool
+	state
 }
 
-// Run reads the inputs in order, and goes on past what is unreadable. An error means that it had to stop.
-func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
-	r := &run{Options: opts, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10), filled: map[*catalog.Stream]map[string]bool{}}
-	pools, filters := map[*source.Source]*engine.Pool{}, map[*source.Source][]*engine.Filter{}
-	for _, src := range j.read() {
+// Run reads the inputs, and goes on past what is unreadable. An error means that it had to stop.
+func (j *Job) Run(ctx context.Context, opts Options) (_ Summary, err error) {
+	r := &run{
+		Options: opts, job: j, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10),
+		pools: map[*source.Source]*engine.Pool{}, filled: map[*catalog.Stream]map[string]bool{},
+	}
+	if r.work, err = j.work(); err != nil {
+		return r.Summary, err
+	}
+	for src := range r.work.filters {
 		opts := src.Engine
-		opts.Reference, r.filled[src.Stream] = func(func(string) bool) (any, error) { return &j.reference, nil }, map[string]bool{}
-		pools[src] = engine.NewPool(src.Stream, opts)
-		defer pools[src].Close()
-		filters[src] = j.filters(src)
+		opts.Reference = func(func(string) bool) (any, error) { return &j.reference, nil }
+		r.pools[src], r.filled[src.Stream] = engine.NewPool(src.Stream, opts), map[string]bool{}
+		defer r.pools[src].Close()
 	}
-	for _, in := range j.inputs {
-		for _, src := range in.sources {
-			loads := func(context.Context) iter.Seq[*engine.Load] { return r.loads(in.listing, src, filters[src]) }
-			if err := pools[src].Run(ctx, loads, func(o *engine.Outcome) error { return r.write(src.Stream, o) }); err != nil {
-				return r.Summary, err
-			}
+	if err = r.start(); err == nil {
+		err = r.readAll(ctx)
+	}
+	if r.machine.Close(); err == nil {
+		err = r.answerPulls()
+	}
+	r.Gaps = append(r.gaps(j), r.remarks()...)
+	return r.Summary, err
+}
+
+// read filters one input, writes its results, and hands on what is for the queries that keep state.
+func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Source, tapped func(*flow.Envelope) error) error {
+	loads := func(context.Context) iter.Seq[*engine.Load] { return r.loads(listing, src, r.work.filters[src]) }
+	return r.pools[src].Run(ctx, loads, func(o *engine.Outcome) error {
+		for _, table := range o.Filled {
+			r.filled[src.Stream][table] = true
 		}
-	}
-	r.Gaps = r.gaps(j)
-	return r.Summary, nil
+		envelopes := (&flow.Splitter{Files: true}).Split(o)
+		err := r.write(o)
+		for i := 0; i < len(envelopes) && err == nil; i++ {
+			err = tapped(envelopes[i])
+		}
+		return err
+	})
 }
 
 // gaps says each thing once, however many queries it concerns.
 func (r *run) gaps(j *Job) (gaps []string) {
 	queries := map[string][]string{}
 	for _, q := range j.queries {
+		if q.plan == nil || q.plan.Query == nil {
+			continue
+		}
 		filled := r.filled[q.plan.Stream]
 		for _, gap := range q.plan.Gaps(func(table string) bool { return filled[table] || len(filled) == 0 }, j.reference.Has) {
-			if queries[gap] = append(queries[gap], q.name); len(queries[gap]) == 1 {
+			if queries[gap] = append(queries[gap], q.record.Name); len(queries[gap]) == 1 {
 				gaps = append(gaps, gap)
 			}
 		}
@@ -118,27 +146,31 @@ func (r *run) unreadable(origin batch.Origin, err error) {
 	r.Report(fmt.Sprintf("%s: %s", files.Where(origin), strings.ReplaceAll(err.Error(), "\n", "; ")))
 }
 
-func (r *run) write(stream *catalog.Stream, o *engine.Outcome) error {
-	for _, table := range o.Filled {
-		r.filled[stream][table] = true
-	}
+func (r *run) write(o *engine.Outcome) error {
 	r.Alerts += o.Alerts
 	r.Results += len(o.Results)
 	for _, u := range o.Unreadable {
 		r.unreadable(u.Message.Origin, u.Err)
 	}
 	for _, f := range o.Failures {
+		if errors.Is(f.Err, flow.ErrStopped) {
+			r.noteStop(f)
+			continue
+		}
 		r.Unanswered += len(f.Alerts)
 		others := ""
 		if n := len(f.Alerts) - 1; n > 0 {
 			others = fmt.Sprintf(" and %d more", n)
 		}
-		r.Report(fmt.Sprintf("%s gave no answer for %s%s: %v", f.Filter.Name, files.Where(f.Alerts[0].Origin), others, f.Err))
+		r.Report(fmt.Sprintf("%s gave no answer for %s%s: %v", f.Filter.Name, cmp.Or(files.Where(f.Alerts[0].Origin), "a row"), others, f.Err))
 	}
 	for _, result := range o.Results {
 		line := r.rows.AvailableBuffer()
 		if r.Envelope {
-			line = AppendEnvelope(line, result.Filter.Name, result.ID, result.Message())
+			line = AppendEnvelope(line, result.Filter.Name, result.ID, result.Op(), result.Message())
+		} else if result.Op() == engine.Delete {
+			r.unshown++
+			continue
 		} else {
 			line = append(line, result.Message()...)
 		}
@@ -152,9 +184,12 @@ func (r *run) write(stream *catalog.Stream, o *engine.Outcome) error {
 	return nil
 }
 
-// AppendEnvelope appends a row with its query's name and its id.
-func AppendEnvelope(dst []byte, name, id string, row []byte) []byte {
+// AppendEnvelope appends a row with its query's name, its id and, for a view, its operation.
+func AppendEnvelope(dst []byte, name, id, op string, row []byte) []byte {
 	dst = value.AppendJSONString(append(dst, `{"name":`...), name)
 	dst = value.AppendJSONString(append(dst, `,"id":`...), id)
+	if op != "" {
+		dst = value.AppendJSONString(append(dst, `,"op":`...), op)
+	}
 	return append(append(append(dst, `,"row":`...), row...), '}')
 }

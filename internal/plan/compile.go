@@ -71,12 +71,12 @@ func Changelog(stream *catalog.Stream, streams Streams) (_ *Graph, err error) {
 }
 
 // Repeating returns the graph of a filter that tells of an object only once, or on a change. It is nil for any other.
-func Repeating(q *Query, s Settings) *Graph {
+func Repeating(q *Query, s Settings, stamped bool) *Graph {
 	if s.Repeats != OncePerObject && s.Repeats != OnChange {
 		return nil
 	}
 	tap := &Step{Op: &Tap{Query: q, Untimed: true}}
-	repeats := &Step{Op: &Repeats{OnChange: s.Repeats == OnChange}, Inputs: []*Step{tap}, Key: "object", Retention: s.Retention.Milliseconds()}
+	repeats := &Step{Op: &Repeats{OnChange: s.Repeats == OnChange, Stamped: stamped}, Inputs: []*Step{tap}, Key: "object", Retention: s.Retention.Milliseconds()}
 	g := &Graph{Steps: []*Step{tap, repeats}, Sinks: []*Sink{{Step: repeats}}, Warnings: q.Warnings}
 	if q.Stream.Identity == nil {
 		repeats.Key, g.Uses = "the record's key", []string{q.Stream.Name}
@@ -90,7 +90,7 @@ func (c *compiler) finish(s *Statement) *Graph {
 		g.Plain, tap.Query.Raw = tap.Query, false
 		return g
 	}
-	if repeats := s.Options.over(c.base).Repeats; repeats != "" && repeats != EveryAlert {
+	if repeats := s.Options.Over(c.base).Repeats; repeats != "" && repeats != EveryAlert {
 		panic(s.Errorf("repeats is for a filter on one stream").WithHint("Here, keep the first row of each key with ROW_NUMBER() OVER (PARTITION BY ...) = 1."))
 	}
 	c.setDelays()
@@ -138,7 +138,7 @@ func (c *compiler) statement(s *Statement) *relation {
 	}(c.settings, c.updates, c.current)
 	u := respell(s.Select, c.streams, slices.Concat(slices.Collect(maps.Keys(c.named)), slices.Collect(maps.Keys(c.filling))))
 	isView := s.Verb == CreateFilter && s.Kind != kindStream
-	c.settings, c.updates, c.current = Settings{Lateness: u.grace}.over(s.Options.over(c.base)), isView || s.Emit, s.Source
+	c.settings, c.updates, c.current = Settings{Lateness: u.grace}.Over(s.Options.Over(c.base)), isView || s.Emit, s.Source
 	r := c.query(u, u.stmt, nil)
 	switch {
 	case s.Kind == kindStream && r.updating:
@@ -159,7 +159,7 @@ func (c *compiler) statement(s *Statement) *relation {
 }
 
 func (c *compiler) sink(sink *Sink, r *relation) {
-	sink.Step, sink.Keyed, sink.Updating, sink.Options.Settings = r.step, r.keyed, r.updating, sink.Options.over(c.base)
+	sink.Step, sink.Keyed, sink.Updating, sink.Options.Settings = r.step, r.keyed, r.updating, sink.Options.Over(c.base)
 	for _, column := range r.columns() {
 		sink.Columns = append(sink.Columns, catalog.Column{Name: column.name, Type: column.typ})
 		sink.timely = append(sink.timely, column.time != nil && !slices.ContainsFunc(column.time.taps, func(t tapTime) bool { return t.column != t.tap.Time }))
@@ -282,11 +282,12 @@ func (c *compiler) project(in *relation, items []item, terms []diag.Source) *rel
 		out = c.tap(q, in.step)
 	} else {
 		out = c.describe(q)
-		out.step, out.keyed, out.updating = c.add(&Map{q}, in.step), in.keyed, in.updating
+		out.step, out.keyed, out.updating = c.add(&Map{q, in.updating}, in.step), in.keyed, in.updating
 	}
 	for i, item := range items {
 		column := &out.tables[0].columns[i]
 		column.hidden, column.time, column.typ = item.hidden, item.time, cmp.Or(item.typ, column.typ)
+		out.step.shown = append(out.step.shown, catalog.Column{Name: cmp.Or(item.name, lastName(item.sql.SQL)), Type: column.typ})
 	}
 	return out
 }

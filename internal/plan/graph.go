@@ -5,6 +5,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/value"
 )
 
 // Graph is a query as steps, through which rows flow from its taps to its sinks. All times in it are in milliseconds.
@@ -26,6 +27,16 @@ type Step struct {
 	// Key describes what its state is kept by. Retention is how long a key outlasts its last row, or zero for ever.
 	Key       string
 	Retention int64
+
+	shown []catalog.Column
+}
+
+// Shown returns the columns of a step's rows, each named for its SQL.
+func (s *Step) Shown() []catalog.Column {
+	if s.shown == nil {
+		return s.Inputs[0].Shown()
+	}
+	return s.shown
 }
 
 // Sink is a stream or view that a graph writes to a topic.
@@ -77,7 +88,10 @@ type (
 	// Import reads a changelog, or the rows of another stored query.
 	Import struct{ Name string }
 	// Map is a filter on rows. Its stream's tables take a row's values one after another.
-	Map struct{ Query *Query }
+	Map struct {
+		Query    *Query
+		Updating bool
+	}
 	// Union passes on the rows of all inputs.
 	Union struct{}
 	// Retime gives rows the time in a column.
@@ -108,7 +122,11 @@ type (
 	// Table holds the latest row of each key, and passes on those that change it.
 	Table struct{}
 	// Repeats passes a filter's results for an object once, or when they have changed.
-	Repeats struct{ OnChange bool }
+	Repeats struct {
+		OnChange bool
+		// Stamped is set if each result ends in the time of its alert, as a Lasair filter's does. That is no change.
+		Stamped bool
+	}
 	// Join pairs rows of two inputs whose first columns are equal, and which pass On.
 	Join struct {
 		Keys   int
@@ -131,6 +149,7 @@ type Call struct {
 	Column    int
 	Distinct  bool
 	Separator string
+	Type      value.Type // of the column
 }
 
 // OverCall is a call over a frame of the rows that have the same values in Keys.

@@ -130,6 +130,7 @@ func (b *block) group() *relation {
 	}
 	folds := table{name: "folds"}
 	for i, call := range g.op.Calls {
+		g.op.Calls[i].Type = rows.columns()[call.Column].typ
 		folds.columns = append(folds.columns, column{name: numbered(i), typ: call.Function.gives(rows.columns()[call.Column].typ)})
 	}
 	if g.op.Window != nil {

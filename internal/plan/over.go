@@ -53,6 +53,7 @@ func (b *block) over(firsts []string) *relation {
 	timeAt := s.lifted.add(s.time)
 	rows := b.then(b.timed(b.project(b.in, s.lifted.items, b.where()), timeAt, s.time.sql), &Sort{}).named("rows")
 	for i, call := range s.op.Calls {
+		s.op.Calls[i].Type = rows.columns()[call.Column].typ
 		rows.tables[0].columns = append(rows.tables[0].columns, column{name: numbered(-i - 1), typ: call.Function.gives(rows.columns()[call.Column].typ)})
 	}
 	rows = b.then(rows, &s.op)

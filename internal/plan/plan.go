@@ -48,6 +48,8 @@ type Query struct {
 	Warnings []*diag.Diagnostic
 	// Raw asks for each row as encoded values, and not as JSON. Such rows go on to the steps of a graph.
 	Raw bool
+	// Whole is set if its one alert is all the rows of some views.
+	Whole bool
 
 	names []*ast.Ident // every name in it
 }
@@ -65,6 +67,8 @@ type Streams struct {
 	All []*catalog.Stream
 	// Default names the stream whose tables need no prefix. It may be empty.
 	Default string
+	// User is whose queries are planned.
+	User string
 	// Translated is set for SQL that was made from another dialect's, which may call hidden functions.
 	Translated bool
 	// PerObject is as in a dialect.Translation.
@@ -93,7 +97,7 @@ func Select(source diag.Source, streams Streams) (_ *Query, err error) {
 		source, streams.Translated = u.Source, u.changed
 	}
 	stmt := parseSelect(source)
-	p := &planner{Query: &Query{Source: source}, streams: streams, ctes: map[*ast.TableRef]*ast.CTE{}, types: map[ast.Expr]value.Type{}}
+	p := &planner{Query: &Query{Source: source, User: streams.User}, streams: streams, ctes: map[*ast.TableRef]*ast.CTE{}, types: map[ast.Expr]value.Type{}}
 	for _, step := range []func(*ast.SelectStmt) *diag.Diagnostic{
 		p.resolve, p.checkExpressions, p.checkPerAlert,
 	} {
@@ -104,7 +108,7 @@ func Select(source diag.Source, streams Streams) (_ *Query, err error) {
 	p.warnOfTraps(stmt)
 	p.describe(stmt)
 	if streams.whole {
-		p.Flat = false
+		p.Flat, p.Raw, p.Whole = false, true, true
 		return p.Query, nil
 	}
 	p.Condition = prune.NewCondition(p.derive(stmt))

@@ -31,6 +31,17 @@ func Script(text string) (_ []*Statement, err error) {
 	return statementsOf(whole), nil
 }
 
+// Parse reads one statement that IsQuery. An error is a *diag.Diagnostic.
+func Parse(source diag.Source) (_ *Statement, err error) {
+	defer catch(&err)
+	checkText(source)
+	statements := statementsOf(source)
+	if len(statements) != 1 || !statements[0].IsQuery() {
+		return nil, source.At(0, "expected one query")
+	}
+	return statements[0], nil
+}
+
 func statementsOf(script diag.Source) (statements []*Statement) {
 	in, start, end, inApplication := newScanner(script), -1, 0, false
 	for {

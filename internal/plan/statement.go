@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/meyer/token"
@@ -60,6 +61,11 @@ type Statement struct {
 
 // IsQuery reports whether the statement is for Compile.
 func (s *Statement) IsQuery() bool { return s.Verb >= CreateFilter && s.Verb <= Application }
+
+// Declarations returns those of an application's statements that declare streams over topics.
+func (s *Statement) Declarations() []*Statement {
+	return slices.DeleteFunc(slices.Clone(s.Body), func(inner *Statement) bool { return inner.Verb != Declare || inner.Virtual })
+}
 
 // Errorf returns a diagnostic that points at the statement's name.
 func (s *Statement) Errorf(format string, args ...any) *diag.Diagnostic {

@@ -37,6 +37,8 @@ type Filter struct {
 	// PublicSince is zero while the filter is private.
 	PublicSince time.Time `json:"public_since,omitzero"`
 	Current     Version   `json:"current"`
+	// Restarts counts the times that it has been resumed after a suspension. Its state then begins afresh.
+	Restarts int `json:"restarts,omitempty"`
 }
 
 // Suspension says why a filter was taken out of service.
@@ -51,12 +53,57 @@ type Version struct {
 	// Stream is a built-in stream, or one that the filter's owner has declared.
 	Stream string `json:"stream"`
 	// The query is SQL in a dialect, by default SQLite's, or else Lasair's boxes.
-	SQL     string    `json:"sql,omitempty"`
-	Dialect string    `json:"dialect,omitempty"`
-	Lasair  *Boxes    `json:"lasair,omitempty"`
-	Payload string    `json:"payload,omitempty"`
-	Saved   time.Time `json:"saved"`
-	By      string    `json:"by"`
+	SQL       string `json:"sql,omitempty"`
+	Dialect   string `json:"dialect,omitempty"`
+	Lasair    *Boxes `json:"lasair,omitempty"`
+	Payload   string `json:"payload,omitempty"`
+	Repeats   string `json:"repeats,omitempty"`
+	Lateness  string `json:"lateness,omitempty"`
+	Retention string `json:"retention,omitempty"`
+	// Flow is set unless the query is a plain filter. Stream is then only the one whose tables need no prefix.
+	Flow  *Flow     `json:"flow,omitempty"`
+	Saved time.Time `json:"saved"`
+	By    string    `json:"by"`
+}
+
+// Flow is what must be known of a query with a graph without planning it.
+type Flow struct {
+	// Streams are those that it read when it was saved.
+	Streams []string `json:"streams,omitempty"`
+	// Outputs are the streams and views of an application.
+	Outputs []Output `json:"outputs,omitempty"`
+	// Virtual is set if it has no output, and runs only within the queries that read it.
+	Virtual bool `json:"virtual,omitempty"`
+}
+
+// Output is a stream or view of an application.
+type Output struct {
+	Name        string `json:"name"`
+	ChosenTopic string `json:"topic,omitempty"`
+}
+
+// Output returns the filter as it would be if it gave the results of a name itself, or nil if that is none of its names.
+func (f *Filter) Output(name string) *Filter {
+	if strings.EqualFold(f.Name, name) {
+		return f
+	}
+	for _, o := range cmp.Or(f.Current.Flow, &Flow{}).Outputs {
+		if strings.EqualFold(o.Name, name) {
+			named := *f
+			named.Name, named.ChosenTopic = o.Name, o.ChosenTopic
+			return &named
+		}
+	}
+	return nil
+}
+
+// Outputs returns the filter, and then what Output gives for each stream and view of an application.
+func (f *Filter) Outputs() []*Filter {
+	all := []*Filter{f}
+	for _, o := range cmp.Or(f.Current.Flow, &Flow{}).Outputs {
+		all = append(all, f.Output(o.Name))
+	}
+	return all
 }
 
 // Boxes are the three texts of a Lasair filter.

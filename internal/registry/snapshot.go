@@ -56,6 +56,19 @@ func (s *Snapshot) User(name string) *User { return s.users[userKey(name)] }
 // Filter returns the named filter, or nil.
 func (s *Snapshot) Filter(owner, name string) *Filter { return s.filters[filterKey(owner, name)] }
 
+// Definer returns the named filter, or else the application that has an output of that name, or nil.
+func (s *Snapshot) Definer(owner, name string) *Filter {
+	if f := s.Filter(owner, name); f != nil {
+		return f
+	}
+	for _, f := range s.filters {
+		if f.Owner == owner && f.Current.Flow != nil && f.Output(name) != nil {
+			return f
+		}
+	}
+	return nil
+}
+
 // Stream returns the named stream, or nil.
 func (s *Snapshot) Stream(owner, name string) *Stream { return s.streams[streamKey(owner, name)] }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/dialect"
+	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/reference"
 	"github.com/skysieve/skysieve/internal/registry"
@@ -25,27 +27,37 @@ const (
 // Plain is the payload that adds nothing to a result.
 const Plain = "plain"
 
-// Definition is a query as its author gave it: SQL in a dialect, or Lasair's three boxes.
+// Definition is a query as its author gave it: a statement in a dialect, or Lasair's three boxes.
 type Definition struct {
 	SQL     diag.Source
 	Dialect string // empty for Native
 	Lasair  *dialect.Boxes
 	Payload string // empty for Plain
+	// These are the texts of plan.Settings. Those that the statement itself gives come first.
+	Repeats, Lateness, Retention string
 }
 
 // Stored returns the definition of a filter's version.
 func Stored(v registry.Version) Definition {
-	return Definition{SQL: diag.Whole("", v.SQL), Dialect: v.Dialect, Lasair: (*dialect.Boxes)(v.Lasair), Payload: v.Payload}
+	return Definition{
+		SQL: diag.Whole("", v.SQL), Dialect: v.Dialect, Lasair: (*dialect.Boxes)(v.Lasair), Payload: v.Payload,
+		Repeats: v.Repeats, Lateness: v.Lateness, Retention: v.Retention,
+	}
 }
 
-// Query is a planned definition.
+// Query is a planned definition: a filter, a graph, or a filter with the graph that drops its repeats.
 type Query struct {
 	*plan.Query
+	Graph *plan.Graph
+	// Statement is nil for another dialect's.
+	Statement  *plan.Statement
 	Definition Definition
+	Warnings   []*diag.Diagnostic
 	// Named is the reference data that a Lasair filter's tables name.
 	Named []reference.Name
 
-	needs catalog.Needs // known once it is checked
+	stream string        // the default one
+	needs  catalog.Needs // known once it is checked
 }
 
 // ErrDefinition marks a definition that is wrong in something other than its SQL.
@@ -53,18 +65,102 @@ var ErrDefinition = errors.New("cannot use the query")
 
 // Plan translates a definition to native SQL if need be, and plans it as a user's.
 // An error is a *diag.Diagnostic, or is ErrDefinition.
-func (d Definition) Plan(streams plan.Streams, user string) (*Query, error) {
+func (d Definition) Plan(streams plan.Streams, user string) (q *Query, err error) {
+	var settings plan.Settings
+	if err := errors.Join(settings.Set("repeats", d.Repeats), settings.Set("lateness", d.Lateness), settings.Set("retention", d.Retention)); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDefinition, err)
+	}
+	if streams.User = user; streams.Describe == nil {
+		streams.Describe = engine.Describe
+	}
+	if d.Lasair == nil && (d.Dialect == "" || d.Dialect == Native) {
+		q, settings, err = d.statement(streams, settings)
+	} else {
+		q, err = d.filter(streams, user)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case q.Query == nil:
+		return q, nil
+	}
+	if q.Graph = plan.Repeating(q.Query, settings, d.Lasair != nil); settings.Lateness != nil || settings.Retention > 0 && q.Graph == nil {
+		return nil, fmt.Errorf("%w: it keeps no state, so a lateness or a retention would do nothing", ErrDefinition)
+	}
+	return q, nil
+}
+
+// statement plans native SQL, and returns all its settings. Of a plain filter, only the SELECT remains in the definition.
+func (d Definition) statement(streams plan.Streams, settings plan.Settings) (*Query, plan.Settings, error) {
+	s, err := plan.Parse(d.SQL)
+	if err != nil {
+		return nil, settings, err
+	}
+	g, err := plan.Compile(s, streams, settings)
+	if err != nil {
+		return nil, settings, err
+	}
+	q := &Query{Query: g.Plain, Statement: s, Definition: d, Warnings: g.Warnings, stream: streams.Default}
+	if g.Plain == nil {
+		if q.Graph = g; d.Payload != "" && d.Payload != Plain {
+			return nil, settings, fmt.Errorf("%w: a payload goes with the results of a filter on one stream", ErrDefinition)
+		}
+		return q, settings, nil
+	}
+	settings, q.Definition.SQL, q.Definition.Repeats = s.Options.Over(settings), s.Select, cmp.Or(s.Options.Repeats, d.Repeats)
+	if s.Options.Retention > 0 {
+		q.Definition.Retention = fmt.Sprint(s.Options.Retention.Milliseconds(), " ms")
+	}
+	return q, settings, q.choosePayload(d.Payload)
+}
+
+// Version returns the query as it is stored, with the defaults left out.
+func (q *Query) Version() registry.Version {
+	d := q.Definition
+	v := registry.Version{Stream: q.stream, SQL: d.SQL.SQL, Lasair: (*registry.Boxes)(d.Lasair), Lateness: d.Lateness, Retention: d.Retention}
+	if q.Query != nil {
+		v.Stream = q.Stream.Name
+	}
+	if d.Dialect != Native && d.Lasair == nil {
+		v.Dialect = d.Dialect
+	}
+	if d.Payload != Plain {
+		v.Payload = d.Payload
+	}
+	if repeats := strings.ToLower(d.Repeats); repeats != plan.EveryAlert {
+		v.Repeats = repeats
+	}
+	if q.Graph == nil {
+		return v
+	}
+	v.Flow = &registry.Flow{Virtual: q.Graph.Sinks == nil}
+	for _, step := range q.Graph.Steps {
+		if tap, ok := step.Op.(*plan.Tap); ok && !slices.Contains(v.Flow.Streams, tap.Query.Stream.Name) {
+			v.Flow.Streams = append(v.Flow.Streams, tap.Query.Stream.Name)
+		}
+	}
+	for _, sink := range q.Graph.Sinks {
+		if sink.Name != "" && sink.Into == nil {
+			v.Flow.Outputs = append(v.Flow.Outputs, registry.Output{Name: sink.Name, ChosenTopic: sink.Options.Topic})
+		}
+	}
+	return v
+}
+
+// filter plans one SELECT that sees one alert at a time.
+func (d Definition) filter(streams plan.Streams, user string) (*Query, error) {
 	translated, err := d.translate(streams)
 	if err != nil {
 		return nil, err
 	}
+	streams.User = user
 	streams.Translated, streams.PerObject = d.Lasair != nil || d.Dialect == MySQL, translated.PerObject
 	p, err := plan.Select(translated.Source, streams)
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{Query: p, Definition: d}
-	if q.User = user; streams.Translated {
+	q := &Query{Query: p, Definition: d, Warnings: p.Warnings}
+	if streams.Translated {
 		q.Warnings = translated.Warnings // SQLite's traps are the translator's to avoid
 	}
 	for kind, numbers := range map[reference.Kind][]int64{reference.Watchlist: translated.Watchlists, reference.Watchmap: translated.Watchmaps} {
@@ -105,49 +201,4 @@ func (q *Query) choosePayload(name string) error {
 		return q.Source.At(q.Outputs[i].Offset, "the payload takes the name %s: give this column another", plan.PayloadName)
 	}
 	return nil
-}
-
-// Gaps says which of the tables that a checked query relies on have never had anything in them, since a join to one
-// matches nothing. filled tells of a table that messages fill, and has of the reference data that the query can see.
-func (q *Query) Gaps(filled func(table string) bool, has func(reference.Name) bool) (gaps []string) {
-	for _, table := range q.relies() {
-		if table.Lookup == nil && table != q.Stream.Tables[0] && !filled(table.Name) {
-			gaps = append(gaps, strings.TrimSpace(fmt.Sprintf("no alert of %s has filled the table %s. %s", q.Stream.Name, table.Name, emptyBecause[table.Name])))
-		}
-		for kind, name := range reference.Tables {
-			if name == table.Name && !slices.ContainsFunc(q.Named, func(n reference.Name) bool { return n.Kind == kind }) && !has(reference.Name{Kind: kind}) {
-				gaps = append(gaps, fmt.Sprintf("the table %s is empty, as there is no %s.", name, noun(kind)))
-			}
-		}
-	}
-	for _, name := range q.Named {
-		if !has(name) {
-			gaps = append(gaps, fmt.Sprintf("there is no %s %s, so nothing matches.", name.Kind, name.ID))
-		}
-	}
-	return gaps
-}
-
-// relies returns the tables that a query names, and the context from which its columns come.
-func (q *Query) relies() (tables []*catalog.Table) {
-	for i, table := range q.Stream.Tables {
-		comesWith := func(t *catalog.Table) bool {
-			return slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.ComesWith == table.Name && q.Mentions(c.Name) })
-		}
-		if slices.Contains(q.Tables, table) || (table.Lenient || table.Lookup != nil) && q.needs.Table(i) || slices.ContainsFunc(q.Tables, comesWith) {
-			tables = append(tables, table)
-		}
-	}
-	return tables
-}
-
-var emptyBecause = map[string]string{
-	"sherlock_classifications": "Only Lasair's JSON alerts carry it. Without it, Rubin's ebv, absMag and BBB columns are NULL too.",
-}
-
-func noun(kind reference.Kind) string {
-	if kind == reference.TNS {
-		return "catalogue from the Transient Name Server"
-	}
-	return string(kind)
 }

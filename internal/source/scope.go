@@ -1,38 +1,57 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/survey"
 )
 
-// Scope is the streams that one user, or one script, can name.
+// Scope is the streams and views that one user, or one script, can name. It is not safe for concurrent use.
 type Scope struct {
 	Sources []*Source
 	// Default names the stream whose tables need no prefix. It may be empty.
 	Default string
 	// User is whose queries are checked.
 	User string
-	set  *Set
+	// Stored, if set, returns the query that defines a name, or nil.
+	Stored func(name string) *registry.Filter
+
+	set        *Set
+	planned    map[*registry.Filter]*planned
+	changelogs map[*Source]*flow.Job
 }
 
 // Scope returns the built-in streams and the given stored ones.
 func (s *Set) Scope(stored ...*registry.Stream) (*Scope, error) {
-	scope := &Scope{Sources: slices.Clone(s.Builtin), set: s}
+	scope := &Scope{Sources: slices.Clone(s.Builtin), set: s, planned: map[*registry.Filter]*planned{}, changelogs: map[*Source]*flow.Job{}}
 	for _, stream := range stored {
-		d, err := Declaration(stream)
+		src, err := s.Stored(stream)
 		if err != nil {
 			return nil, err
 		}
-		scope.Sources = append(scope.Sources, s.Declare(d))
+		scope.Sources = append(scope.Sources, src)
 	}
 	return scope, nil
 }
+
+// ScopeOf returns all that an owner can name.
+func (s *Set) ScopeOf(now *registry.Snapshot, owner string) (*Scope, error) {
+	scope, err := s.Scope(slices.DeleteFunc(now.Streams(), func(stream *registry.Stream) bool { return stream.Owner != owner })...)
+	if err == nil {
+		scope.User, scope.Stored = owner, func(name string) *registry.Filter { return now.Definer(owner, name) }
+	}
+	return scope, err
+}
+
+// Flow returns the options of a machine.
+func (s *Scope) Flow() flow.Options { return s.set.Flow }
 
 // Find returns the named source in any letter case, or nil.
 func (s *Scope) Find(name string) *Source {
@@ -48,7 +67,7 @@ func (s *Scope) index(name string) int {
 
 // Streams returns the scope as the planner takes it.
 func (s *Scope) Streams() plan.Streams {
-	streams := plan.Streams{Default: s.Default}
+	streams := plan.Streams{Default: s.Default, Derived: s.Derived, Describe: engine.Describe}
 	for _, src := range s.Sources {
 		streams.All = append(streams.All, src.Stream)
 	}
@@ -77,11 +96,15 @@ func (s *Scope) Named(statement *plan.Statement) (*Source, error) {
 
 // Declare adds the stream that a statement declares, in place of any of that name. An error is a *diag.Diagnostic.
 func (s *Scope) Declare(statement *plan.Statement) error {
-	name := strings.ToLower(statement.Name)
-	if survey.Stream(name) != nil || strings.HasPrefix(name, "sqlite_") || strings.HasPrefix(name, "pragma_") || slices.Contains(plan.TableFunctions, name) {
+	switch name := strings.ToLower(statement.Name); {
+	case survey.Stream(name) != nil || strings.HasPrefix(name, "sqlite_") || strings.HasPrefix(name, "pragma_") || slices.Contains(plan.TableFunctions, name):
 		return statement.Errorf("the name %s is taken by something built in", statement.Name)
+	case statement.Virtual:
+		return statement.Errorf("a virtual relation with columns belongs to an application").WithHint("Put it between BEGIN APPLICATION name and END APPLICATION.")
+	case s.Stored != nil && s.Find(name) == nil && s.Stored(name) != nil && strings.EqualFold(s.Stored(name).Name, name):
+		return statement.Errorf("there is a query named %s already", statement.Name)
 	}
-	if i := s.index(name); i >= 0 {
+	if i := s.index(statement.Name); i >= 0 {
 		s.Sources = slices.Delete(s.Sources, i, i+1)
 	}
 	s.Sources = append(s.Sources, s.set.Declare(statement.Declaration))
@@ -91,9 +114,28 @@ func (s *Scope) Declare(statement *plan.Statement) error {
 // Check plans a query and has SQLite compile it. If the query is at fault, the error is as Definition.Plan's.
 func (s *Scope) Check(d Definition) (*Query, error) {
 	q, err := d.Plan(s.Streams(), s.User)
+	if err == nil && q.Query != nil {
+		q.needs, err = engine.Check(q.Query)
+	}
 	if err != nil {
 		return nil, err
 	}
-	q.needs, err = engine.Check(q.Query)
-	return q, err
+	return q, nil
+}
+
+// Explain describes the query that a statement gives or names. An error is a *diag.Diagnostic.
+func (s *Scope) Explain(statement *plan.Statement) ([]plan.Explained, error) {
+	var q *Query
+	var err error
+	if statement.Body != nil {
+		q, err = s.Check(Definition{SQL: statement.Body[0].Source})
+	} else if f := s.Stored(statement.Name); f != nil {
+		q, err = s.Query(f)
+	} else {
+		err = statement.Errorf("no such query: %.100s", statement.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cmp.Or(q.Graph, &plan.Graph{Plain: q.Query}).Explain(), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/schemas"
@@ -22,7 +23,11 @@ type Source struct {
 	Stream *catalog.Stream
 	// Topics is a regular expression for the stream's topics. If it is empty, the stream has none.
 	Topics string
+	// Topic is a declared stream's one.
+	Topic  string
 	Engine engine.Options
+
+	identity string // of a stored declaration
 }
 
 // Reads reports whether a topic is one of the stream's.
@@ -33,7 +38,9 @@ func (s *Source) Reads(topic string) bool {
 
 // Set makes the sources of one configuration. It is safe for concurrent use.
 type Set struct {
-	Builtin  []*Source
+	Builtin []*Source
+	// Flow is for the machines that run queries with state.
+	Flow     flow.Options
 	declared engine.Options
 }
 
@@ -57,7 +64,7 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Set{declared: others, Builtin: []*Source{
+	return &Set{declared: others, Flow: flow.Options{StateBytes: cfg.StateBytes, TimeLimit: cfg.QueryTimeout}, Builtin: []*Source{
 		{Stream: survey.Stream("ztf"), Topics: cfg.ZTFTopics, Engine: others},
 		{Stream: survey.Stream("lsst"), Topics: cfg.LSSTTopics, Engine: rubin},
 	}}, nil
@@ -65,7 +72,18 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 
 // Declare returns the source of a declared stream.
 func (s *Set) Declare(d *plan.Declaration) *Source {
-	return &Source{Stream: d.Stream(survey.Functions()), Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Engine: s.declared}
+	return &Source{Stream: d.Stream(survey.Functions()), Topic: d.Topic, Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Engine: s.declared}
+}
+
+// Stored returns the source of a stored stream.
+func (s *Set) Stored(stream *registry.Stream) (*Source, error) {
+	d, err := Declaration(stream)
+	if err != nil {
+		return nil, err
+	}
+	src := s.Declare(d)
+	src.identity = stream.UID + " " + stream.SQL
+	return src, nil
 }
 
 // Declaration reads the statement that a stream was stored as.

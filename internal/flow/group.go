@@ -1,0 +1,122 @@
+package flow
+
+import (
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// grouper is what the operators of a plan.Aggregate share.
+type grouper struct {
+	keys    int
+	folders []folder
+	values  []value.Value // of the row in hand
+	scratch []byte
+}
+
+func newGrouper(op *plan.Aggregate) grouper {
+	g := grouper{keys: op.Keys}
+	for _, call := range op.Calls {
+		g.folders = append(g.folders, folder{call, op.Retracts})
+	}
+	return g
+}
+
+// read takes a row in hand, and returns its key, which is valid until the next.
+func (g *grouper) read(data string) []byte {
+	g.values, g.scratch = value.Decode(g.values[:0], data), g.scratch[:0]
+	for _, v := range g.values[:g.keys] {
+		g.scratch = value.EncodeKey(g.scratch, v)
+	}
+	return g.scratch
+}
+
+func (g *grouper) add(folds []fold, time, weight int64) (bytes int) {
+	for i, c := range g.folders {
+		bytes += c.add(&folds[i], g.values[c.Column], time, weight)
+	}
+	return bytes
+}
+
+func (g *grouper) results(folds []fold) (data []byte) {
+	for i, c := range g.folders {
+		data = value.Encode(data, c.result(&folds[i]))
+	}
+	return data
+}
+
+// totals groups with no window, and gives a group's new row after each row of the input.
+type totals struct {
+	grouper
+	Groups keyed[total]
+	// Counted is the row of each key of a changing input that is in the totals now.
+	Counted      map[string]string
+	CountedBytes int
+}
+
+type total struct {
+	Folds []fold
+	Rows  int64
+}
+
+func (t *totals) size() int { return t.Groups.Bytes + t.CountedBytes }
+
+// retention is none over changing rows, since a group then lasts as long as they do.
+func (t *totals) retention(n *node) int64 {
+	if n.step.Op.(*plan.Aggregate).Retracts {
+		return 0
+	}
+	return n.step.Retention
+}
+
+func (t *totals) push(n *node, _ int, rows []row) {
+	retracts := n.step.Op.(*plan.Aggregate).Retracts
+	for _, r := range rows {
+		t.advance(n, r.now)
+		before, counted := t.Counted[r.key]
+		var left, joined string
+		if counted {
+			left = t.count(n, before, r.time, -1)
+			t.CountedBytes -= entryBytes + len(r.key) + len(before)
+			delete(t.Counted, r.key)
+		}
+		if !r.gone {
+			joined = t.count(n, r.data, r.time, 1)
+		}
+		if !r.gone && retracts {
+			t.Counted[r.key] = r.data
+			t.CountedBytes += entryBytes + len(r.key) + len(r.data)
+		}
+		if counted && (r.gone || left != joined) {
+			t.tell(n, left, r)
+		}
+		if !r.gone {
+			t.tell(n, joined, r)
+		}
+	}
+}
+
+func (t *totals) count(n *node, data string, time, weight int64) (key string) {
+	key = string(t.read(data))
+	e, fresh := t.Groups.touch(key, t.retention(n))
+	if fresh {
+		e.Value.Folds = make([]fold, len(t.folders))
+		t.Groups.grow(e, foldBytes*len(t.folders))
+	}
+	e.Value.Rows += weight
+	t.Groups.grow(e, t.add(e.Value.Folds, time, weight))
+	return key
+}
+
+func (t *totals) tell(n *node, key string, cause row) {
+	group := t.Groups.Entries[key].Value
+	cause.key, cause.gone, cause.data = key, group.Rows == 0 && t.keys > 0, string(t.results(group.Folds))
+	if cause.gone {
+		t.Groups.remove(key)
+	}
+	n.job.spend(len(cause.data) / 1000) // a list grows with its group
+	n.emit(cause)
+}
+
+func (t *totals) advance(n *node, now int64) {
+	t.Groups.expire(now, t.retention(n), func(key string, _ total) { n.emit(row{key: key, gone: true, time: now, clock: now, now: now}) })
+}

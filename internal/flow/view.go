@@ -1,0 +1,126 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// View gathers the present rows of a sink from its results, in whatever order and however often they come.
+type View struct {
+	rows  map[string]viewRow
+	bytes int
+}
+
+type viewRow struct {
+	number int64
+	json   string // empty for a delete
+}
+
+// maxViewBytes bounds the rows of a view that is asked about.
+const maxViewBytes = 512 << 20
+
+// Add takes in one result.
+func (v *View) Add(key string, change engine.Change, row []byte) error {
+	if change.Op == "" {
+		key = strconv.FormatInt(change.Number, 10)
+	} else if change.Op == engine.Delete {
+		row = nil
+	}
+	if v.rows == nil {
+		v.rows = map[string]viewRow{}
+	}
+	old, known := v.rows[key]
+	if !known {
+		v.bytes += entryBytes + len(key)
+	}
+	if change.Number > old.number {
+		v.rows[key], v.bytes = viewRow{change.Number, string(row)}, v.bytes+len(row)-len(old.json)
+	}
+	if v.bytes > maxViewBytes {
+		return fmt.Errorf("the view is over the limit of %d MiB for a query: give it a retention, or read its topic", maxViewBytes>>20)
+	}
+	return nil
+}
+
+func (v *View) load(t *batch.Table, columns []catalog.Column) {
+	count := 0
+	for _, r := range slices.SortedFunc(maps.Values(v.rows), func(a, b viewRow) int { return int(a.number - b.number) }) {
+		if r.json == "" {
+			continue
+		}
+		members := make([]gjson.Result, 0, len(columns))
+		gjson.Parse(r.json).ForEach(func(_, member gjson.Result) bool { members = append(members, member); return true })
+		if len(members) != len(columns) {
+			continue // somebody else wrote it to the topic
+		}
+		for i, vector := range t.Columns {
+			if vector != nil {
+				vector.Append(valueOf(members[i], columns[i].Type))
+			}
+		}
+		count++
+	}
+	t.EndAlert(count)
+}
+
+// valueOf is the inverse of value.AppendJSON.
+func valueOf(member gjson.Result, typ value.Type) value.Value {
+	switch whole, err := strconv.ParseInt(member.Raw, 10, 64); {
+	case member.Type == gjson.Null:
+		return value.Null
+	case member.Type == gjson.JSON || typ == value.JSON:
+		return value.String(member.Raw)
+	case member.Type == gjson.String:
+		return value.String(member.Str)
+	case member.Type != gjson.Number:
+		return value.Bool(member.Bool())
+	case typ == value.Float:
+		return value.Real(float64(float32(member.Num)))
+	case err == nil && typ != value.Double:
+		return value.Int(whole)
+	}
+	return value.Real(member.Num)
+}
+
+// Answer is the rows of a pull query.
+type Answer struct {
+	Columns []catalog.Column
+	Rows    [][]value.Value
+}
+
+// pullFor is how long a pull query may run.
+const pullFor = 20 * time.Second
+
+// Pull runs a query over views, which are in the order of its own. If the query is at fault, the error may be a *diag.Diagnostic.
+func Pull(p *plan.Pull, views []*View, now time.Time) (*Answer, error) {
+	e, err := newEvaluator(p.Query)
+	if err != nil {
+		return nil, err
+	}
+	defer e.runner.Close()
+	for i, view := range views {
+		view.load(e.batch.Tables[i], p.Query.Stream.Tables[i].Columns)
+	}
+	e.batch.Alerts = []batch.Alert{{Clock: now, Time: now}}
+	answer := &Answer{Columns: e.query.Columns()}
+	for part := range e.query.Run(e.batch, []int{0}, pullFor) {
+		if part.Failures != nil {
+			return nil, part.Failures[0].Err
+		}
+		for _, r := range part.Rows {
+			answer.Rows = append(answer.Rows, value.Decode(nil, string(r.JSON)))
+		}
+	}
+	return answer, nil
+}
