@@ -17,6 +17,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/fault"
+	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/kafka"
 )
 
@@ -30,15 +31,16 @@ const (
 type Producer struct {
 	cluster  *kafka.Cluster
 	log      *slog.Logger
-	own      *kgo.Client     // nil until it is needed
-	topics   map[string]bool // those that have been created or found
+	own      *kgo.Client                  // nil until it is needed
+	topics   map[string]bool              // those that have been created or found
+	configs  map[string]map[string]string // of those that are not created in the usual way
 	refusals refusals
 }
 
 // NewProducer returns a producer, which connects when it is first used.
 // grace is how long a filter's topic may refuse results before they are withheld.
 func NewProducer(cluster *kafka.Cluster, grace time.Duration, log *slog.Logger) *Producer {
-	return &Producer{cluster: cluster, log: log, topics: map[string]bool{}, refusals: refusals{grace: grace, topics: map[string]*refusal{}}}
+	return &Producer{cluster: cluster, log: log, topics: map[string]bool{}, configs: map[string]map[string]string{}, refusals: refusals{grace: grace, topics: map[string]*refusal{}}}
 }
 
 // Close releases the connection. The producer can still be used.
@@ -55,8 +57,13 @@ func (p *Producer) Close() {
 //
 // If transaction is nil, a refused record is tried again for as long as ctx lasts.
 // In a transaction it cannot be, so that is an error, and the batch must be done over.
-func (p *Producer) Publish(ctx context.Context, transaction *kgo.Client, stream string, o *engine.Outcome) error {
+func (p *Producer) Publish(ctx context.Context, transaction *kgo.Client, stream string, o *engine.Outcome, produced fault.Step) error {
 	records := resultRecords(o)
+	for _, r := range o.Results {
+		if r.Filter.TopicConfig != nil {
+			p.configs[r.Filter.Topic] = r.Filter.TopicConfig
+		}
+	}
 	givenUp, err := p.deliver(ctx, transaction, append(records, deadLetters(stream, o)...))
 	if err != nil {
 		return err
@@ -64,8 +71,8 @@ func (p *Producer) Publish(ctx context.Context, transaction *kgo.Client, stream 
 	if next := 0; len(givenUp) > 0 {
 		o.Withhold(func(*engine.Result) error { next++; return givenUp[records[next-1]] })
 	}
-	fault.Point(fault.Produced)
-	_, err = p.deliver(ctx, transaction, append(notices(o), failures(o)...))
+	fault.Point(produced)
+	_, err = p.deliver(ctx, transaction, slices.Concat(notices(o), failures(o), lateRows(o)))
 	return err
 }
 
@@ -77,6 +84,31 @@ func (p *Producer) Record(ctx context.Context, transaction *kgo.Client, pages []
 	}
 	_, err := p.deliver(ctx, transaction, records)
 	return err
+}
+
+// Post writes envelopes to the state topic, as Publish writes the rest.
+//
+// Their reader drops a row that is not after the last, so a record must never overtake one that was refused.
+// Each of an owner's is therefore sent only when the one before it has been acknowledged.
+func (p *Producer) Post(ctx context.Context, transaction *kgo.Client, revision uint64, envelopes []*flow.Envelope) error {
+	var waves [][]*kgo.Record
+	sent := map[string]int{}
+	for _, e := range envelopes {
+		e.Revision = revision
+		for _, part := range e.Marshal() {
+			if sent[e.Owner]++; sent[e.Owner] > len(waves) {
+				waves = append(waves, nil)
+			}
+			wave := &waves[sent[e.Owner]-1]
+			*wave = append(*wave, &kgo.Record{Topic: kafka.StateTopic, Key: []byte(e.Owner), Value: part})
+		}
+	}
+	for _, wave := range waves {
+		if _, err := p.deliver(ctx, transaction, wave); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // deliver returns the records that it has given up on, and why.
@@ -185,9 +217,16 @@ func (p *Producer) createTopics(ctx context.Context, client *kgo.Client, all []*
 	}
 	missing := map[bool][]string{}
 	for _, r := range all {
-		if small := kafka.IsSmall(r.Topic); !p.topics[r.Topic] {
-			missing[small], p.topics[r.Topic] = append(missing[small], r.Topic), true
+		switch small := kafka.IsSmall(r.Topic); {
+		case p.topics[r.Topic]:
+		case r.Topic == kafka.StateTopic:
+			err = errors.Join(err, kafka.EnsureStateTopics(ctx, client))
+		case p.configs[r.Topic] != nil:
+			err = errors.Join(err, kafka.EnsureTopics(ctx, client, kafka.TopicSettings{Large: true, Configs: p.configs[r.Topic]}, r.Topic))
+		default:
+			missing[small] = append(missing[small], r.Topic)
 		}
+		p.topics[r.Topic] = true
 	}
 	for small, topics := range missing {
 		err = errors.Join(err, kafka.EnsureTopics(ctx, client, kafka.TopicSettings{Large: !small}, topics...))

@@ -14,6 +14,7 @@ import (
 	"github.com/skysieve/skysieve/internal/bus"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/value"
 )
 
 // The shapes of these records are promised to their readers: see docs/results.md.
@@ -23,6 +24,9 @@ func resultRecords(o *engine.Outcome) []*kgo.Record {
 	all := make([]*kgo.Record, len(o.Results))
 	for i, r := range o.Results {
 		all[i] = &kgo.Record{Topic: r.Filter.Topic, Value: r.Message(), Headers: resultHeaders(r)}
+		if r.Op() == engine.Delete {
+			all[i].Value = nil // a tombstone, by which compaction forgets the key
+		}
 		if i > 0 && r.Alert == o.Results[i-1].Alert {
 			all[i].Key = all[i-1].Key // an alert may have thousands of results
 		} else if r.Alert.Key != "" {
@@ -71,10 +75,60 @@ func resultHeaders(r engine.Result) []kgo.RecordHeader {
 		header(bus.HeaderFilterUID, r.Filter.UID),
 		header(bus.HeaderVersion, strconv.Itoa(r.Filter.Version)),
 	}
+	if c := r.Change; c != nil {
+		headers = append(headers, header(bus.HeaderState, c.State), header(bus.HeaderChange, strconv.FormatInt(c.Number, 10)))
+		if c.Op != "" {
+			headers = append(headers, header(bus.HeaderOp, c.Op))
+		}
+		if c.Partial {
+			headers = append(headers, header(bus.HeaderPartial, "true"))
+		}
+		return headers
+	}
 	if r.Alert.ID == "" {
 		return append(headers, header(bus.HeaderAlert, r.Alert.Origin.String()))
 	}
 	return append(headers, header(bus.HeaderAlert, r.Alert.ID), header(bus.HeaderObject, r.Alert.Key))
+}
+
+// ReadChange returns what a result's headers say of the state that it came from.
+func ReadChange(r *kgo.Record) (c engine.Change) {
+	for _, h := range r.Headers {
+		switch h.Key {
+		case bus.HeaderState:
+			c.State = string(h.Value)
+		case bus.HeaderChange:
+			c.Number, _ = strconv.ParseInt(string(h.Value), 10, 64)
+		case bus.HeaderOp:
+			c.Op = string(h.Value)
+		}
+	}
+	return c
+}
+
+type lateRow struct {
+	Filter    string          `json:"filter"`
+	UID       string          `json:"uid"`
+	Version   int             `json:"version"`
+	Time      string          `json:"time"`
+	Watermark string          `json:"watermark"`
+	Offsets   batch.Ranges    `json:"offsets,omitempty"`
+	Row       json.RawMessage `json:"row,omitempty"`
+}
+
+func lateRows(o *engine.Outcome) (all []*kgo.Record) {
+	const mostRowBytes = 500 << 10
+	for _, late := range o.Late {
+		if len(late.Row) > mostRowBytes {
+			late.Row = nil // its offset still leads to it
+		}
+		text, _ := json.Marshal(lateRow{ // strings, numbers and our own JSON cannot fail
+			late.Filter.Name, late.Filter.UID, late.Filter.Version, value.Time(late.Time).Text(), value.Time(late.Watermark).Text(),
+			batch.RangesOf([]*batch.Alert{{Origin: late.Origin}}), late.Row,
+		})
+		all = append(all, &kgo.Record{Topic: kafka.LateTopic, Key: []byte(late.Filter.Name), Value: text})
+	}
+	return all
 }
 
 // cause bounds an error's text, which may quote input.
@@ -103,7 +157,7 @@ func failureRecords(f engine.Failure) (all []*kgo.Record) {
 
 func deadLetter(stream string, u engine.Unreadable) *kgo.Record {
 	m := u.Message
-	return &kgo.Record{Topic: kafka.DeadLettersTopic, Key: m.Key, Value: m.Value, Headers: []kgo.RecordHeader{
+	r := &kgo.Record{Topic: kafka.DeadLettersTopic, Key: m.Key, Value: m.Value, Headers: []kgo.RecordHeader{
 		header("skysieve-error", cause(u.Err)),
 		header("skysieve-stream", stream),
 		header("skysieve-topic", m.Origin.Topic),
@@ -111,6 +165,10 @@ func deadLetter(stream string, u engine.Unreadable) *kgo.Record {
 		header("skysieve-offset", strconv.FormatInt(m.Origin.Offset, 10)),
 		header("skysieve-timestamp", strconv.FormatInt(m.Time.UnixMilli(), 10)),
 	}}
+	if m.Heading != nil {
+		r.Headers = append(r.Headers, kgo.RecordHeader{Key: batch.HeadingHeader, Value: m.Heading})
+	}
+	return r
 }
 
 // ReadDeadLetter is the inverse of writing one.
@@ -122,7 +180,7 @@ func ReadDeadLetter(r *kgo.Record) (stream string, u engine.Unreadable) {
 	number := func(name string) int64 { n, _ := strconv.ParseInt(headers[name], 10, 64); return n }
 	origin := batch.Origin{Topic: headers["skysieve-topic"], Partition: int32(number("skysieve-partition")), Offset: number("skysieve-offset")}
 	return headers["skysieve-stream"], engine.Unreadable{
-		Message: batch.Message{Origin: origin, Key: r.Key, Value: r.Value, Time: time.UnixMilli(number("skysieve-timestamp"))},
+		Message: batch.Message{Origin: origin, Key: r.Key, Value: r.Value, Heading: kafka.Message(r).Heading, Time: time.UnixMilli(number("skysieve-timestamp"))},
 		Err:     errors.New(headers["skysieve-error"]),
 	}
 }

@@ -96,7 +96,7 @@ func (rs *refusals) judge(clusterIsWell func() bool) {
 		if r.err.Retriable {
 			grace *= 6
 		}
-		if r.passed || r.hopeless || r.last.Sub(r.first) < grace || topic == kafka.DeadLettersTopic || kafka.IsSmall(topic) {
+		if r.passed || r.hopeless || r.last.Sub(r.first) < grace || topic == kafka.DeadLettersTopic || topic == kafka.StateTopic || kafka.IsSmall(topic) {
 			continue
 		}
 		if r.hopeless = clusterIsWell(); !r.hopeless {

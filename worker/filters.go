@@ -1,6 +1,9 @@
 package worker
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/skysieve/skysieve/internal/catalog"
@@ -11,8 +14,11 @@ import (
 
 // filterSet follows the registry's active filters on one stream. It is safe for concurrent use.
 type filterSet struct {
-	mu       sync.Mutex
-	filters  []*engine.Filter
+	mu      sync.Mutex
+	filters []*engine.Filter
+	jobs    *source.Jobs
+	// timed are the taps that need to hear of quiet partitions.
+	timed    []*engine.Filter
 	stream   *catalog.Stream
 	declared *registry.Stream // nil for a built-in stream
 	seen     *registry.Snapshot
@@ -34,8 +40,8 @@ type filterState struct {
 	suspended bool
 }
 
-func newFilterSet(stream *catalog.Stream, declared *registry.Stream) *filterSet {
-	return &filterSet{stream: stream, declared: declared, unstored: map[filterVersion]*suspension{}}
+func newFilterSet(stream *catalog.Stream, declared *registry.Stream, jobs *source.Jobs) *filterSet {
+	return &filterSet{stream: stream, declared: declared, jobs: jobs, unstored: map[filterVersion]*suspension{}}
 }
 
 // current reports whether the stream is still as it was when its loop began.
@@ -55,6 +61,11 @@ func (s *filterSet) at(now *registry.Snapshot) (filters []*engine.Filter) {
 		return s.filters
 	}
 	known, conducts := map[filterState]*engine.Filter{}, map[*engine.Filter]*conduct{}
+	add := func(filter *engine.Filter, record *registry.Filter) {
+		if filters = append(filters, filter); record != nil { // a changelog's own tap is nobody's query
+			conducts[filter] = cmp.Or(s.conduct[filter], &conduct{record: record})
+		}
+	}
 	for _, f := range source.Readers(now, s.stream, s.declared) {
 		version := filterVersion{f.UID, f.Current.Number}
 		if unstored := s.unstored[version]; unstored != nil {
@@ -66,11 +77,29 @@ func (s *filterSet) at(now *registry.Snapshot) (filters []*engine.Filter) {
 		if filter == nil {
 			filter = source.Filter(f, s.stream)
 		}
-		known[state], filters = filter, append(filters, filter)
-		if conducts[filter] = s.conduct[filter]; conducts[filter] == nil {
-			conducts[filter] = &conduct{record: f}
+		known[state] = filter
+		add(filter, f)
+	}
+	owners := s.jobs.At(now)
+	s.timed = nil
+	for _, owner := range slices.Sorted(maps.Keys(owners)) {
+		if s.declared != nil && owner != s.declared.Owner {
+			continue
+		}
+		for _, tap := range owners[owner].Taps[s.stream.Name] {
+			if add(tap, owners[owner].Records[tap]); tap.Tap != nil && tap.Tap.Timed {
+				s.timed = append(s.timed, tap)
+			}
 		}
 	}
 	s.seen, s.filters, s.known, s.conduct = now, filters, known, conducts
 	return filters
+}
+
+// timedAt returns the taps whose watermarks depend on the stream.
+func (s *filterSet) timedAt(now *registry.Snapshot) []*engine.Filter {
+	s.at(now)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.timed
 }

@@ -2,109 +2,73 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
-	"sync"
+	"iter"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/ledger"
-	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
-	"github.com/skysieve/skysieve/publish"
 )
 
-const (
-	// finishFor is how long a batch in hand may take once the worker is told to stop.
-	finishFor           = 10 * time.Second
-	shortestTransaction = 3 * time.Second
-)
+// roundFor is how long a round goes on taking batches while there is a backlog. They are fetched, filtered and published
+// side by side. Committing each on its own would allow no overlap: a transaction takes in all that has been polled,
+// and partitions can move only when nothing is in hand.
+const roundFor = 500 * time.Millisecond
 
-// loop filters one stream. Each has its own consumer group, so that a stream which has
-// to wait, as for a schema registry, holds up no other.
+// loop filters one stream.
 type loop struct {
-	*worker
-	src         *source.Source
-	name, group string
-	log         *slog.Logger
-	producer    *publish.Producer
-	filters     *filterSet
-	book        *ledger.Book
-	// transactionFor is how long a transaction may last, and so how long readers wait if this process dies in one.
-	transactionFor time.Duration
-
+	*reader
+	src     *source.Source
+	filters *filterSet
 	// These last for one run.
-	consumer    *kafka.Consumer
-	pool        *engine.Pool
-	transaction *kgo.Client // nil unless delivery is exactly-once
-	publishing  time.Duration
-	charges     []quota.Charge // of the round in hand
+	pool *engine.Pool
+	tapping
 }
 
 // newLoop returns the loop of a stream. declared is nil for a built-in one.
 func (w *worker) newLoop(src *source.Source, declared *registry.Stream) *loop {
-	l := &loop{worker: w, src: src, name: src.Stream.Name, group: src.Stream.Name, transactionFor: max(w.cfg.SessionTimeout, shortestTransaction)}
+	name, group := src.Stream.Name, src.Stream.Name
 	if declared != nil {
-		l.name, l.group = declared.Owner+"."+declared.Name, "stream-"+declared.UID
+		name, group = declared.Owner+"."+declared.Name, "stream-"+declared.UID
 	}
-	l.log = w.log.With("stream", l.name)
-	l.producer, l.filters, l.book = publish.NewProducer(w.cluster, w.cfg.RefusalGrace, l.log), newFilterSet(src.Stream, declared), ledger.NewBook(l.name)
-	return l
+	return &loop{reader: w.newReader(name, group), src: src, filters: newFilterSet(src.Stream, declared, w.jobs)}
 }
 
 // run filters the stream, from its committed offsets, until ctx is done or something must be done over.
-func (l *loop) run(ctx context.Context) (err error) {
-	finishing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(finishFor, giveUp) })()
-	defer l.producer.Close()
-
+func (l *loop) run(ctx context.Context) error {
 	opts := l.src.Engine
 	opts.Reference = l.library.Source(ctx)
-	l.pool = engine.NewPool(l.src.Stream, opts)
+	l.pool, l.tapping = engine.NewPool(l.src.Stream, opts), tapping{}
 	defer l.pool.Close()
-	if l.consumer, err = l.join(); err != nil {
-		return err
-	}
-	defer l.consumer.Close()
-	var watcher sync.WaitGroup
-	watching, stopWatching := context.WithCancel(ctx)
-	watcher.Go(func() { watchLag(watching, l.name, l.consumer) })
-	defer watcher.Wait()
-	defer stopWatching()
-
-	for last := false; !last && err == nil; {
+	return l.read(ctx, l.cluster.Of(l.src.Stream), kafka.Matching(l.src.Topics), func() error {
 		first := l.await(ctx)
-		if last = ctx.Err() != nil; first != nil || l.book.Carrying() {
-			if err := l.round(ctx, finishing, first); err != nil {
-				return fmt.Errorf("leaving a batch to be read again: %w", err)
-			}
+		if first == nil && !l.book.Carrying() && !l.quietIsDue() {
+			return nil
 		}
-		err = l.consumer.Release()
-	}
-	return err
+		_, err := l.round(ctx, first != nil, func() error {
+			if err := l.filter(ctx, first); err != nil {
+				return err
+			}
+			return l.tellOfQuiet(ctx)
+		})
+		if err != nil {
+			return fmt.Errorf("leaving a batch to be read again: %w", err)
+		}
+		return nil
+	})
 }
 
-func (l *loop) join() (*kafka.Consumer, error) {
-	cluster, topics := l.cluster.Of(l.src.Stream), kafka.Matching(l.src.Topics)
-	if l.cfg.Delivery == exactlyOnce {
-		return cluster.Transactor(l.group, l.transactionFor, append(kafka.ProducerOptions(), topics...)...)
-	}
-	return cluster.Consumer(l.group, topics...)
-}
-
-// await returns the next batch, or nil if the ledger is owed a page first.
+// await returns the next batch, or nil if none comes before it is time to write up the ledger or to look for quiet partitions.
 func (l *loop) await(ctx context.Context) *engine.Load {
-	patience := ctx
-	if l.book.Carrying() {
-		var cancel context.CancelFunc
-		patience, cancel = context.WithTimeout(ctx, ledger.CarryFor)
-		defer cancel()
-	}
+	patience, cancel := context.WithTimeout(ctx, min(ledger.CarryFor, l.cfg.IdleTimeout/2))
+	defer cancel()
 	if records := l.consumer.Poll(patience, 1); len(records) > 0 {
 		return l.gather(ctx, records...)
 	}
@@ -118,7 +82,9 @@ func (l *loop) gather(ctx context.Context, records ...*kgo.Record) *engine.Load 
 	defer cancel()
 	for load := (&engine.Load{}); ; {
 		for _, record := range records {
-			load.Add(kafka.Message(record), nil)
+			if !record.Attrs.IsControl() {
+				load.Add(kafka.Message(record), nil)
+			}
 		}
 		room := min(load.Room(l.src.Engine.Limits), atOnce)
 		if room == 0 {
@@ -126,12 +92,63 @@ func (l *loop) gather(ctx context.Context, records ...*kgo.Record) *engine.Load 
 		}
 		if records = l.consumer.Fetched(room); len(records) > 0 {
 			continue
-		} else if ctx.Err() == nil {
+		}
+		switch {
+		case ctx.Err() == nil:
 			records = l.consumer.Poll(ctx, room)
-		} else if load.Messages == nil {
+		case load.Messages == nil:
 			return nil
-		} else {
+		default:
 			return load
 		}
 	}
+}
+
+var errRedeclared = errors.New("the stream was changed or dropped")
+
+func (l *loop) filter(ctx context.Context, first *engine.Load) error {
+	if first == nil {
+		return nil
+	}
+	l.filters.storeSuspensions(ctx, l.registry, l.log)
+	defer l.filters.storeSuspensions(ctx, l.registry, l.log)
+	var redeclared error
+	err := l.pool.Run(ctx, func(ctx context.Context) iter.Seq[*engine.Load] {
+		return func(yield func(*engine.Load) bool) { redeclared = l.feed(ctx, first, yield) }
+	}, l.deliver)
+	return errors.Join(err, redeclared)
+}
+
+// feed gives each batch the filters as they are once it has been read. It goes on for as long as batches are full.
+func (l *loop) feed(ctx context.Context, load *engine.Load, yield func(*engine.Load) bool) error {
+	for started := time.Now(); load != nil; {
+		if fault.CommitEarly() && l.transaction == nil {
+			_, _ = l.consumer.Commit(l.finishing) // a plain consumer's cannot fail
+		}
+		fault.Point(fault.Polled)
+		now, full := l.registry.Snapshot(), load.Room(l.src.Engine.Limits) == 0
+		if !l.filters.current(now) {
+			return errRedeclared
+		}
+		load.Filters = l.filters.at(now)
+		if !yield(load) || !full || time.Since(started) > roundFor || ctx.Err() != nil {
+			break
+		}
+		load = l.gather(ctx)
+	}
+	return nil
+}
+
+func (l *loop) deliver(o *engine.Outcome) error {
+	if err := l.passOnTaps(o); err != nil {
+		return err
+	}
+	if err := l.publish(o); err != nil {
+		return err
+	}
+	for _, suspended := range l.filters.judge(o, l.log) {
+		suspensionsTotal.Inc()
+		l.producer.Forget(suspended.Topic)
+	}
+	return nil
 }

@@ -25,6 +25,7 @@ var (
 	failuresTotal    = counter("skysieve_failures_total", "Times that a filter gave no answer for an alert.")
 	withheldTotal    = counter("skysieve_withheld_total", "Results kept back by a quota or an unwritable topic.")
 	deadLettersTotal = counter("skysieve_dead_letters_total", "Records that could not be read.")
+	lateTotal        = counter("skysieve_late_rows_total", "Rows that came after their window had closed.")
 	gapRecordsTotal  = counter("skysieve_gap_records_total", "Offsets that Kafka deleted before they were read.")
 
 	suspensionsTotal = promauto.NewCounter(prometheus.CounterOpts{Name: "skysieve_suspensions_total", Help: "Filters that were suspended."})
@@ -35,7 +36,7 @@ var (
 	}, []string{"stream", "stage"})
 )
 
-func (l *loop) count(o *engine.Outcome) {
+func (l *reader) count(o *engine.Outcome) {
 	failed, withheld := 0, 0
 	for _, f := range o.Failures {
 		if withheld += f.Withheld; f.Withheld == 0 {
@@ -44,6 +45,7 @@ func (l *loop) count(o *engine.Outcome) {
 	}
 	for total, n := range map[*prometheus.CounterVec]int{
 		alertsTotal: o.Alerts, resultsTotal: len(o.Results), failuresTotal: failed, withheldTotal: withheld, deadLettersTotal: len(o.Unreadable),
+		lateTotal: len(o.Late),
 	} {
 		total.WithLabelValues(l.name).Add(float64(n))
 	}
@@ -53,7 +55,7 @@ func (l *loop) count(o *engine.Outcome) {
 	}
 }
 
-func (l *loop) observe(filter, publish, commit time.Duration, gaps batch.Ranges) {
+func (l *reader) observe(filter, publish, commit time.Duration, gaps batch.Ranges) {
 	for stage, took := range map[string]time.Duration{"filter": filter, "publish": publish, "commit": commit} {
 		stageSeconds.WithLabelValues(l.name, stage).Observe(took.Seconds())
 	}

@@ -13,6 +13,7 @@ import (
 
 // supervise keeps a loop running for each built-in stream, and for each declared stream that has a filter.
 // A declared stream waits for its first filter so that the filter sees what is in the topic already.
+// The stage that keeps state waits for the first query that needs it.
 func (w *worker) supervise(ctx context.Context) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
@@ -21,13 +22,22 @@ func (w *worker) supervise(ctx context.Context) {
 			loops.Go(func() { w.keepFiltering(ctx, src, nil) })
 		}
 	}
+	keepState := sync.OnceFunc(func() { loops.Go(func() { s := w.newStage(); keepRunning(ctx, s.log, s.run) }) })
 	running := map[registry.Stream]context.CancelFunc{} // by value: a changed stream is another stream
 	for ctx.Err() == nil {
 		now := w.registry.Snapshot()
 		wanted := map[registry.Stream]bool{}
 		for _, f := range now.Filters() {
-			if stream := now.StreamOf(f); stream != nil {
+			if stream := now.StreamOf(f); stream != nil && f.Current.Flow == nil {
 				wanted[*stream] = true
+			}
+		}
+		for owner, owned := range w.jobs.At(now) {
+			keepState()
+			for _, name := range owned.Streams {
+				if stream := now.Stream(owner, name); stream != nil {
+					wanted[*stream] = true
+				}
 			}
 		}
 		for stream, stop := range running {

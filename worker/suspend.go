@@ -55,7 +55,7 @@ func (s *filterSet) judge(o *engine.Outcome, log *slog.Logger) (suspended []*eng
 		}
 		if reason := c.weigh(run.Alerts, failed); reason != "" {
 			log.Warn("suspending a filter", "filter", run.Filter.Name, "reason", reason)
-			s.unstored[version] = &suspension{registry.Suspension{Time: time.Now().UTC(), Reason: fmt.Sprintf("%.400s", reason)}, c.record}
+			s.unstored[version] = newSuspension(c.record, reason)
 			s.seen, suspended, *c = nil, append(suspended, run.Filter), conduct{record: c.record}
 		}
 	}
@@ -91,26 +91,38 @@ func (c *conduct) weigh(alerts int, failures []engine.Failure) (reason string) {
 	return ""
 }
 
-var errMended = errors.New("the filter has been changed meanwhile")
-
 // storeSuspensions tells the other workers, and the owners. While NATS is away it fails at once, and is tried at the next batch.
 func (s *filterSet) storeSuspensions(ctx context.Context, reg *registry.Registry, log *slog.Logger) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for version, pending := range s.unstored {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		_, err := reg.ChangeFilter(ctx, pending.filter.Owner, pending.filter.Name, func(f *registry.Filter) (*registry.Filter, error) {
-			if f == nil || version != (filterVersion{f.UID, f.Current.Number}) {
-				return nil, errMended
-			}
-			f.Suspended = &pending.Suspension
-			return f, nil
-		})
-		if cancel(); err != nil && !errors.Is(err, errMended) {
+		if err := pending.store(ctx, reg); err != nil {
 			log.Debug("cannot store a suspension yet", "error", err)
 			return
 		}
 		delete(s.unstored, version)
 		s.seen = nil
 	}
+}
+
+func newSuspension(f *registry.Filter, reason string) *suspension {
+	return &suspension{registry.Suspension{Time: time.Now().UTC(), Reason: fmt.Sprintf("%.400s", reason)}, f}
+}
+
+// store does nothing if the filter has been changed meanwhile.
+func (s *suspension) store(ctx context.Context, reg *registry.Registry) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	mended := errors.New("mended")
+	_, err := reg.ChangeFilter(ctx, s.filter.Owner, s.filter.Name, func(f *registry.Filter) (*registry.Filter, error) {
+		if f == nil || f.UID != s.filter.UID || f.Current.Number != s.filter.Current.Number || f.Restarts != s.filter.Restarts {
+			return nil, mended
+		}
+		f.Suspended = &s.Suspension
+		return f, nil
+	})
+	if errors.Is(err, mended) {
+		return nil
+	}
+	return err
 }

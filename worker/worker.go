@@ -13,6 +13,7 @@ import (
 	"net/http"
 
 	"github.com/nats-io/nats.go"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/skysieve/skysieve/config"
@@ -37,6 +38,8 @@ type worker struct {
 	sources  *source.Set
 	library  *library.Library
 	quotas   *quota.Keeper
+	jobs     *source.Jobs
+	admin    *kgo.Client
 	progress progress
 }
 
@@ -79,7 +82,7 @@ func Run(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	defer w.registry.Close()
-	w.library, w.quotas = library.New(w.registry, log), quota.New(w.registry)
+	w.library, w.quotas, w.jobs, w.admin = library.New(w.registry, log), quota.New(w.registry), w.sources.Jobs(), admin
 
 	tasks, ctx := errgroup.WithContext(ctx)
 	if cfg.WorkerListen != "" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/control"
+	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/shell"
 )
 
@@ -134,15 +135,22 @@ func (a *app) filterShow() *cobra.Command {
 }
 
 func printFilter(f *control.Filter, versions []control.Version) {
-	printFields("Filter", f.Name, "Description", f.Description, "Owner", f.Owner, "State", state(f)+", "+visibility(f.Public),
-		"Kafka topic", f.Topic, "NATS subject", f.Subject, "Note", strings.Join(f.Notes, "\n"))
+	var topics, subjects []string
+	for _, o := range f.Outputs {
+		topics, subjects = append(topics, o.Topic), append(subjects, o.Subject)
+	}
+	if f.Kind != registry.KindApplication && f.Kind != registry.KindVirtual {
+		topics, subjects = []string{f.Topic}, []string{f.Subject}
+	}
+	printFields("Filter", f.Name, "Description", f.Description, "Owner", f.Owner, "Kind", f.Kind, "State", state(f)+", "+visibility(f.Public),
+		"Kafka topic", strings.Join(topics, "\n"), "NATS subject", strings.Join(subjects, "\n"), "Note", strings.Join(f.Notes, "\n"))
 	printAccount(f)
 	for _, v := range versions {
-		fmt.Printf("\nVersion %d, on %s, saved %s by %s:\n", v.Version, v.Stream, when(v.Saved), v.SavedBy)
-		printFields("  SQL", v.SQL, "  Dialect", v.Dialect)
+		fmt.Printf("\nVersion %d, saved %s by %s:\n", v.Version, when(v.Saved), v.SavedBy)
+		printFields("  Stream", v.Stream, "  SQL", v.SQL, "  Dialect", v.Dialect)
 		if v.Lasair != nil {
 			printFields("  Selected", v.Lasair.Selected, "  Tables", v.Lasair.Tables, "  Conditions", v.Lasair.Conditions)
 		}
-		printFields("  Payload", v.Payload)
+		printFields("  Payload", v.Payload, "  Repeats", v.Repeats, "  Lateness", v.Lateness, "  Retention", v.Retention)
 	}
 }

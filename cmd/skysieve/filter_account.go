@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/skysieve/skysieve/internal/batch"
@@ -14,7 +15,9 @@ import (
 )
 
 func printAccount(f *control.Filter) {
-	if s := f.Suspended; s != nil {
+	if s := f.Suspended; s != nil && f.Account.StateBytes != nil {
+		printFields("Suspended", when(s.Time)+": "+s.Reason+"\nSave a new version, or resume it. It then begins with empty state.")
+	} else if s != nil {
 		printFields("Suspended", when(s.Time)+": "+s.Reason+"\nSave a new version, or resume it. `filter replay` then goes over what it missed.")
 	}
 	a := f.Account
@@ -22,6 +25,9 @@ func printAccount(f *control.Filter) {
 	printFields("Alerts", fmt.Sprintf("%d seen, %d failed", a.Seen, a.Failed),
 		"Results", fmt.Sprintf("%d matched, %d delivered (%d bytes), %d withheld", a.Matched, a.Delivered, a.Bytes, a.Withheld),
 		"Cost", fmt.Sprintf("%s, or %s an alert", cost.Round(time.Microsecond), cost/time.Duration(max(a.Seen, 1))))
+	if a.StateBytes != nil {
+		printFields("Keeps", humanize.IBytes(uint64(*a.StateBytes))+" of state", "Late", plural(int(a.Late), "row"))
+	}
 	if a.LastMatch != nil {
 		printFields("Last match", when(*a.LastMatch))
 	}

@@ -96,7 +96,7 @@ func (a *app) filterEdit() *cobra.Command {
 	query.register(command)
 	sharing, topic := sharingFlags(command), command.Flags().String("topic", "", topicHelp)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		change := control.FilterChange{Query: control.Query{Stream: query.stream, Dialect: query.normalDialect(), Payload: query.payload}}
+		change := control.FilterChange{Query: query.settings()}
 		if query.given() {
 			f, err := query.one(args[0])
 			if err != nil {
@@ -108,7 +108,7 @@ func (a *app) filterEdit() *cobra.Command {
 			change.Topic = topic
 		}
 		if change == (control.FilterChange{}) {
-			return usagef("say what to change: the query, --payload, --topic, --description, --public or --private")
+			return usagef("say what to change: the query, --payload, --repeats, --lateness, --retention, --topic, --description, --public or --private")
 		}
 		return a.saveFilter(ctx, http.MethodPatch, filterPath(args[0]), change)
 	})

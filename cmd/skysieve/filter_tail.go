@@ -13,13 +13,13 @@ import (
 
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/control"
-	"github.com/skysieve/skysieve/internal/offline"
+	"github.com/skysieve/skysieve/internal/shell"
 )
 
 var errEnough = errors.New("enough rows")
 
 func (a *app) filterTail() *cobra.Command {
-	var t tailer
+	t := tailer{rows: shell.Rows{Out: os.Stdout, Err: os.Stderr}}
 	command := &cobra.Command{
 		Use: "tail NAME", Short: "Print a filter's results as they come, until Ctrl-C", Args: cobra.ExactArgs(1),
 		RunE: a.service(func(ctx context.Context, args []string) error { return t.follow(ctx, a.client(), args[0]) }),
@@ -27,15 +27,15 @@ func (a *app) filterTail() *cobra.Command {
 	flags := command.Flags()
 	flags.DurationVar(&t.since, "since", 0, "begin this long ago, as in 10m or 24h, which is all that is kept")
 	flags.IntVarP(&t.count, "count", "n", 0, "stop after this many results")
-	flags.BoolVar(&t.envelope, "envelope", false, `wrap each row as {"name", "id", "row"}`)
+	flags.BoolVar(&t.rows.Envelope, "envelope", false, envelopeHelp)
 	return command
 }
 
 type tailer struct {
-	since    time.Duration
-	count    int
-	envelope bool
-	last     uint64 // the sequence number of the last result
+	since time.Duration
+	count int
+	rows  shell.Rows
+	last  uint64 // the sequence number of the last result
 }
 
 // follow goes on from where it was if the server goes away and comes back.
@@ -47,7 +47,7 @@ func (t *tailer) follow(ctx context.Context, c *client.Client, name string) erro
 		} else if connected || t.since > 0 {
 			from.Set("since", start.UTC().Format(time.RFC3339Nano))
 		}
-		err := c.Follow(ctx, http.MethodGet, filterPath(name, "results")+"?"+from.Encode(), nil, func() {
+		err := c.Follow(ctx, http.MethodGet, filterPath(name, "results")+"?"+from.Encode(), nil, func(bool) {
 			connected, lost = true, false
 			say("Waiting for results of %s. Ctrl-C stops.", name)
 		}, t.print)
@@ -69,11 +69,8 @@ func (t *tailer) follow(ctx context.Context, c *client.Client, name string) erro
 }
 
 func (t *tailer) print(event control.Event) error {
-	line := event.Row
-	if t.last = event.Sequence; t.envelope {
-		line = offline.AppendEnvelope(nil, event.Name, event.ID, event.Row)
-	}
-	if _, err := os.Stdout.Write(append(line, '\n')); err != nil {
+	t.last = event.Sequence
+	if err := t.rows.Print(event); err != nil {
 		return err
 	}
 	if t.count--; t.count == 0 {

@@ -19,6 +19,7 @@ import (
 // queryFlags give the query of a command: SQL, a file of Lasair filters, or the boxes of one.
 type queryFlags struct {
 	stream, sql, file, dialect, payload, lasair string
+	repeats, lateness, retention                string
 	boxes                                       control.Boxes
 }
 
@@ -33,6 +34,9 @@ func (q *queryFlags) register(command *cobra.Command) {
 	flags.StringVar(&q.boxes.Tables, "tables", "", "a Lasair filter's tables, with --selected")
 	flags.StringVar(&q.boxes.Conditions, "conditions", "", "a Lasair filter's conditions, with --selected")
 	flags.StringVar(&q.payload, "payload", "", "how much of the alert goes with each result: plain (the default), lite or full")
+	flags.StringVar(&q.repeats, "repeats", "", "report an object for every alert (the default), once, or when what is selected has changed: every, once or changed")
+	flags.StringVar(&q.lateness, "lateness", "", "how long windows wait for rows that are out of order, as in 30s")
+	flags.StringVar(&q.retention, "retention", "", "how long a key is remembered after its last row, as in 30d (default: for ever)")
 	command.MarkFlagsMutuallyExclusive("sql", "file", "lasair", "selected")
 }
 
@@ -49,9 +53,18 @@ func (q *queryFlags) normalDialect() string {
 	return strings.Replace(strings.ToLower(q.dialect), "mariadb", source.MySQL, 1)
 }
 
+// settings returns all of a query but its text.
+func (q *queryFlags) settings() control.Query {
+	return control.Query{
+		Stream: q.stream, Dialect: q.normalDialect(), Payload: strings.ToLower(q.payload),
+		Repeats: strings.ToLower(q.repeats), Lateness: q.lateness, Retention: q.retention,
+	}
+}
+
 // all returns each query that the flags give, which is one unless they name a file of Lasair filters.
 func (q *queryFlags) all() ([]control.NewFilter, error) {
-	query := control.Query{Stream: q.stream, SQL: q.sql, Dialect: q.normalDialect(), Payload: strings.ToLower(q.payload)}
+	query := q.settings()
+	query.SQL = q.sql
 	var err error
 	switch {
 	case !slices.Contains([]string{"", source.Native, source.MySQL}, query.Dialect):

@@ -12,6 +12,8 @@ import (
 
 	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/offline"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/shell"
 	"github.com/skysieve/skysieve/internal/source"
 	"github.com/skysieve/skysieve/internal/value"
 )
@@ -49,10 +51,12 @@ func (a *app) run() *cobra.Command {
 	flags.IntVar(&f.batch, "batch", 1000, "alerts in a batch; the results are the same at any size")
 	flags.StringVar(&f.now, "now", "", "the clock, as `RFC3339` (default: each alert's time of observation)")
 	flags.StringArrayVar(&f.inputs, "input", nil, "read a file or folder as a topic's records: `TOPIC=FILE`")
-	flags.BoolVar(&f.envelope, "envelope", false, `wrap each row as {"name", "id", "row"}; implied by several queries`)
+	flags.BoolVar(&f.envelope, "envelope", false, envelopeHelp+"; implied by several queries")
 	schemasFlag(command, &f.schemas)
 	return command
 }
+
+const envelopeHelp = `wrap each row as {"name", "id", "row"}, with "op" for a view`
 
 func schemasFlag(command *cobra.Command, schemas *[]string) {
 	command.Flags().StringArrayVar(schemas, "schemas", []string{}, "a `DIR` of .avsc files, or a registry's URL, for framed Avro")
@@ -83,6 +87,10 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 		return usageError{err}
 	}
 	warn(job.Warnings)
+	if job.Explained != nil {
+		columns, rows := plan.ExplainedTable(job.Explained)
+		return shell.Table(os.Stdout, columns, rows)
+	}
 	badLines, err := f.reference.load(job)
 	if err != nil {
 		return err
@@ -136,15 +144,15 @@ func (f *runFlags) job(sources *source.Set, paths []string) (*offline.Job, error
 	if len(paths) > 0 && err == nil {
 		err = job.AddInput("", paths)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || job.Explained != nil { // then nothing is run
+		return job, err
 	}
 	return job, job.CheckInputs()
 }
 
 func (f *runFlags) add(job *offline.Job, queries []control.NewFilter) error {
 	if f.isScript() {
-		job.Payload = queries[0].Payload
+		job.Base = queries[0].Definition()
 		return job.AddScript(queries[0].SQL)
 	}
 	for _, q := range queries {

@@ -4,10 +4,8 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
-	"reflect"
 	"strings"
 	"time"
 
@@ -157,51 +155,3 @@ func register[In, Out any](s *server, op huma.Operation, handle func(context.Con
 }
 
 func reply[T any](result T, err error) (*body[T], error) { return &body[T]{result}, err }
-
-// registerFeed adds a route that answers with a line of JSON for each event, for as long as the client listens.
-func registerFeed[In any](s *server, op huma.Operation, open func(context.Context, *registry.User, *In) (control.Feed, error)) {
-	const mediaType = "application/x-ndjson"
-	event := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[control.Event](), true, "")
-	op.Responses = map[string]*huma.Response{"200": {
-		Description: "An event on each line. Empty lines keep the connection alive.",
-		Content:     map[string]*huma.MediaType{mediaType: {Schema: event}},
-	}}
-	register(s, op, func(ctx context.Context, by *registry.User, in *In) (*huma.StreamResponse, error) {
-		feed, err := open(ctx, by, in)
-		return &huma.StreamResponse{Body: func(hc huma.Context) {
-			defer feed.Close()
-			hc.SetHeader("Content-Type", mediaType)
-			_, w := humago.Unwrap(hc)
-			stream(ctx, w, feed)
-		}}, err
-	})
-}
-
-func stream(ctx context.Context, w http.ResponseWriter, feed control.Feed) {
-	const keepAlive, writeFor = 15 * time.Second, time.Minute
-	out, lines := http.NewResponseController(w), json.NewEncoder(w)
-	lines.SetEscapeHTML(false)
-	_ = out.SetReadDeadline(time.Time{}) // that was for the request's body
-	for wrote := time.Now(); out.Flush() == nil; {
-		events, err := feed.Next(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		if err != nil {
-			events = []control.Event{{Error: err.Error()}}
-		}
-		// A failed write shows at the next flush.
-		_ = out.SetWriteDeadline(time.Now().Add(writeFor))
-		for _, event := range events {
-			_ = lines.Encode(event)
-			wrote = time.Now()
-		}
-		if err != nil {
-			return
-		}
-		if time.Since(wrote) > keepAlive {
-			_, _ = w.Write([]byte("\n"))
-			wrote = time.Now()
-		}
-	}
-}

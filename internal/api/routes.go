@@ -7,6 +7,7 @@ import (
 	"github.com/skysieve/skysieve/internal/bus"
 	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/tabular"
 )
 
 type (
@@ -85,5 +86,14 @@ func (s *server) sqlRoutes() {
 	registerFeed(s, operation("POST /api/query", "query", "Follow the results of a SELECT that is not stored", http.StatusOK),
 		func(c ctx, by *user, in *body[control.LiveQuery]) (control.Feed, error) {
 			return s.service.Query(c, by, in.Body)
+		})
+	type pull struct {
+		Format string `query:"format" enum:"json,csv" default:"json"`
+		Body   control.Script
+	}
+	registerTable(s, operation("POST /api/pull", "pull", "Ask for the present rows of views", http.StatusOK),
+		func(c ctx, by *user, in *pull) (*tabular.Table, string, error) {
+			table, err := s.service.Pull(c, by, in.Body)
+			return table, in.Format, err
 		})
 }

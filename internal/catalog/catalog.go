@@ -27,7 +27,8 @@ type Stream struct {
 	Name   string
 	Doc    string
 	Format Format
-	// OnInput is set for a declared stream whose topic is on the surveys' cluster.
+	// Topic is a declared stream's. OnInput is set if that is on the surveys' cluster.
+	Topic   string
 	OnInput bool
 	// Delimiter stands between the fields of a CSV message.
 	Delimiter rune

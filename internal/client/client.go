@@ -61,7 +61,13 @@ func Path(parts ...string) string {
 	return path
 }
 
-func (c *Client) send(ctx context.Context, method, path string, in any) (io.ReadCloser, error) {
+// answer is the body of a response that is no refusal.
+type answer struct {
+	io.ReadCloser
+	header http.Header
+}
+
+func (c *Client) send(ctx context.Context, method, path string, in any) (*answer, error) {
 	payload, isFile := in.(io.Reader)
 	mediaType := "application/octet-stream"
 	if !isFile && in != nil {
@@ -84,7 +90,7 @@ func (c *Client) send(ctx context.Context, method, path string, in any) (io.Read
 		return nil, err
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
+		return &answer{response.Body, response.Header}, nil
 	}
 	defer response.Body.Close()
 	refusal := &Error{}
@@ -114,12 +120,12 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 	return nil
 }
 
-// Follow calls opened once the server is listening, and then each for every event, until ctx is done or the feed fails.
-func (c *Client) Follow(ctx context.Context, method, path string, in any, opened func(), each func(control.Event) error) error {
+// Follow calls opened once the server is listening, and then each for every event, until ctx is done or the feed ends or fails.
+func (c *Client) Follow(ctx context.Context, method, path string, in any, opened func(endless bool), each func(control.Event) error) error {
 	answer, err := c.send(ctx, method, path, in)
 	if err == nil {
 		defer answer.Close()
-		opened()
+		opened(answer.header.Get(control.FiniteHeader) == "")
 	}
 	for events := json.NewDecoder(answer); err == nil; {
 		var event control.Event
@@ -128,6 +134,8 @@ func (c *Client) Follow(ctx context.Context, method, path string, in any, opened
 			err = fmt.Errorf("%w: it closed the connection", ErrUnreachable)
 		case event.Error != "":
 			err = errors.New(event.Error)
+		case event.End:
+			return nil
 		default:
 			err = each(event)
 		}

@@ -70,17 +70,10 @@ const itemNameRule = "a name has up to 64 letters, digits, hyphens and underscor
 
 // scope returns the streams that an owner can name. stream is the default one, and may be empty.
 func (s *Service) scope(owner, stream string) (*source.Scope, error) {
-	var own []*registry.Stream
-	for _, stored := range s.Registry.Snapshot().Streams() {
-		if stored.Owner == owner {
-			own = append(own, stored)
-		}
-	}
-	scope, err := s.Sources.Scope(own...)
+	scope, err := s.Sources.ScopeOf(s.Registry.Snapshot(), owner)
 	if err != nil {
 		return nil, err
 	}
-	scope.User = owner
 	if err := scope.Use(stream); err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)
 	}

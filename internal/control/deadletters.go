@@ -12,6 +12,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/registry"
@@ -146,7 +147,7 @@ func (s *Service) retry(ctx context.Context, record *kgo.Record, reruns map[stri
 			result.Unreadable++
 			producer := publish.NewProducer(s.Cluster, s.Config.RefusalGrace, s.Log)
 			defer producer.Close()
-			return producer.Publish(ctx, nil, name, &engine.Outcome{Unreadable: []engine.Unreadable{letter}})
+			return producer.Publish(ctx, nil, name, &engine.Outcome{Unreadable: []engine.Unreadable{letter}}, fault.Produced)
 		}
 		r, err := s.newRerun(ctx, name, src, filters, func(*engine.Outcome) {}, func(o *engine.Outcome) {
 			result.Unreadable, result.Alerts, result.Delivered = result.Unreadable+len(o.Unreadable), result.Alerts+o.Alerts, result.Delivered+len(o.Results)

@@ -20,11 +20,15 @@ type Event struct {
 	Name     string          `json:"name,omitempty" doc:"The filter, as owner.name."`
 	ID       string          `json:"id,omitempty" doc:"The result's skysieve-id."`
 	Row      json.RawMessage `json:"row,omitempty" doc:"The selected columns."`
+	Op       string          `json:"op,omitempty" enum:"upsert,delete" doc:"Set for a row of a view that has a key."`
+	Partial  bool            `json:"partial,omitempty" doc:"Set for a window that began before the query did."`
 	Version  int             `json:"version,omitempty"`
 	Alert    string          `json:"alert,omitempty"`
 	Sequence uint64          `json:"sequence,omitempty" doc:"Pass the last one as after, to go on from there."`
 	Warning  string          `json:"warning,omitempty"`
 	Error    string          `json:"error,omitempty"`
+	Columns  []string        `json:"columns,omitempty" doc:"Comes first from a query that has an end."`
+	End      bool            `json:"end,omitempty" doc:"Comes last from a query that has an end."`
 }
 
 // Feed is results as they come.
@@ -33,6 +37,12 @@ type Feed interface {
 	Next(ctx context.Context) ([]Event, error)
 	Close()
 }
+
+// FiniteHeader is set in the response of a feed that will end.
+const FiniteHeader = "Skysieve-Finite"
+
+// IsFinite reports whether a feed will end.
+func IsFinite(feed Feed) bool { _, finite := feed.(answered); return finite }
 
 // Since says where a filter's feed begins. The default is now.
 type Since struct {
@@ -46,7 +56,10 @@ func (s *Service) Tail(ctx context.Context, by *registry.User, ref Ref, since Si
 	if err != nil {
 		return nil, err
 	}
-	config := jetstream.OrderedConsumerConfig{FilterSubjects: []string{bus.StoredSubject(f.Subject())}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy}
+	config := jetstream.OrderedConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy}
+	for _, output := range f.Output(ref.Name).Outputs() {
+		config.FilterSubjects = append(config.FilterSubjects, bus.StoredSubject(output.Subject()))
+	}
 	switch {
 	case since.After > 0:
 		config.OptStartSeq = since.After + 1
@@ -103,7 +116,7 @@ func (t *tail) Next(ctx context.Context) ([]Event, error) {
 	version, _ := strconv.Atoi(h.Get(bus.HeaderVersion))
 	return []Event{{
 		Name: h.Get(bus.HeaderFilter), ID: h.Get(bus.HeaderID), Row: m.Data(),
-		Version: version, Alert: h.Get(bus.HeaderAlert), Sequence: meta.Sequence.Stream,
+		Op: h.Get(bus.HeaderOp), Partial: h.Get(bus.HeaderPartial) != "", Version: version, Alert: h.Get(bus.HeaderAlert), Sequence: meta.Sequence.Stream,
 	}}, nil
 }
 

@@ -2,12 +2,12 @@ package control
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/registry"
-	"github.com/skysieve/skysieve/internal/source"
 )
 
 // Filter is a stored query.
@@ -15,11 +15,13 @@ type Filter struct {
 	Owner       string    `json:"owner"`
 	Name        string    `json:"name"`
 	UID         string    `json:"uid" doc:"Tells the filter from an earlier one of the same name."`
+	Kind        string    `json:"kind" enum:"filter,stream,view,virtual,application" doc:"A filter sees one alert at a time. The others may keep state, or read other queries."`
 	Description string    `json:"description"`
 	Public      bool      `json:"public"`
 	Paused      bool      `json:"paused"`
 	Topic       string    `json:"topic" doc:"The Kafka topic of its results."`
 	Subject     string    `json:"subject" doc:"The NATS subject of its results."`
+	Outputs     []Output  `json:"outputs,omitempty" doc:"The streams and views of an application, which has no results of its own."`
 	Created     time.Time `json:"created"`
 	Version
 	Suspended   *Suspension        `json:"suspended,omitempty" doc:"Set if it kept failing. An edit, or paused: false, lifts it."`
@@ -27,6 +29,13 @@ type Filter struct {
 	LastFailure *ledger.Failure    `json:"last_failure,omitempty"`
 	Notes       []string           `json:"notes,omitempty" doc:"Why it may be matching nothing, such as a table that has never been filled."`
 	Warnings    []*diag.Diagnostic `json:"warnings,omitempty" doc:"Given when a query is saved."`
+}
+
+// Output is a stream or view of an application.
+type Output struct {
+	Name    string `json:"name"`
+	Topic   string `json:"topic"`
+	Subject string `json:"subject"`
 }
 
 // Version is one saved text of a filter.
@@ -42,7 +51,12 @@ func describeVersion(v registry.Version) Version {
 }
 
 func describeFilter(f *registry.Filter) *Filter {
+	var outputs []Output
+	for _, o := range f.Outputs()[1:] {
+		outputs = append(outputs, Output{o.Name, o.Topic(), o.Subject()})
+	}
 	return &Filter{
+		Kind: f.Kind(), Outputs: outputs,
 		Owner: f.Owner, Name: f.Name, UID: f.UID, Description: f.Description, Public: f.Public(), Paused: f.Paused, Suspended: (*Suspension)(f.Suspended),
 		Topic: f.Topic(), Subject: f.Subject(), Created: f.Created, Version: describeVersion(f.Current),
 	}
@@ -57,13 +71,13 @@ type Ref struct {
 	Name  string `path:"name"`
 }
 
-// find answers for a private filter as for one that does not exist.
+// find answers for a private filter as for one that does not exist. An application is also found by the names of its outputs.
 func (s *Service) find(by *registry.User, ref Ref) (*registry.Filter, error) {
 	if ref.Owner == "-" {
 		ref.Owner = by.Name
 	}
 	now := s.Registry.Snapshot()
-	if f := now.Filter(ref.Owner, ref.Name); f != nil && maySee(by, f) {
+	if f := now.Definer(ref.Owner, ref.Name); f != nil && maySee(by, f) {
 		return f, nil
 	}
 	var known []string
@@ -82,6 +96,8 @@ func (s *Service) findToChange(by *registry.User, ref Ref) (*registry.Filter, er
 	f, err := s.find(by, ref)
 	if err == nil && !mayChange(by, f) {
 		return nil, refuse(ErrForbidden, "only its owner, %s, may change %s", f.Owner, f.Name)
+	} else if err == nil && !strings.EqualFold(f.Name, ref.Name) {
+		return nil, refuse(ErrInvalid, "%s belongs to the application %s, which is changed as a whole", ref.Name, f.Name)
 	}
 	return f, err
 }
@@ -104,12 +120,8 @@ func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filt
 		return nil, err
 	}
 	described := describeFilter(f)
-	scope, err := s.scope(f.Owner, f.Current.Stream)
-	if err != nil {
-		return nil, err
-	}
-	if q, err := scope.Check(source.Stored(f.Current)); err == nil { // else it shows as a failure
-		described.Notes = s.notes(ctx, q)
+	if q, err := s.checkQuery(f.Owner, storedQuery(f.Current)); err == nil { // else it shows as a failure
+		described.Notes = s.notes(ctx, q.Query)
 	}
 	return described, s.addAccount(ctx, f, described)
 }
@@ -134,5 +146,5 @@ func (s *Service) RemoveFilter(ctx context.Context, by *registry.User, ref Ref) 
 	if err != nil {
 		return err
 	}
-	return s.Registry.RemoveFilter(ctx, f)
+	return s.remove(ctx, f)
 }

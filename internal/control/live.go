@@ -3,13 +3,16 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/skysieve/skysieve/internal/engine"
-	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/flow"
+	"github.com/skysieve/skysieve/internal/live"
+	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
+	"github.com/skysieve/skysieve/internal/value"
 )
 
 // maxLiveQueries bounds the live queries on one server, each of which reads a whole stream.
@@ -21,93 +24,94 @@ type LiveQuery struct {
 	FromStart bool `json:"from_start,omitempty" doc:"Begin with the oldest records in Kafka, and not with the next."`
 }
 
-// Query starts a live query. It runs in the server, and stores nothing.
-func (s *Service) Query(ctx context.Context, by *registry.User, req LiveQuery) (_ Feed, err error) {
-	p, declarations, err := s.checkQuery(by.Name, req.Query)
-	if err != nil {
-		return nil, err
-	} else if len(declarations) > 0 {
-		return nil, refuse(ErrInvalid, "a live query is one SELECT")
-	}
-	scope, err := s.scope(by.Name, p.Stream.Name)
-	if err != nil {
-		return nil, err
-	}
-	src := scope.Find(p.Stream.Name)
-	if src.Topics == "" {
-		return nil, refuse(ErrInvalid, "the stream %s has no topics here", p.Stream.Name)
-	}
-	q := &liveQuery{service: s, by: by}
-	defer func() {
-		if err != nil {
-			q.Close()
-		}
-	}()
+// admit counts a query that runs in the server, until done is called.
+func (s *Service) admit() (done func(), _ error) {
+	done = func() { s.liveQueries.Add(-1) }
 	if s.liveQueries.Add(1) > maxLiveQueries {
+		done()
 		return nil, refuse(ErrConflict, "the server is running its limit of %d live queries: store the query as a filter, or try later", maxLiveQueries)
 	}
-	opts := src.Engine
-	opts.Reference = s.Library.Source(ctx)
-	if q.engine, err = engine.New(p.Stream, opts, q.collect); err != nil {
-		return nil, err
+	return done, nil
+}
+
+// Query starts a live query, or answers a pull query. It runs in the server, and stores nothing.
+func (s *Service) Query(ctx context.Context, by *registry.User, req LiveQuery) (Feed, error) {
+	if req.Lasair == nil && req.Dialect != source.MySQL {
+		if scope, pull, err := s.pullOf(by, Script{req.Stream, req.SQL}); err != nil {
+			return nil, err
+		} else if pull != nil {
+			table, err := s.answer(ctx, scope, pull)
+			if err != nil {
+				return nil, err
+			}
+			return newAnswered(table), nil
+		}
 	}
-	if err := q.engine.SetFilters([]*engine.Filter{engine.Unstored("query", p.Query)}); err != nil {
+	p, err := s.checkQuery(by.Name, req.Query)
+	if err != nil {
 		return nil, err
+	} else if len(p.declarations) > 0 || p.Statement != nil && p.Statement.Verb != plan.Tail {
+		return nil, refuse(ErrInvalid, "a live query is one SELECT")
 	}
+	q := &liveQuery{service: s, by: by}
 	for _, warning := range p.Warnings {
 		q.pending = append(q.pending, Event{Warning: warning.Error()})
 	}
-	for _, note := range s.notes(ctx, p) {
+	for _, note := range s.notes(ctx, p.Query) {
 		q.pending = append(q.pending, Event{Warning: note})
 	}
-	q.follower, err = s.Cluster.Of(p.Stream).Follow(ctx, src.Topics, req.FromStart)
+	if q.done, err = s.admit(); err != nil {
+		return nil, err
+	}
+	q.query, err = live.Start(ctx, p.scope, p.Query, live.Options{
+		Cluster: s.Cluster, Reference: s.Library.Source(ctx), FromStart: req.FromStart, Batch: s.Config.BatchSize, Idle: s.Config.IdleTimeout, Sink: q.collect,
+	})
+	if err != nil {
+		q.done()
+	}
 	return q, err
 }
 
 type liveQuery struct {
-	service  *Service
-	by       *registry.User
-	engine   *engine.Engine
-	follower *kafka.Follower
-	records  []*kgo.Record // polled, and not yet added
-	pending  []Event
+	service *Service
+	by      *registry.User
+	query   *live.Query
+	done    func()
+	pending []Event
+	stopped error
 }
 
 func (q *liveQuery) Close() {
-	if q.follower != nil {
-		q.follower.Close()
-	}
-	if q.engine != nil {
-		q.engine.Close()
-	}
-	q.service.liveQueries.Add(-1)
+	q.query.Close()
+	q.done()
 }
 
 // Next stops at the first batch that has events, so that a slow listener holds back the reading.
 func (q *liveQuery) Next(ctx context.Context) (events []Event, err error) {
-	if len(q.pending) == 0 && len(q.records) == 0 {
-		q.records = q.follower.Poll(ctx, q.service.Config.BatchSize)
-	}
-	for err == nil && len(q.pending) == 0 && len(q.records) > 0 {
-		err = q.engine.Add(ctx, kafka.Message(q.records[0]))
-		if q.records = q.records[1:]; err == nil && len(q.records) == 0 {
-			err = q.engine.Flush()
-		}
+	if len(q.pending) == 0 {
+		err = q.query.Step(ctx)
 	}
 	events, q.pending = q.pending, nil
-	return events, cmp.Or(err, q.service.stillValid(q.by))
+	return events, cmp.Or(err, q.stopped, q.service.stillValid(q.by))
 }
 
 func (q *liveQuery) collect(o *engine.Outcome) error {
 	events := q.pending
 	for _, r := range o.Results {
-		events = append(events, Event{Name: r.Filter.Name, ID: r.ID, Row: r.Message(), Alert: r.Alert.ID})
+		events = append(events, Event{Name: r.Filter.Name, ID: r.ID, Row: r.Message(), Alert: r.Alert.ID, Op: r.Op(), Partial: r.Change != nil && r.Change.Partial})
 	}
 	for _, f := range o.Failures {
+		if errors.Is(f.Err, flow.ErrStopped) {
+			q.stopped = f.Err
+			continue
+		}
 		events = append(events, Event{Warning: fmt.Sprintf("no answer for %d alerts, from %s: %v", len(f.Alerts), f.Alerts[0].Origin, f.Err)})
 	}
 	for _, u := range o.Unreadable {
 		events = append(events, Event{Warning: fmt.Sprintf("cannot read %s: %v", u.Message.Origin, u.Err)})
+	}
+	if n := len(o.Late); n > 0 {
+		events = append(events, Event{Warning: fmt.Sprintf("%s came too late, such as one of %s when the watermark was at %s", count(n, "row", "rows"), value.Time(o.Late[0].Time).Text(), value.Time(o.Late[0].Watermark).Text())})
 	}
 	q.pending = events
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -19,10 +20,14 @@ import (
 // Query is the text of a filter: either sql, or lasair.
 type Query struct {
 	Stream  string `json:"stream,omitempty" doc:"ztf, lsst or a stream of your own. It is needed if the tables' names do not tell."`
-	SQL     string `json:"sql,omitempty" doc:"A SELECT. In the native dialect, statements that declare its stream may come before it."`
+	SQL     string `json:"sql,omitempty" doc:"A SELECT. In the native dialect it may be CREATE ... AS SELECT, INSERT INTO or an application, and statements that declare its streams may come before it."`
 	Dialect string `json:"dialect,omitempty" enum:"sqlite,mysql" doc:"The dialect of sql. The default is sqlite."`
 	Lasair  *Boxes `json:"lasair,omitempty" doc:"A Lasair filter, which has MariaDB's meaning."`
 	Payload string `json:"payload,omitempty" enum:"plain,lite,full" doc:"How much of the alert goes with each result on Kafka. The default is plain: none."`
+
+	Repeats   string `json:"repeats,omitempty" enum:"every,once,changed" doc:"Whether an object is reported for every alert, which is the default, once, or when the selected values change."`
+	Lateness  string `json:"lateness,omitempty" doc:"How long windows wait for rows that are out of order, such as 30 seconds."`
+	Retention string `json:"retention,omitempty" doc:"How long a key is remembered after its last row, such as 30 days. The default is for ever."`
 }
 
 // Boxes are the three texts of a Lasair filter.
@@ -34,11 +39,17 @@ type Boxes struct {
 
 // Definition returns the query as the planner takes it.
 func (q Query) Definition() source.Definition {
-	return source.Definition{SQL: diag.Whole("", q.SQL), Dialect: q.Dialect, Lasair: (*dialect.Boxes)(q.Lasair), Payload: q.Payload}
+	return source.Definition{
+		SQL: diag.Whole("", q.SQL), Dialect: q.Dialect, Lasair: (*dialect.Boxes)(q.Lasair), Payload: q.Payload,
+		Repeats: q.Repeats, Lateness: q.Lateness, Retention: q.Retention,
+	}
 }
 
 func storedQuery(v registry.Version) Query {
-	return Query{Stream: v.Stream, SQL: v.SQL, Dialect: v.Dialect, Lasair: (*Boxes)(v.Lasair), Payload: v.Payload}
+	return Query{
+		Stream: v.Stream, SQL: v.SQL, Dialect: v.Dialect, Lasair: (*Boxes)(v.Lasair), Payload: v.Payload,
+		Repeats: v.Repeats, Lateness: v.Lateness, Retention: v.Retention,
+	}
 }
 
 // over returns q with what it leaves out taken from an earlier query. New SQL stays in the dialect of the old.
@@ -50,85 +61,72 @@ func (q Query) over(old Query) Query {
 		q.Dialect = cmp.Or(q.Dialect, old.Dialect)
 	}
 	q.Stream, q.Payload = cmp.Or(q.Stream, old.Stream), cmp.Or(q.Payload, old.Payload)
+	q.Repeats, q.Lateness, q.Retention = cmp.Or(q.Repeats, old.Repeats), cmp.Or(q.Lateness, old.Lateness), cmp.Or(q.Retention, old.Retention)
 	return q
 }
 
-// version returns a checked query as it is stored, with the defaults left out.
-func version(q *source.Query) registry.Version {
-	d := q.Definition
-	v := registry.Version{Stream: q.Stream.Name, SQL: d.SQL.SQL, Lasair: (*registry.Boxes)(d.Lasair)}
-	if d.Dialect != source.Native && d.Lasair == nil {
-		v.Dialect = d.Dialect
-	}
-	if d.Payload != source.Plain {
-		v.Payload = d.Payload
-	}
-	return v
+func sameQuery(a, b registry.Version) bool { return reflect.DeepEqual(storedQuery(a), storedQuery(b)) }
+
+// checked is a query that has been found to be sound, in a scope that has the streams which come with it.
+type checked struct {
+	*source.Query
+	scope        *source.Scope
+	declarations []*plan.Statement
 }
 
-func sameQuery(a, b registry.Version) bool {
-	return a.Stream == b.Stream && a.SQL == b.SQL && a.Dialect == b.Dialect && a.Payload == b.Payload &&
-		(a.Lasair == nil) == (b.Lasair == nil) && (a.Lasair == nil || *a.Lasair == *b.Lasair)
-}
-
-// checkQuery checks a query as its owner's. It also returns the declarations that came before it.
-func (s *Service) checkQuery(owner string, query Query) (q *source.Query, declarations []*plan.Statement, err error) {
-	scope, err := s.scope(owner, query.Stream)
-	if err != nil {
-		return nil, nil, err
-	}
-	d := query.Definition()
+// checkQuery checks a query as its owner's.
+func (s *Service) checkQuery(owner string, query Query) (*checked, error) {
 	switch {
 	case (query.SQL == "") == (query.Lasair == nil):
-		return nil, nil, refuse(ErrInvalid, "give the query either as sql or as lasair")
+		return nil, refuse(ErrInvalid, "give the query either as sql or as lasair")
 	case query.Lasair != nil && len(query.Lasair.Selected)+len(query.Lasair.Tables)+len(query.Lasair.Conditions) > plan.MaxQueryBytes/2,
 		query.Dialect == source.MySQL && len(query.SQL) > plan.MaxQueryBytes/2:
-		return nil, nil, refuse(ErrInvalid, "the query is over the limit of %d KiB", plan.MaxQueryBytes>>11)
-	case query.Lasair == nil && query.Dialect != source.MySQL:
-		if d.SQL, declarations, err = splitScript(scope, query.SQL); err != nil {
-			return nil, nil, err
+		return nil, refuse(ErrInvalid, "the query is over the limit of %d KiB", plan.MaxQueryBytes>>11)
+	}
+	scope, err := s.scope(owner, query.Stream)
+	if err != nil {
+		return nil, err
+	}
+	d := query.Definition()
+	if query.Lasair != nil || query.Dialect == source.MySQL {
+		return s.check(scope, d, nil)
+	}
+	statements, err := plan.Script(query.SQL)
+	if err != nil {
+		return nil, err
+	} else if len(statements) == 0 {
+		return nil, refuse(ErrInvalid, "the SQL has no query")
+	}
+	last := len(statements) - 1
+	for i, statement := range statements {
+		if i < last && statement.Verb != plan.Declare || i == last && !statement.IsQuery() {
+			return nil, statement.Source.At(0, "a filter is one query, with nothing before it but the declarations of its streams").
+				WithHint("`skysieve sql --file` runs a script that stores several.")
 		}
 	}
-	if q, err = scope.Check(d); err != nil {
-		return nil, nil, err
+	d.SQL = statements[last].Source
+	return s.check(scope, d, slices.Concat(statements[:last], statements[last].Declarations()))
+}
+
+func (s *Service) check(scope *source.Scope, d source.Definition, declarations []*plan.Statement) (*checked, error) {
+	for _, statement := range declarations {
+		if scope.Find(statement.Name) != nil && statement.Lenient {
+			continue
+		} else if err := scope.Declare(statement); err != nil {
+			return nil, err
+		}
+	}
+	q, err := scope.Check(d)
+	if err != nil {
+		return nil, err
 	}
 	for _, name := range q.Named {
 		// An annotator's topic comes into being with its first annotation, so it may be named early.
-		if name.Kind != reference.Annotator && !s.reaches(owner)(name) {
-			return nil, nil, refuse(ErrInvalid, "there is no %s %s that %s can see: `skysieve %[1]s add --id %[2]s` gives one that number", name.Kind, name.ID, owner)
+		if name.Kind != reference.Annotator && !s.reaches(scope.User)(name) {
+			return nil, refuse(ErrInvalid, "there is no %s %s that %s can see: `skysieve %[1]s add --id %[2]s` gives one that number", name.Kind, name.ID, scope.User)
 		}
 	}
-	return q, declarations, nil
-}
-
-// splitScript finds the one query of a script, and adds to the scope the streams that are declared before it.
-func splitScript(scope *source.Scope, script string) (query diag.Source, declarations []*plan.Statement, err error) {
-	statements, err := plan.Script(script)
-	if err != nil {
-		return query, nil, err
-	}
-	for i, statement := range statements {
-		switch last := i == len(statements)-1; {
-		case last && (statement.Verb == plan.Tail || statement.Verb == plan.CreateFilter):
-			return statement.Select, statements[:i], nil
-		case last || statement.Verb != plan.Declare:
-			return query, nil, statement.Source.At(0, "a filter is one SELECT, with nothing before it but the declaration of its stream").
-				WithHint("`skysieve sql --file` runs a script that stores several filters.")
-		}
-		if err := scope.Declare(statement); err != nil {
-			return query, nil, err
-		}
-	}
-	return query, nil, refuse(ErrInvalid, "the SQL has no query")
-}
-
-// checkFilter checks a query, and then stores the streams that come with it.
-func (s *Service) checkFilter(ctx context.Context, by *registry.User, owner string, query Query) (*source.Query, error) {
-	q, declarations, err := s.checkQuery(owner, query)
-	for i := 0; i < len(declarations) && err == nil; i++ {
-		_, err = s.declare(ctx, by, owner, declarations[i])
-	}
-	return q, err
+	return &checked{q, scope, declarations}, nil
 }
 
 // reaches returns a test of whether a user's queries can see some reference data.
@@ -147,6 +145,9 @@ func (s *Service) reaches(user string) func(reference.Name) bool {
 
 // notes say why a query may be matching nothing.
 func (s *Service) notes(ctx context.Context, q *source.Query) []string {
+	if q.Query == nil {
+		return nil
+	}
 	stream := q.Stream.Name
 	if q.Stream.Identity == nil {
 		stream = q.User + "." + stream

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/registry"
@@ -31,7 +32,7 @@ func (s *Service) newRerun(ctx context.Context, name string, src *source.Source,
 	r.Engine, err = engine.New(src.Stream, opts, func(o *engine.Outcome) error {
 		look(o)
 		s.DailyBytes.Apply(ctx, o)
-		if err := r.producer.Publish(ctx, nil, name, o); err != nil {
+		if err := r.producer.Publish(ctx, nil, name, o, fault.Produced); err != nil {
 			return err
 		}
 		count(o)
@@ -87,7 +88,9 @@ func (s *Service) Replay(ctx context.Context, by *registry.User, ref Ref) (*Repl
 	if err != nil {
 		return nil, err
 	}
-	if f.Suspended != nil {
+	if f.Current.Flow != nil {
+		return nil, refuse(ErrConflict, "%s keeps state, which cannot take old alerts out of their order: `skysieve run` can answer it over files", f.Name)
+	} else if f.Suspended != nil {
 		return nil, refuse(ErrConflict, "the filter is suspended: mend it with an edit, or resume it, and then replay")
 	}
 	done, err := s.alone("a replay for " + f.Owner)

@@ -5,9 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/registry"
-	"github.com/skysieve/skysieve/internal/source"
 )
 
 // NewFilter asks for a filter.
@@ -34,7 +32,7 @@ func (s *Service) AddFilter(ctx context.Context, by *registry.User, req NewFilte
 	if err := s.checkNewName(by, req.Name); err != nil {
 		return nil, err
 	}
-	p, err := s.checkFilter(ctx, by, by.Name, req.Query)
+	p, err := s.checkQuery(by.Name, req.Query)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +43,7 @@ func (s *Service) checkNewName(by *registry.User, name string) error {
 	if !itemName.MatchString(name) {
 		return refuse(ErrInvalid, "%.100q cannot name a filter: %s", name, itemNameRule)
 	}
-	return taken(s.Registry.Snapshot().Filter(by.Name, name))
+	return taken(s.Registry.Snapshot().Definer(by.Name, name))
 }
 
 func taken(old *registry.Filter) error {
@@ -55,20 +53,11 @@ func taken(old *registry.Filter) error {
 	return refuse(ErrConflict, "you have a filter %s already: edit it, or choose another name", old.Name)
 }
 
-func (s *Service) create(ctx context.Context, by *registry.User, name string, p *source.Query, change FilterChange) (*Filter, error) {
+func (s *Service) create(ctx context.Context, by *registry.User, name string, p *checked, change FilterChange) (*Filter, error) {
 	fresh := registry.Filter{UID: registry.NewUID(), Owner: by.Name, Name: name, Created: time.Now().UTC()}
 	return s.withinQuota(ctx, &fresh, func(ctx context.Context) (*Filter, error) {
 		return s.store(ctx, by, &fresh, p, change, func(old *registry.Filter) (*registry.Filter, error) { return new(fresh), taken(old) })
 	})
-}
-
-// ensureTopic lets a consumer subscribe before the first record. It is a courtesy: whoever writes also creates.
-func (s *Service) ensureTopic(ctx context.Context, topic string, settings kafka.TopicSettings) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	if err := kafka.EnsureTopics(ctx, s.Kafka, settings, topic); err != nil {
-		s.Log.Warn("cannot create a topic yet", "error", err)
-	}
 }
 
 // ChangeFilter changes a filter. A new query makes a new version.
@@ -77,16 +66,16 @@ func (s *Service) ChangeFilter(ctx context.Context, by *registry.User, ref Ref, 
 	if err != nil {
 		return nil, err
 	}
-	var p *source.Query
+	var p *checked
 	if change.Query != (Query{}) {
-		if p, err = s.checkFilter(ctx, by, f.Owner, change.over(storedQuery(f.Current))); err != nil {
+		if p, err = s.checkQuery(f.Owner, change.over(storedQuery(f.Current))); err != nil {
 			return nil, err
 		}
 	}
 	return s.update(ctx, by, f, p, change)
 }
 
-func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Filter, p *source.Query, change FilterChange) (*Filter, error) {
+func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Filter, p *checked, change FilterChange) (*Filter, error) {
 	return s.store(ctx, by, f, p, change, func(old *registry.Filter) (*registry.Filter, error) {
 		if old == nil || old.UID != f.UID {
 			return nil, refuse(ErrNotFound, "the filter %s has just been removed", f.Name)
@@ -96,18 +85,24 @@ func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Fil
 }
 
 // store applies a change, and a query if there is one, to the record that base chooses.
-func (s *Service) store(ctx context.Context, by *registry.User, named *registry.Filter, p *source.Query, change FilterChange,
+func (s *Service) store(ctx context.Context, by *registry.User, named *registry.Filter, p *checked, change FilterChange,
 	base func(old *registry.Filter) (*registry.Filter, error),
 ) (*Filter, error) {
-	if topic := change.Topic; topic != nil {
-		if *topic == named.Subject() {
-			change.Topic = new("")
-		} else if *topic != "" {
-			if err := s.claimTopic(ctx, by, named, *topic); err != nil {
-				return nil, err
-			}
+	var afresh []string
+	if p != nil && !sameQuery(p.Version(), named.Current) {
+		var err error
+		if afresh, err = s.fitIn(ctx, by, named, p); err != nil {
+			return nil, err
 		}
-		s.ensureTopic(ctx, cmp.Or(*topic, named.Subject()), kafka.TopicSettings{Large: true})
+		if p.Statement != nil && p.Statement.Options.Topic != "" && *cmp.Or(change.Topic, new("")) == "" {
+			change.Topic = &p.Statement.Options.Topic
+		}
+	}
+	if change.Topic != nil && *change.Topic == named.Subject() {
+		change.Topic = new("")
+	}
+	if err := s.provideTopics(ctx, by, named, p, change.Topic); err != nil {
+		return nil, err
 	}
 	stored, err := s.Registry.ChangeFilter(ctx, named.Owner, named.Name, func(old *registry.Filter) (*registry.Filter, error) {
 		f, err := base(old)
@@ -115,13 +110,13 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 			return nil, err
 		}
 		now := time.Now().UTC()
-		if p != nil && !sameQuery(version(p), f.Current) {
-			next := version(p)
+		if p != nil && !sameQuery(p.Version(), f.Current) {
+			next := p.Version()
 			next.Number, next.Saved, next.By = f.Current.Number+1, now, by.Name
 			f.Current, f.Suspended = next, nil
 		}
-		if change.Paused != nil && !*change.Paused || change.Topic != nil && *change.Topic != f.ChosenTopic {
-			f.Suspended = nil
+		if f.Suspended != nil && (change.Paused != nil && !*change.Paused || change.Topic != nil && *change.Topic != f.ChosenTopic) {
+			f.Suspended, f.Restarts = nil, f.Restarts+1
 		}
 		f.ChosenTopic = *cmp.Or(change.Topic, &f.ChosenTopic)
 		f.Description = *cmp.Or(change.Description, &f.Description)
@@ -138,7 +133,7 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 	}
 	described := describeFilter(stored)
 	if p != nil {
-		described.Warnings, described.Notes = p.Warnings, s.notes(ctx, p)
+		described.Warnings, described.Notes = p.Warnings, append(s.notes(ctx, p.Query), afresh...)
 	}
 	return described, nil
 }

@@ -1,9 +1,10 @@
 package control
 
 import (
-	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -23,6 +24,7 @@ type Reply struct {
 	Columns  []string           `json:"columns,omitempty"`
 	Rows     [][]string         `json:"rows,omitempty"`
 	Warnings []*diag.Diagnostic `json:"warnings,omitempty"`
+	Notes    []string           `json:"notes,omitempty"`
 }
 
 // Execute carries out statements in order, up to the first that fails.
@@ -50,18 +52,19 @@ func (s *Service) Execute(ctx context.Context, by *registry.User, script Script)
 func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.Scope, statement *plan.Statement) (reply Reply, err error) {
 	switch statement.Verb {
 	case plan.Declare:
-		reply.Message, err = s.declare(ctx, by, by.Name, statement)
-	case plan.CreateFilter:
+		reply.Message, err = s.declare(ctx, by, &registry.Filter{Owner: by.Name}, statement)
+	case plan.CreateFilter, plan.Insert, plan.Application:
 		return s.createFilter(ctx, by, scope, statement)
 	case plan.Drop:
 		reply.Message, err = s.drop(ctx, by, statement)
 	case plan.Show:
-		return s.show(by, scope), nil
+		return s.show(scope, statement.Kind), nil
 	case plan.Describe:
-		if f := s.Registry.Snapshot().Filter(by.Name, statement.Name); f != nil && scope.Find(statement.Name) == nil {
-			return Reply{Columns: []string{"filter", "stream", "sql"}, Rows: [][]string{{f.Name, f.Current.Stream, cmp.Or(f.Current.SQL, "(a Lasair filter)")}}}, nil
-		}
 		return describe(scope, statement)
+	case plan.Explain:
+		var steps []plan.Explained
+		steps, err = scope.Explain(statement)
+		reply.Columns, reply.Rows = plan.ExplainedTable(steps)
 	case plan.Use:
 		_, err = scope.Named(statement)
 		reply.Message = "Using " + statement.Name + "."
@@ -72,78 +75,60 @@ func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.
 }
 
 func (s *Service) createFilter(ctx context.Context, by *registry.User, scope *source.Scope, statement *plan.Statement) (Reply, error) {
-	p, err := scope.Check(source.Definition{SQL: statement.Select})
+	name := statement.Name
+	if statement.Verb == plan.Insert { // it has no name, and must get the same one when a script is run again
+		name = fmt.Sprintf("into_%.50s_%.3x", name[strings.LastIndexByte(name, '.')+1:], sha256.Sum256([]byte(statement.Source.SQL)))
+	} else if scope.Find(name) != nil {
+		return Reply{}, statement.Errorf("%s is the name of a stream", name)
+	}
+	p, err := s.check(scope, source.Definition{SQL: statement.Source}, statement.Declarations())
 	if err != nil {
 		return Reply{}, err
 	}
 	var f *Filter
-	switch old := s.Registry.Snapshot().Filter(by.Name, statement.Name); {
-	case scope.Find(statement.Name) != nil:
-		return Reply{}, statement.Errorf("%s is the name of a stream", statement.Name)
+	switch old := s.Registry.Snapshot().Filter(by.Name, name); {
 	case old == nil:
-		if err = s.checkNewName(by, statement.Name); err == nil {
-			f, err = s.create(ctx, by, statement.Name, p, FilterChange{Topic: new("")})
+		if err = s.checkNewName(by, name); err == nil {
+			f, err = s.create(ctx, by, name, p, FilterChange{})
 		}
 	case statement.Lenient:
-		return Reply{Message: fmt.Sprintf("Filter %s exists already.", old.Name)}, nil
-	case statement.Replace || sameQuery(old.Current, version(p)):
+		return Reply{Message: fmt.Sprintf("%s %s exists already.", title(old.Kind()), old.Name)}, nil
+	case statement.Replace && (statement.Verb == plan.Application) == (old.Kind() == registry.KindApplication) || sameQuery(old.Current, p.Version()):
 		f, err = s.update(ctx, by, old, p, FilterChange{})
+	case statement.Replace:
+		return Reply{}, statement.Errorf("%s is the name of your %s", old.Name, old.Kind())
 	default:
-		return Reply{}, statement.Errorf("you have a filter %s already", old.Name).WithHint("CREATE OR REPLACE STREAM %s saves a new version of it.", old.Name)
+		return Reply{}, statement.Errorf("you have a %s %s already", old.Kind(), old.Name).
+			WithHint("CREATE OR REPLACE %s %s saves a new version of it.", statement.Kind, old.Name)
 	}
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Message: f.SavedMessage(), Warnings: f.Warnings}, nil
+	return Reply{Message: f.SavedMessage(), Warnings: f.Warnings, Notes: f.Notes}, nil
+}
+
+func title(kind string) string {
+	if kind == registry.KindVirtual {
+		return "Virtual relation"
+	}
+	return strings.ToUpper(kind[:1]) + kind[1:]
 }
 
 // SavedMessage tells a user that the filter is saved, and where its results go.
 func (f *Filter) SavedMessage() string {
-	if f.Paused {
-		return fmt.Sprintf("Filter %s saved as version %d. It is paused.", f.Name, f.Version.Version)
-	}
-	if f.Topic != f.Subject {
-		return fmt.Sprintf("Filter %s saved as version %d. Its results go to %s on Kafka, and to %s on NATS.", f.Name, f.Version.Version, f.Topic, f.Subject)
-	}
-	return fmt.Sprintf("Filter %s saved as version %d. Its results go to %s, on Kafka and on NATS.", f.Name, f.Version.Version, f.Subject)
-}
-
-func (s *Service) show(by *registry.User, scope *source.Scope) Reply {
-	reply := Reply{Columns: []string{"name", "kind", "about"}}
-	for i, src := range scope.Sources {
-		kind := "declared"
-		if i < len(s.Sources.Builtin) {
-			kind = "built in"
+	saved := fmt.Sprintf("%s %s saved as version %d.", title(f.Kind), f.Name, f.Version.Version)
+	switch {
+	case f.Paused:
+		return saved + " It is paused."
+	case f.Kind == registry.KindVirtual:
+		return saved + " It has no topic, and runs within the queries that read it."
+	case f.Kind == registry.KindApplication:
+		for _, o := range f.Outputs {
+			saved += fmt.Sprintf(" The results of %s go to %s.", o.Name, o.Topic)
 		}
-		reply.Rows = append(reply.Rows, []string{src.Stream.Name, kind, src.Stream.Doc})
+		return saved
+	case f.Topic != f.Subject:
+		return fmt.Sprintf("%s Its results go to %s on Kafka, and to %s on NATS.", saved, f.Topic, f.Subject)
 	}
-	for _, f := range s.Registry.Snapshot().Filters() {
-		if f.Owner == by.Name {
-			reply.Rows = append(reply.Rows, []string{f.Name, "filter", "From " + f.Current.Stream + " to " + f.Topic() + "."})
-		}
-	}
-	return reply
-}
-
-// describe lists the columns of a stream, or of one table of the default stream.
-func describe(scope *source.Scope, statement *plan.Statement) (Reply, error) {
-	src, only := scope.Find(scope.Default), -1
-	if src != nil {
-		only = src.Stream.Table(statement.Name)
-	}
-	if only < 0 {
-		var err error
-		if src, err = scope.Named(statement); err != nil {
-			return Reply{}, err
-		}
-	}
-	reply := Reply{Columns: []string{"table", "column", "type", "meaning"}}
-	for i, table := range src.Stream.Tables {
-		for _, c := range table.Columns {
-			if only < 0 || i == only {
-				reply.Rows = append(reply.Rows, []string{table.Name, c.Name, c.Type.String(), c.Doc})
-			}
-		}
-	}
-	return reply, nil
+	return fmt.Sprintf("%s Its results go to %s, on Kafka and on NATS.", saved, f.Subject)
 }

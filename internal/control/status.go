@@ -17,7 +17,7 @@ import (
 type Status struct {
 	Workers []string   `json:"workers" doc:"The members of the groups below, as skysieve-<host>-<pid>."`
 	Streams []*Backlog `json:"streams"`
-	Tasks   []*Backlog `json:"tasks" doc:"These are relay, which sends notifications, and ledger, which sums filters' accounts."`
+	Tasks   []*Backlog `json:"tasks" doc:"These are relay, which sends notifications; ledger, which sums filters' accounts; and state, once some query keeps any."`
 }
 
 // Backlog is the progress of one stream, or of one of the workers' own tasks.
@@ -56,9 +56,16 @@ func (s *Service) Status(ctx context.Context, by *registry.User) (*Status, error
 		if err != nil {
 			return nil, err
 		}
-		status.Streams = append(status.Streams, s.ownGroup(stream.Owner+"."+stream.Name, "stream-"+stream.UID, d.Topic))
+		backlog := s.ownGroup(stream.Owner+"."+stream.Name, "stream-"+stream.UID, d.Topic)
+		if d.Input {
+			backlog.Group, backlog.client = s.Cluster.Input().Group("stream-"+stream.UID), input
+		}
+		status.Streams = append(status.Streams, backlog)
 	}
 	status.Tasks = []*Backlog{s.ownGroup("relay", "relay", kafka.NoticesTopic), s.ownGroup("ledger", "ledger", kafka.LedgerTopic)}
+	if slices.ContainsFunc(s.Registry.Snapshot().Filters(), func(f *registry.Filter) bool { return f.Current.Flow != nil }) {
+		status.Tasks = append(status.Tasks, s.ownGroup("state", "state", kafka.StateTopic))
+	}
 
 	all := slices.Concat(status.Streams, status.Tasks)
 	readProgress(ctx, all)

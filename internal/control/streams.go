@@ -9,11 +9,12 @@ import (
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
-	"github.com/skysieve/skysieve/internal/source"
 )
 
 // declare stores a stream, and says what it did. Declaring the same stream again is no error, so a script can be run twice.
-func (s *Service) declare(ctx context.Context, by *registry.User, owner string, statement *plan.Statement) (string, error) {
+// It comes with a query, whose stored version may no longer fit it. If there is none, that has only an owner.
+func (s *Service) declare(ctx context.Context, by *registry.User, with *registry.Filter, statement *plan.Statement) (string, error) {
+	owner := with.Owner
 	if err := s.checkDeclaration(by, statement); err != nil {
 		return "", err
 	}
@@ -38,12 +39,18 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner string, 
 		}
 		// It keeps its consumer group, and so goes on from where it was.
 		done, stream.UID, stream.Created = "replaced", old.UID, old.Created
-		return stream, s.checkReaders(old, scope, statement)
+		if broken, err := firstBroken(scope, s.readers(owner, with, old.Name)); broken != nil {
+			return nil, statement.Errorf("the change would break the filter %s", broken.Name).WithHint("In %s, %v", broken.Name, err)
+		}
+		return stream, nil
 	})
 	if err != nil {
 		return "", err
 	}
-	s.ensureTopic(ctx, d.Topic, kafka.TopicSettings{Partitions: d.Partitions, Large: true})
+	if !d.Input {
+		settings := kafka.TopicSettings{Partitions: d.Partitions, Replicas: d.Replicas, Large: true}
+		s.ensureTopic(ctx, func(ctx context.Context) error { return kafka.EnsureTopics(ctx, s.Kafka, settings, d.Topic) })
+	}
 	return fmt.Sprintf("Stream %s %s.", stream.Name, done), nil
 }
 
@@ -57,7 +64,8 @@ func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement)
 	case len(statement.Source.SQL) > plan.MaxQueryBytes/2:
 		return statement.Errorf("the declaration is over the limit of %d KiB", plan.MaxQueryBytes>>11)
 	case isInternal(d.Topic) || s.Registry.Snapshot().TopicClaim(d.Topic) != nil:
-		return statement.Source.At(d.TopicOffset, "a stream cannot read results, or the internal topics of skysieve or Kafka")
+		return statement.Source.At(d.TopicOffset, "a stream cannot read results, or the internal topics of skysieve or Kafka").
+			WithHint("To read the results of a query of your own, put its name after FROM.")
 	case !by.Admin && declared >= maxStreams && s.Registry.Snapshot().Stream(by.Name, statement.Name) == nil:
 		return refuse(ErrForbidden, "a user may declare at most %d streams", maxStreams)
 	case !by.Admin && !s.openToStreams(d.Topic):
@@ -66,37 +74,19 @@ func (s *Service) checkDeclaration(by *registry.User, statement *plan.Statement)
 	return nil
 }
 
-func (s *Service) readers(stream *registry.Stream) (filters []*registry.Filter) {
-	for _, f := range s.Registry.Snapshot().Filters() {
-		if f.Owner == stream.Owner && f.Current.Stream == stream.Name {
-			filters = append(filters, f)
-		}
-	}
-	return filters
-}
-
-// checkReaders makes sure that a stream's filters still compile in the scope of its new declaration.
-func (s *Service) checkReaders(stream *registry.Stream, scope *source.Scope, statement *plan.Statement) error {
-	scope.Default = stream.Name
-	for _, f := range s.readers(stream) {
-		if _, err := scope.Check(source.Stored(f.Current)); err != nil {
-			return statement.Errorf("the change would break the filter %s", f.Name).WithHint("In %s, %v", f.Name, err)
-		}
-	}
-	return nil
-}
-
 // drop removes a declared stream or, since CREATE STREAM ... AS makes one, a filter.
 func (s *Service) drop(ctx context.Context, by *registry.User, statement *plan.Statement) (string, error) {
 	now := s.Registry.Snapshot()
 	if stream := now.Stream(by.Name, statement.Name); stream != nil {
-		if readers := s.readers(stream); len(readers) > 0 {
+		if readers := s.readers(by.Name, &registry.Filter{}, stream.Name); len(readers) > 0 {
 			return "", statement.Errorf("the filter %s reads this stream", readers[0].Name).WithHint("Drop it first: DROP STREAM %s;", readers[0].Name)
 		}
 		return fmt.Sprintf("Stream %s dropped. Its topic stays.", stream.Name), s.Registry.RemoveStream(ctx, by.Name, stream.Name)
 	}
 	if f := now.Filter(by.Name, statement.Name); f != nil {
-		return fmt.Sprintf("Filter %s removed. Its topic stays.", f.Name), s.Registry.RemoveFilter(ctx, f)
+		return fmt.Sprintf("%s %s removed. Its topic stays.", title(f.Kind()), f.Name), s.remove(ctx, f)
+	} else if f := now.Definer(by.Name, statement.Name); f != nil {
+		return "", statement.Errorf("%s belongs to the application %s", statement.Name, f.Name).WithHint("Save the application without it, or DROP APPLICATION %s;", f.Name)
 	}
 	if statement.Lenient {
 		return "There is nothing to drop.", nil

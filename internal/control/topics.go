@@ -1,9 +1,12 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -40,6 +43,51 @@ func (s *Service) isInput(now *registry.Snapshot, topic string) bool {
 	return s.openToStreams(topic)
 }
 
+// ensureTopic lets a consumer subscribe before the first record. It is a courtesy: whoever writes also creates.
+func (s *Service) ensureTopic(ctx context.Context, ensure func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if err := ensure(ctx); err != nil {
+		s.Log.Warn("cannot create a topic yet", "error", err)
+	}
+}
+
+// provideTopics claims and creates the topics of a filter that is given a new query, a new topic, or both.
+func (s *Service) provideTopics(ctx context.Context, by *registry.User, f *registry.Filter, p *checked, chosen *string) error {
+	sinks := []*plan.Sink{{}}
+	switch {
+	case p == nil && chosen == nil:
+		return nil
+	case p == nil && f.Current.Flow != nil:
+		var err error
+		if p, err = s.checkQuery(f.Owner, storedQuery(f.Current)); err != nil {
+			return err
+		}
+	}
+	if p != nil && p.Graph != nil {
+		sinks = p.Graph.Sinks
+	}
+	for _, sink := range sinks {
+		output, options := &registry.Filter{Owner: f.Owner, Name: sink.Name, ChosenTopic: sink.Options.Topic}, sink.Options
+		if sink.Name == "" {
+			output.Name, output.ChosenTopic = f.Name, *cmp.Or(chosen, &f.ChosenTopic)
+			if p != nil && p.Statement != nil {
+				options = p.Statement.Options
+			}
+		}
+		if sink.Into != nil {
+			continue
+		} else if output.ChosenTopic != "" && (sink.Name != "" || chosen != nil) {
+			if err := s.claimTopic(ctx, by, f, output.ChosenTopic); err != nil {
+				return err
+			}
+		}
+		settings := kafka.TopicSettings{Partitions: options.Partitions, Replicas: options.Replicas, Large: true, Configs: source.TopicConfig(sink)}
+		s.ensureTopic(ctx, func(ctx context.Context) error { return kafka.EnsureOutput(ctx, s.Kafka, settings, output.Topic()) })
+	}
+	return nil
+}
+
 // claimTopic reserves a topic of its owner's choosing for a filter.
 func (s *Service) claimTopic(ctx context.Context, by *registry.User, f *registry.Filter, topic string) error {
 	now := s.Registry.Snapshot()
@@ -53,7 +101,7 @@ func (s *Service) claimTopic(ctx context.Context, by *registry.User, f *registry
 	}
 	taken := refuse(ErrConflict, "the topic %s is taken", topic)
 	for _, other := range now.Filters() {
-		if other.UID != f.UID && sameTopic(other.Topic(), topic) {
+		if other.UID != f.UID && slices.ContainsFunc(other.Outputs(), func(o *registry.Filter) bool { return sameTopic(o.Topic(), topic) }) {
 			return taken
 		}
 	}

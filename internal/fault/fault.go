@@ -15,3 +15,6 @@ const (
 	NoticesPolled Step = "notices-polled"
 	Notified      Step = "notified" // NATS has acknowledged, and the relay's offsets are not yet committed
 )
+
+// OfState returns the step of the same kind in the stage that keeps state.
+func OfState(step Step) Step { return "state-" + step }

@@ -40,3 +40,6 @@ func Point(step Step) {
 
 // CommitEarly reports whether to break rule 1 on purpose, to show that the fault suite notices.
 func CommitEarly() bool { return os.Getenv("SKYSIEVE_FAULT_COMMIT_EARLY") == "1" }
+
+// SnapshotEvery makes snapshots of state frequent, so that a short run has many to recover from.
+func SnapshotEvery(bytes int) int { return bytes / 100 }

@@ -59,19 +59,25 @@ func (v *View) load(t *batch.Table, columns []catalog.Column) {
 		if r.json == "" {
 			continue
 		}
-		members := make([]gjson.Result, 0, len(columns))
-		gjson.Parse(r.json).ForEach(func(_, member gjson.Result) bool { members = append(members, member); return true })
-		if len(members) != len(columns) {
-			continue // somebody else wrote it to the topic
-		}
+		values := valuesOf(r.json, columns)
 		for i, vector := range t.Columns {
 			if vector != nil {
-				vector.Append(valueOf(members[i], columns[i].Type))
+				vector.Append(values[i])
 			}
 		}
 		count++
 	}
 	t.EndAlert(count)
+}
+
+// valuesOf is the inverse of AppendObject. It goes by place, as two columns may have one name.
+func valuesOf(object string, columns []catalog.Column) []value.Value {
+	values := make([]value.Value, 0, len(columns))
+	gjson.Parse(object).ForEach(func(_, member gjson.Result) bool {
+		values = append(values, valueOf(member, columns[len(values)].Type))
+		return len(values) < len(columns)
+	})
+	return append(values, slices.Repeat([]value.Value{value.Null}, len(columns)-len(values))...)
 }
 
 // valueOf is the inverse of value.AppendJSON.

@@ -41,6 +41,9 @@ type Consumer struct {
 	last     map[partition]*kgo.Record // polled since Release, without its contents
 	gaps     batch.Ranges
 	assigned assignment
+	reading  reading
+	// doubted is set once a plain consumer has failed to commit.
+	doubted bool
 }
 
 type partition struct {
@@ -50,8 +53,9 @@ type partition struct {
 
 // Matching has a consumer read the topics that match a pattern, other than skysieve's own.
 // To find new ones it has to list all topics, again and again, which is not cheap when each filter has one.
+// It is given transactions' markers too, without which it could not tell that it has reached a partition's end.
 func Matching(pattern string) []kgo.Opt {
-	return []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern), kgo.ConsumeExcludeTopics(OwnTopics)}
+	return []kgo.Opt{kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern), kgo.ConsumeExcludeTopics(OwnTopics), kgo.KeepControlRecords()}
 }
 
 // Consumer joins the named group. The options say which topics it reads.
@@ -113,6 +117,7 @@ func (c *Consumer) Poll(ctx context.Context, limit int) []*kgo.Record {
 			c.gaps = append(c.gaps, batch.Range{Topic: p.Topic, Partition: p.Partition, First: expected, Last: kept - 1})
 		}
 		last := p.Records[len(p.Records)-1]
+		c.reading.note(at, last.Offset+1)
 		c.last[at] = &kgo.Record{Topic: p.Topic, Partition: p.Partition, Offset: last.Offset, LeaderEpoch: last.LeaderEpoch}
 	})
 	return fetches.Records()
@@ -177,15 +182,25 @@ func (c *Consumer) Commit(ctx context.Context) (kept bool, err error) {
 		if kept, err = c.session.End(ctx, kgo.TryCommit); err != nil {
 			return false, fmt.Errorf("end transaction: %w", err)
 		}
+		if !kept {
+			c.reading = nil
+		}
 		return kept, nil
 	}
 	// A later commit covers these records too, or else their next owner reads them again. Neither loses anything.
 	if len(c.last) > 0 {
 		if err := c.client.CommitRecords(ctx, slices.Collect(maps.Values(c.last))...); err != nil {
+			c.doubted = true
 			c.log.Warn("commit failed; some results may be repeated", "error", err)
 		}
 	}
 	return true, nil
+}
+
+// Doubted reports, once, that a commit has failed. Another member may then have done the same work, and gone further.
+func (c *Consumer) Doubted() bool {
+	defer func() { c.doubted = false }()
+	return c.doubted
 }
 
 // Release lets the group move partitions. All that was polled must have been dealt with. An error is the consumer's end.

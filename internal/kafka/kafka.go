@@ -3,18 +3,13 @@ package kafka
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/config"
@@ -121,36 +116,6 @@ func Message(r *kgo.Record) batch.Message {
 		}
 	}
 	return m
-}
-
-// TopicSettings are for a topic that has to be created. The rest come from the broker.
-type TopicSettings struct {
-	Partitions int32 // zero for one
-	Replicas   int16 // zero for the broker's default
-	// Large topics take whole alerts, which may be over Kafka's default of a megabyte.
-	Large   bool
-	Configs map[string]string
-}
-
-// EnsureTopics creates those of the topics that do not exist.
-func EnsureTopics(ctx context.Context, client *kgo.Client, settings TopicSettings, topics ...string) error {
-	configs := map[string]*string{}
-	for name, setting := range settings.Configs {
-		configs[name] = &setting
-	}
-	if settings.Large {
-		configs["max.message.bytes"] = new(strconv.Itoa(MaxMessageBytes))
-	}
-	responses, err := kadm.NewClient(client).CreateTopics(ctx, max(settings.Partitions, 1), cmp.Or(settings.Replicas, -1), configs, topics...)
-	for _, r := range responses.Sorted() {
-		if r.Err != nil && !errors.Is(r.Err, kerr.TopicAlreadyExists) {
-			return fmt.Errorf("create topic %s: %w", r.Topic, r.Err)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("create topic %s: %w", topics[0], err)
-	}
-	return nil
 }
 
 // logger passes on the client's errors, and its warnings only when debugging: it retries what it warns of.

@@ -39,20 +39,33 @@ func (a *assignment) set(topics map[string][]int32, held bool) {
 	}
 }
 
+func (a *assignment) held() []partition {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Keys(a.partitions))
+}
+
+func topicsOf(partitions []partition) (topics []string) {
+	for _, p := range partitions {
+		topics = append(topics, p.topic)
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+// Has reports whether a partition is the consumer's.
+func (c *Consumer) Has(topic string, id int32) bool {
+	return slices.Contains(c.assigned.held(), partition{topic, id})
+}
+
 // Lag tells each of how many records wait in each of the consumer's partitions. It asks the broker, and so
 // stays true while the consumer is stuck. Unlike the other methods, it may be called from any goroutine.
 func (c *Consumer) Lag(ctx context.Context, each func(topic string, partition int32, lag int64)) error {
-	c.assigned.mu.Lock()
-	held := slices.Collect(maps.Keys(c.assigned.partitions))
-	c.assigned.mu.Unlock()
-	topics := map[string]bool{}
-	for _, p := range held {
-		topics[p.topic] = true
-	}
-	if len(topics) == 0 {
+	held := c.assigned.held()
+	if len(held) == 0 {
 		return nil
 	}
-	admin, names := kadm.NewClient(c.client), slices.Collect(maps.Keys(topics))
+	admin, names := kadm.NewClient(c.client), topicsOf(held)
 	starts, startErr := admin.ListStartOffsets(ctx, names...)
 	ends, endErr := admin.ListEndOffsets(ctx, names...)
 	committed, err := admin.FetchOffsets(ctx, c.group)

@@ -67,6 +67,12 @@ func (b *Book) Add(o *engine.Outcome) {
 		e.add(news)
 		e.Missed = e.Missed.Union(batch.RangesOf(f.Alerts))
 	}
+	for _, late := range o.Late {
+		b.entry(late.Filter.UID).add(Account{Late: 1})
+	}
+	for _, state := range o.States {
+		b.entry(state.Filter.UID).add(Account{StateBytes: new(int64(state.Bytes))})
+	}
 	if slices.ContainsFunc(o.Filled, func(table string) bool { return !slices.Contains(b.filled, table) }) {
 		b.news(StreamStatus{Filled: o.Filled})
 	}

@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -31,13 +32,16 @@ type entry struct {
 
 // Account is what a filter has done, in all its versions. Matched is always Delivered plus Withheld.
 type Account struct {
-	Seen        int64     `json:"seen,omitempty"`
-	Matched     int64     `json:"matched,omitempty"`
-	Delivered   int64     `json:"delivered,omitempty"`
-	Withheld    int64     `json:"withheld,omitempty"`
-	Failed      int64     `json:"failed,omitempty"`
-	Bytes       int64     `json:"bytes,omitempty"`
-	Nanoseconds int64     `json:"ns,omitempty"`
+	Seen        int64 `json:"seen,omitempty"`
+	Matched     int64 `json:"matched,omitempty"`
+	Delivered   int64 `json:"delivered,omitempty"`
+	Withheld    int64 `json:"withheld,omitempty"`
+	Failed      int64 `json:"failed,omitempty"`
+	Bytes       int64 `json:"bytes,omitempty"`
+	Nanoseconds int64 `json:"ns,omitempty"`
+	Late        int64 `json:"late,omitempty"`
+	// StateBytes is the latest size of its state, if it has any.
+	StateBytes  *int64    `json:"state_bytes,omitempty"`
 	LastMatch   time.Time `json:"last_match,omitzero"`
 	LastFailure *Failure  `json:"last_failure,omitempty"`
 }
@@ -57,6 +61,8 @@ func (a *Account) add(b Account) {
 	a.Withheld += b.Withheld
 	a.Failed += b.Failed
 	a.Bytes += b.Bytes
+	a.Late += b.Late
+	a.StateBytes = cmp.Or(b.StateBytes, a.StateBytes)
 	a.Nanoseconds += b.Nanoseconds
 	if b.LastMatch.After(a.LastMatch) {
 		a.LastMatch = b.LastMatch

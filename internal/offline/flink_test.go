@@ -30,33 +30,34 @@ func rounded(t require.TestingT, row string) string {
 func finalRows(t require.TestingT, r request, batches ...int) (rows []string) {
 	last := strings.LastIndex(strings.TrimRight(r.sql, "; \n"), ";") + 1
 	r.sql = r.sql[:last] + "\nCREATE MATERIALIZED VIEW answer AS " + strings.TrimRight(r.sql[last:], "; \n") + ";\nSELECT * FROM answer"
-	var first []string
+	var firstResults, firstRows []string
 	for i, batch := range batches {
-		r.batch = batch
+		r.batch, rows = batch, nil
 		out := r.run(t)
 		require.NoError(t, out.err)
 		require.Empty(t, slices.Concat(out.problems, out.remarks))
-		if slices.Sort(out.rows); i == 0 {
-			first = out.rows
+		var results []string
+		for _, line := range out.rows {
+			var envelope struct {
+				Name string
+				Row  json.RawMessage
+			}
+			require.NoError(t, json.Unmarshal([]byte(line), &envelope))
+			if envelope.Name == "answer" {
+				results = append(results, line)
+			} else {
+				rows = append(rows, rounded(t, string(envelope.Row)))
+			}
 		}
-		require.Equal(t, first, out.rows, "at batch size %d", batch)
+		slices.Sort(rows)
+		if slices.Sort(results); i == 0 {
+			firstResults, firstRows = results, rows
+		}
+		require.Equal(t, firstResults, results, "at batch size %d", batch)
+		require.Equal(t, firstRows, rows, "at batch size %d", batch)
 	}
-	for _, line := range first {
-		var envelope struct {
-			Name string
-			Row  json.RawMessage
-		}
-		require.NoError(t, json.Unmarshal([]byte(line), &envelope))
-		if envelope.Name != "answer" {
-			rows = append(rows, rounded(t, string(envelope.Row)))
-		}
-	}
-	slices.Sort(rows)
 	return rows
 }
-
-// unlikeFlink are the cases in which docs/streaming.md says that we differ.
-var unlikeFlink = []string{"avg of an INT column"}
 
 func TestFlinksAnswers(t *testing.T) {
 	t.Chdir("../../testdata/flink")
@@ -75,11 +76,14 @@ func TestFlinksAnswers(t *testing.T) {
 				want = append(want, rounded(t, line))
 			}
 			slices.Sort(want)
-			got := finalRows(t, request{sql: string(sources) + sql, inputs: []string{"sightings=sightings.jsonl", "triggers=triggers.jsonl"}}, 1, 7, 1000)
-			if slices.Contains(unlikeFlink, name) {
-				require.NotEqual(t, want, got)
-			} else {
-				require.Equal(t, want, got, sql)
+			r := request{sql: string(sources) + sql, inputs: []string{"sightings=sightings.jsonl", "triggers=triggers.jsonl"}}
+			switch name { // docs/streaming.md says where we differ
+			case "TABLE(SESSION) with no aggregate":
+				require.ErrorContains(t, r.run(t).err, "not supported")
+			case "avg of an INT column":
+				require.NotEqual(t, want, finalRows(t, r, 1000))
+			default:
+				require.Equal(t, want, finalRows(t, r, 1, 7, 1000), sql)
 			}
 		})
 	}

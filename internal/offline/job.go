@@ -26,7 +26,7 @@ type Job struct {
 	// Base has the payload and the settings for the queries of scripts.
 	Base source.Definition
 	// Explained answers the EXPLAIN statements.
-	Explained [][]plan.Explained
+	Explained []plan.Explained
 
 	scope     *source.Scope
 	queries   []*query
@@ -93,7 +93,7 @@ func (j *Job) addStatement(s *plan.Statement) error {
 		return nil // files are always read from their start
 	case plan.Explain:
 		steps, err := j.scope.Explain(s)
-		j.Explained = append(j.Explained, steps)
+		j.Explained = append(j.Explained, steps...)
 		return err
 	case plan.CreateFilter, plan.Tail, plan.Insert, plan.Application:
 		return j.addQuery(s)
@@ -120,9 +120,8 @@ func (j *Job) addQuery(s *plan.Statement) error {
 	case old != nil && (!s.Replace || old.read):
 		return s.Errorf("there is a query named %s already", old.record.Name)
 	}
-	pull, err := plan.PullOf(s, j.scope.Streams())
-	if err == nil && pull != nil {
-		_, err = engine.Check(pull.Query)
+	pull, err := j.scope.Pull(s)
+	if pull != nil {
 		j.queries = append(j.queries, &query{record: &registry.Filter{Name: j.freeName()}, pull: pull})
 	}
 	if err != nil || pull != nil {

@@ -52,6 +52,8 @@ func (c *compiler) insert(s *Statement, r *relation, name string) {
 			WithHint("INSERT INTO fills a relation that is declared with its columns, and comes before any statement that reads it."))
 	case into == nil || into.Identity != nil:
 		panic(s.Errorf("%.100s is not a declared stream", s.Name).WithHint("Declare it with its columns, or write CREATE STREAM %s AS SELECT ... UNION ALL ...", s.Name))
+	case into.OnInput:
+		panic(s.Errorf("%s is on the input cluster, which is only read", into.Name))
 	case into.Format != catalog.JSON:
 		panic(s.Errorf("the format %s is not supported for writing: results are JSON", into.Format))
 	case slices.ContainsFunc(c.graph.Steps, func(step *Step) bool { return step.reads(into) }):

@@ -34,7 +34,7 @@ func (d *Declaration) Stream(functions []*catalog.Function) *catalog.Stream {
 	}
 	return &catalog.Stream{
 		Name: d.table.Name, Doc: doc, Format: d.format, KeyFormat: d.keyFormat, Delimiter: d.delimiter,
-		OnInput: d.Input, Time: d.time, Key: d.key, Tables: []*catalog.Table{d.table}, Functions: functions,
+		Topic: d.Topic, OnInput: d.Input, Time: d.time, Key: d.key, Tables: []*catalog.Table{d.table}, Functions: functions,
 	}
 }
 

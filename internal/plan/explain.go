@@ -15,6 +15,14 @@ type Explained struct {
 	Keeps, By, For string
 }
 
+// ExplainedTable returns the headings and the rows of a table of steps.
+func ExplainedTable(steps []Explained) (columns []string, rows [][]string) {
+	for _, e := range steps {
+		rows = append(rows, []string{e.Does, cmp.Or(e.Keeps, "nothing"), e.By, e.For})
+	}
+	return []string{"step", "keeps", "by key", "how long"}, rows
+}
+
 // Explain describes the steps that read a stream or keep state.
 func (g *Graph) Explain() (all []Explained) {
 	if g.Plain != nil {

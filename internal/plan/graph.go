@@ -54,6 +54,16 @@ type Sink struct {
 	timely []bool // which columns follow the watermark
 }
 
+// TimeColumn returns the place of a column that has the time of the sink's rows, or -1.
+func (s *Sink) TimeColumn() int {
+	for i, timely := range s.timely {
+		if timely && s.Columns[i].Type != value.Double {
+			return i
+		}
+	}
+	return -1
+}
+
 // Derived is a relation that another statement defines. One of Statement, Query and Sink is set.
 type Derived struct {
 	Name string

@@ -326,7 +326,7 @@ func (b *block) windowTable(ref *ast.TableRef) *relation {
 	}
 	window := b.windowOf(ref, ref.Name.Name.Name, ref.Args[2:])
 	if window.Slide == 0 || r.updating {
-		panic(b.at(ref, "this window needs a stream, and GROUP BY window_start, window_end"))
+		panic(b.at(ref, "SESSION, or a window over rows that change, is not supported without GROUP BY window_start, window_end"))
 	}
 	tables, items := b.needed(r)
 	time := r.value(b.unit, ref.Args[1])

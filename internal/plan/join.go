@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -278,7 +279,7 @@ func (j *joining) build() *relation {
 		if !j.op.Latest {
 			rows = j.timed(rows, len(lead)-1, lead[len(lead)-1].sql)
 		}
-		hidden := table{name: numbered(len(j.graph.Steps))}
+		hidden := table{name: fmt.Sprint("#keys of ", slices.Index(j.graph.Steps, rows.step))}
 		for n := range lead {
 			hidden.columns = append(hidden.columns, column{name: numbered(n), hidden: true})
 		}

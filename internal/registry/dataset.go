@@ -77,13 +77,13 @@ const blobBucket = "skysieve-blobs"
 // ErrGone means that a blob was replaced or removed after the snapshot that named it.
 var ErrGone = errors.New("the content has been replaced")
 
-func openBlobs(ctx context.Context, js jetstream.JetStream) (jetstream.ObjectStore, error) {
-	blobs, err := js.ObjectStore(ctx, blobBucket)
+func openObjects(ctx context.Context, js jetstream.JetStream, bucket string) (jetstream.ObjectStore, error) {
+	blobs, err := js.ObjectStore(ctx, bucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		blobs, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket})
+		blobs, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", blobBucket, err)
+		return nil, fmt.Errorf("open %s: %w", bucket, err)
 	}
 	return blobs, nil
 }
@@ -103,10 +103,13 @@ func (r *Registry) PutBlob(ctx context.Context, data []byte) (string, error) {
 }
 
 // Blob returns stored data.
-//
-// If a blob is removed while it is read, the client waits for the missing chunks until its deadline,
-// and cannot be cancelled. So the read runs aside, and is left to expire if the blob has gone.
 func (r *Registry) Blob(ctx context.Context, name string) ([]byte, error) {
+	return getObject(ctx, r.blobs, name)
+}
+
+// If an object is removed while it is read, the client waits for the missing chunks until its deadline,
+// and cannot be cancelled. So the read runs aside, and is left to expire if the object has gone.
+func getObject(ctx context.Context, store jetstream.ObjectStore, name string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, blobFor)
 	defer cancel()
 	type result struct {
@@ -115,7 +118,7 @@ func (r *Registry) Blob(ctx context.Context, name string) ([]byte, error) {
 	}
 	read := make(chan result, 1)
 	go func() {
-		data, err := r.blobs.GetBytes(ctx, name)
+		data, err := store.GetBytes(ctx, name)
 		read <- result{data, err}
 	}()
 	for {
@@ -128,7 +131,7 @@ func (r *Registry) Blob(ctx context.Context, name string) ([]byte, error) {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-time.After(100 * time.Millisecond):
-			if _, err := r.blobs.GetInfo(ctx, name); errors.Is(err, jetstream.ErrObjectNotFound) {
+			if _, err := store.GetInfo(ctx, name); errors.Is(err, jetstream.ErrObjectNotFound) {
 				return nil, ErrGone
 			}
 		}

@@ -68,17 +68,34 @@ type Version struct {
 
 // Flow is what must be known of a query with a graph without planning it.
 type Flow struct {
+	Kind string `json:"kind"`
 	// Streams are those that it read when it was saved.
 	Streams []string `json:"streams,omitempty"`
+	// Uses are the declared streams and stored queries that it read then.
+	Uses []string `json:"uses,omitempty"`
+	// Into is the topic of the declared stream that an INSERT INTO fills.
+	Into string `json:"into,omitempty"`
 	// Outputs are the streams and views of an application.
 	Outputs []Output `json:"outputs,omitempty"`
-	// Virtual is set if it has no output, and runs only within the queries that read it.
-	Virtual bool `json:"virtual,omitempty"`
 }
+
+// The kinds of stored query.
+const (
+	KindFilter = "filter"
+	KindStream = "stream"
+	KindView   = "view"
+	// KindVirtual has no output, and runs only within the queries that read it.
+	KindVirtual     = "virtual"
+	KindApplication = "application"
+)
+
+// Kind returns one of those.
+func (f *Filter) Kind() string { return cmp.Or(f.Current.Flow, &Flow{Kind: KindFilter}).Kind }
 
 // Output is a stream or view of an application.
 type Output struct {
 	Name        string `json:"name"`
+	Kind        string `json:"kind"`
 	ChosenTopic string `json:"topic,omitempty"`
 }
 
@@ -90,7 +107,7 @@ func (f *Filter) Output(name string) *Filter {
 	for _, o := range cmp.Or(f.Current.Flow, &Flow{}).Outputs {
 		if strings.EqualFold(o.Name, name) {
 			named := *f
-			named.Name, named.ChosenTopic = o.Name, o.ChosenTopic
+			named.Name, named.ChosenTopic, named.Current.Flow = o.Name, o.ChosenTopic, &Flow{Kind: o.Kind}
 			return &named
 		}
 	}
@@ -131,7 +148,9 @@ func (f *Filter) Public() bool { return !f.PublicSince.IsZero() }
 func (f *Filter) Subject() string { return "skysieve." + f.Owner + "." + f.Name }
 
 // Topic is the Kafka topic of the filter's results.
-func (f *Filter) Topic() string { return cmp.Or(f.ChosenTopic, f.Subject()) }
+func (f *Filter) Topic() string {
+	return cmp.Or(cmp.Or(f.Current.Flow, &Flow{}).Into, f.ChosenTopic, f.Subject())
+}
 
 // Keys are in lower case, so that no two names differ in case alone.
 func userKey(name string) string          { return "user." + strings.ToLower(name) }

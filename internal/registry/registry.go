@@ -40,7 +40,7 @@ func Open(ctx context.Context, js jetstream.JetStream, log *slog.Logger) (*Regis
 	if r.status, err = openBucket(ctx, js, statusBucket); err != nil {
 		return nil, err
 	}
-	if r.blobs, err = openBlobs(ctx, js); err != nil {
+	if r.blobs, err = openObjects(ctx, js, blobBucket); err != nil {
 		return nil, err
 	}
 	if err := openAnnotations(ctx, js); err != nil {
@@ -176,6 +176,24 @@ func (r *Registry) remove(ctx context.Context, key string, gone func(*Snapshot) 
 	}
 	r.await(ctx, gone)
 	return nil
+}
+
+// Reach waits for a snapshot of at least some revision. If the registry itself is older, as after a restore, it returns what there is.
+func (r *Registry) Reach(ctx context.Context, revision uint64) (*Snapshot, error) {
+	for s := r.Snapshot(); ; s = r.Snapshot() {
+		if s.revision >= revision {
+			return s, nil
+		}
+		select {
+		case <-s.Stale():
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(2 * time.Second):
+			if stream, err := r.js.Stream(ctx, "KV_"+bucket); err == nil && stream.CachedInfo().State.LastSeq < revision {
+				return r.Snapshot(), nil
+			}
+		}
+	}
 }
 
 // await lets a writer read its own write. The write is stored either way, so the wait is bounded and cannot fail.

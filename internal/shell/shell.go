@@ -15,6 +15,7 @@ import (
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/tabular"
 )
 
 // Shell is one session. Rows and tables go to Out, and all else to Err.
@@ -24,6 +25,8 @@ type Shell struct {
 	// Stream is the default stream, and FromStart where a SELECT begins. USE and SET change them.
 	Stream    string
 	FromStart bool
+	// CSV has rows printed as that, and not as JSON lines. Envelope wraps each with its id and operation.
+	CSV, Envelope bool
 }
 
 // Run carries out a script's statements, up to the first that fails.
@@ -64,24 +67,26 @@ func (s *Shell) execute(ctx context.Context, statement *plan.Statement) error {
 		} else if err := Table(s.Out, reply.Columns, reply.Rows); err != nil {
 			return err
 		}
+		for _, note := range reply.Notes {
+			fmt.Fprintln(s.Err, "note:", Printable(note))
+		}
 	}
 	return nil
 }
 
-// Tail prints rows until Ctrl-C, which ends the query and not the shell.
+// Tail prints rows until they end, or until Ctrl-C, which ends the query and not the shell.
 func (s *Shell) Tail(ctx context.Context, query control.Query) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	err := s.Client.Follow(ctx, http.MethodPost, client.Path("query"), control.LiveQuery{Query: query, FromStart: s.FromStart},
-		func() { fmt.Fprintln(s.Err, "Waiting for rows. Ctrl-C stops.") },
-		func(event control.Event) (err error) {
-			if event.Warning != "" {
-				fmt.Fprintln(s.Err, "warning:", event.Warning)
-			} else {
-				_, err = fmt.Fprintf(s.Out, "%s\n", event.Row)
-			}
-			return err
-		})
+	rows := &Rows{Out: s.Out, Err: s.Err, Envelope: s.Envelope}
+	if s.CSV {
+		rows.CSV = tabular.NewCSV(s.Out)
+	}
+	err := s.Client.Follow(ctx, http.MethodPost, client.Path("query"), control.LiveQuery{Query: query, FromStart: s.FromStart}, func(endless bool) {
+		if endless {
+			fmt.Fprintln(s.Err, "Waiting for rows. Ctrl-C stops.")
+		}
+	}, rows.Print)
 	if ctx.Err() != nil {
 		fmt.Fprintln(s.Err) // the terminal has echoed ^C, and a prompt must begin its line
 	}

@@ -102,7 +102,7 @@ func (s *Scope) Job(f *registry.Filter) (*flow.Job, error) {
 	}
 	for _, step := range q.Graph.Steps {
 		if op, ok := step.Op.(*plan.Import); ok {
-			if job.Imports[op.Name], err = s.imported(op.Name); err != nil {
+			if job.Imports[op.Name], err = s.Import(op.Name); err != nil {
 				return nil, err
 			}
 		}
@@ -125,9 +125,10 @@ func (s *Scope) identity(name string) string {
 	return fmt.Sprintln(f.UID, f.Current.Number)
 }
 
-func (s *Scope) imported(name string) (flow.Import, error) {
+// Import returns the job that holds the rows of a changelog, or of a stored stream or view.
+func (s *Scope) Import(name string) (flow.Import, error) {
 	if src := s.Find(name); src != nil {
-		job, err := s.Changelog(src)
+		job, err := s.changelog(src)
 		return flow.Import{Job: job}, err
 	}
 	f := s.Stored(name)
@@ -135,8 +136,8 @@ func (s *Scope) imported(name string) (flow.Import, error) {
 	return flow.Import{Job: job, Sink: s.planned[f].query.sink(f, name)}, err
 }
 
-// Changelog returns the job that holds a declared table's rows, for all queries that read it.
-func (s *Scope) Changelog(src *Source) (*flow.Job, error) {
+// changelog returns the job that holds a declared table's rows, for all queries that read it.
+func (s *Scope) changelog(src *Source) (*flow.Job, error) {
 	if s.changelogs[src] == nil {
 		g, err := plan.Changelog(src.Stream, s.Streams())
 		if err != nil {
@@ -162,7 +163,7 @@ func (s *Scope) sinkFilter(f *registry.Filter, sink *plan.Sink) *engine.Filter {
 		filter = s.filter(f, sink.Name, sink.Options.Topic)
 	}
 	if sink.Into != nil {
-		filter.Topic = s.Find(sink.Into.Name).Topic
+		filter.Topic = sink.Into.Topic
 	}
 	filter.TopicConfig = TopicConfig(sink)
 	return filter

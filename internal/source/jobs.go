@@ -27,6 +27,8 @@ type Owned struct {
 	// Taps are the filters that are to run, by the name of their stream, and Records has the stored query of each.
 	Taps    map[string][]*engine.Filter
 	Records map[*engine.Filter]*registry.Filter
+	// Streams are those that the jobs read, paused or not.
+	Streams []string
 
 	filters []*registry.Filter
 	streams []*registry.Stream
@@ -64,6 +66,7 @@ func (j *Jobs) At(now *registry.Snapshot) map[string]*Owned {
 			owners[name] = old
 		} else {
 			o.plan(j.set, now, name, old)
+			o.listStreams()
 		}
 	}
 	j.seen, j.owners = now, owners
@@ -77,7 +80,7 @@ func (o *Owned) plan(set *Set, now *registry.Snapshot, owner string, old *Owned)
 		var job *flow.Job
 		err := scopeErr
 		switch {
-		case f.Current.Flow == nil || f.Current.Flow.Virtual:
+		case f.Current.Flow == nil || f.Kind() == registry.KindVirtual:
 			continue
 		case old != nil && old.byQuery[f] != nil && old.byQuery[f].Graph.Uses == nil:
 			job = old.byQuery[f]
@@ -96,6 +99,17 @@ func (o *Owned) plan(set *Set, now *registry.Snapshot, owner string, old *Owned)
 			if from.Job.Sinks == nil && !slices.Contains(o.Jobs, from.Job) {
 				o.Jobs = append(o.Jobs, from.Job)
 				o.addTaps(from.Job, nil)
+			}
+		}
+	}
+}
+
+func (o *Owned) listStreams() {
+	o.Streams = slices.Collect(maps.Keys(o.Taps))
+	for _, job := range o.Jobs {
+		for _, tap := range job.Taps {
+			if !slices.Contains(o.Streams, tap.Tap.Stream) {
+				o.Streams = append(o.Streams, tap.Tap.Stream)
 			}
 		}
 	}

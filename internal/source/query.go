@@ -133,7 +133,7 @@ func (q *Query) Version() registry.Version {
 	if q.Graph == nil {
 		return v
 	}
-	v.Flow = &registry.Flow{Virtual: q.Graph.Sinks == nil}
+	v.Flow = &registry.Flow{Kind: q.kind(), Uses: q.Graph.Uses}
 	for _, step := range q.Graph.Steps {
 		if tap, ok := step.Op.(*plan.Tap); ok && !slices.Contains(v.Flow.Streams, tap.Query.Stream.Name) {
 			v.Flow.Streams = append(v.Flow.Streams, tap.Query.Stream.Name)
@@ -141,10 +141,31 @@ func (q *Query) Version() registry.Version {
 	}
 	for _, sink := range q.Graph.Sinks {
 		if sink.Name != "" && sink.Into == nil {
-			v.Flow.Outputs = append(v.Flow.Outputs, registry.Output{Name: sink.Name, ChosenTopic: sink.Options.Topic})
+			v.Flow.Outputs = append(v.Flow.Outputs, registry.Output{Name: sink.Name, Kind: kindOf(sink), ChosenTopic: sink.Options.Topic})
+		} else if sink.Name == "" && sink.Into != nil {
+			v.Flow.Into = sink.Into.Topic
 		}
 	}
 	return v
+}
+
+func (q *Query) kind() string {
+	switch {
+	case q.Query != nil:
+		return registry.KindFilter
+	case q.Graph.Sinks == nil:
+		return registry.KindVirtual
+	case q.Statement.Verb == plan.Application:
+		return registry.KindApplication
+	}
+	return kindOf(q.Graph.Sinks[0])
+}
+
+func kindOf(sink *plan.Sink) string {
+	if sink.View {
+		return registry.KindView
+	}
+	return registry.KindStream
 }
 
 // filter plans one SELECT that sees one alert at a time.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -48,6 +50,13 @@ func (s *Set) ScopeOf(now *registry.Snapshot, owner string) (*Scope, error) {
 		scope.User, scope.Stored = owner, func(name string) *registry.Filter { return now.Definer(owner, name) }
 	}
 	return scope, err
+}
+
+// With returns the scope as it would be with other stored queries.
+func (s *Scope) With(stored func(name string) *registry.Filter) *Scope {
+	other := *s
+	other.Stored, other.planned = stored, map[*registry.Filter]*planned{}
+	return &other
 }
 
 // Flow returns the options of a machine.
@@ -121,6 +130,29 @@ func (s *Scope) Check(d Definition) (*Query, error) {
 		return nil, err
 	}
 	return q, nil
+}
+
+// Columns returns those of a stored query, or of one of an application's outputs.
+func (s *Scope) Columns(name string) ([]catalog.Column, error) {
+	q, err := s.Query(s.Stored(name))
+	if err == nil && q.Query == nil { // a virtual relation has no sink to tell, and so it is asked
+		q, err = s.Check(Definition{SQL: diag.Whole("", `SELECT * FROM "`+name+`" EMIT CHANGES`)})
+	}
+	if err != nil {
+		return nil, err
+	} else if q.Query != nil {
+		return engine.Describe(q.Query)
+	}
+	return q.Graph.Sinks[0].Columns, nil
+}
+
+// Pull returns nil unless a statement asks for the present rows of views. An error is a *diag.Diagnostic.
+func (s *Scope) Pull(statement *plan.Statement) (*plan.Pull, error) {
+	pull, err := plan.PullOf(statement, s.Streams())
+	if err == nil && pull != nil {
+		_, err = engine.Check(pull.Query)
+	}
+	return pull, err
 }
 
 // Explain describes the query that a statement gives or names. An error is a *diag.Diagnostic.

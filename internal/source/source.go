@@ -23,8 +23,6 @@ type Source struct {
 	Stream *catalog.Stream
 	// Topics is a regular expression for the stream's topics. If it is empty, the stream has none.
 	Topics string
-	// Topic is a declared stream's one.
-	Topic  string
 	Engine engine.Options
 
 	identity string // of a stored declaration
@@ -72,7 +70,7 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 
 // Declare returns the source of a declared stream.
 func (s *Set) Declare(d *plan.Declaration) *Source {
-	return &Source{Stream: d.Stream(survey.Functions()), Topic: d.Topic, Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Engine: s.declared}
+	return &Source{Stream: d.Stream(survey.Functions()), Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Engine: s.declared}
 }
 
 // Stored returns the source of a stored stream.

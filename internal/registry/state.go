@@ -1,0 +1,65 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// stateBucket holds snapshots of the queries' state. Each is named for a log and for the offset that comes after it.
+const stateBucket = "skysieve-state"
+
+// States is the snapshots of one log.
+type States struct {
+	store jetstream.ObjectStore
+	log   string
+}
+
+// States opens the snapshots of a log, and creates their bucket if there is none.
+func (r *Registry) States(ctx context.Context, log string) (*States, error) {
+	store, err := openObjects(ctx, r.js, stateBucket)
+	return &States{store, log + "@"}, err
+}
+
+// Offsets returns those of the snapshots, in order.
+func (s *States) Offsets(ctx context.Context) (offsets []int64, _ error) {
+	all, err := s.store.List(ctx)
+	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, fmt.Errorf("list snapshots: %w", err)
+	}
+	for _, info := range all {
+		if text, ok := strings.CutPrefix(info.Name, s.log); ok {
+			offset, _ := strconv.ParseInt(text, 10, 64)
+			offsets = append(offsets, offset)
+		}
+	}
+	slices.Sort(offsets)
+	return offsets, nil
+}
+
+// Get returns a snapshot.
+func (s *States) Get(ctx context.Context, offset int64) ([]byte, error) {
+	return getObject(ctx, s.store, fmt.Sprint(s.log, offset))
+}
+
+// Put stores a snapshot, and removes all but it and the one before. It returns the offset before which the log is no longer needed.
+func (s *States) Put(ctx context.Context, offset int64, data []byte) (needed int64, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, blobFor)
+	defer cancel()
+	if _, err := s.store.PutBytes(ctx, fmt.Sprint(s.log, offset), data); err != nil {
+		return 0, fmt.Errorf("store snapshot: %w", err)
+	}
+	offsets, err := s.Offsets(ctx)
+	for ; len(offsets) > 2 && err == nil; offsets = offsets[1:] {
+		err = s.store.Delete(ctx, fmt.Sprint(s.log, offsets[0]))
+	}
+	if len(offsets) < 2 {
+		return 0, err
+	}
+	return offsets[0], err
+}

@@ -1,0 +1,75 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/flow"
+)
+
+// rosterFor is how long a stream's list of partitions is taken to be whole.
+const rosterFor = 2 * time.Second
+
+// tapping is what a loop needs in order to feed the queries that keep state. With none of those it is never used.
+type tapping struct {
+	splitter        flow.Splitter
+	listed, checked time.Time
+}
+
+// passOnTaps takes the rows of taps out of an outcome, and writes them to the state topic.
+func (l *loop) passOnTaps(o *engine.Outcome) error {
+	if len(o.Times) == 0 {
+		return nil
+	}
+	known := ""
+	unknown := slices.ContainsFunc(o.Batch, func(a batch.Alert) bool {
+		if a.Origin.Topic != known && slices.ContainsFunc(l.splitter.Roster, func(p flow.Place) bool { return p.Topic == a.Origin.Topic }) {
+			known = a.Origin.Topic
+		}
+		return a.Origin.Topic != known
+	})
+	if err := l.listPartitions(l.finishing, unknown); err != nil {
+		return err
+	}
+	return l.post(l.splitter.Split(o))
+}
+
+func (l *loop) listPartitions(ctx context.Context, now bool) error {
+	if !now && time.Since(l.listed) < rosterFor {
+		return nil
+	}
+	roster, err := l.consumer.Roster(ctx, l.src.Stream.Topic, l.src.Reads)
+	if err != nil {
+		return fmt.Errorf("list partitions: %w", err)
+	}
+	l.splitter.Roster, l.listed = roster, time.Now()
+	return nil
+}
+
+func (l *loop) quietIsDue() bool {
+	return time.Since(l.checked) >= l.cfg.IdleTimeout && len(l.filters.timedAt(l.registry.Snapshot())) > 0
+}
+
+// tellOfQuiet lets windows close although some or all of the stream's partitions have nothing new.
+func (l *loop) tellOfQuiet(ctx context.Context) error {
+	if !l.quietIsDue() {
+		return nil
+	}
+	defer func() { l.checked = time.Now() }()
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	err := l.listPartitions(ctx, false)
+	var quiet map[flow.Place]int64
+	if err == nil {
+		quiet, err = l.consumer.Quiet(ctx, l.splitter.Roster, l.cfg.IdleTimeout*9/10)
+	}
+	if err != nil {
+		l.log.Debug("cannot tell which partitions are quiet", "error", err)
+		return nil // so none is
+	}
+	return l.post(l.splitter.Quiet(l.filters.timedAt(l.registry.Snapshot()), quiet))
+}
