@@ -126,11 +126,13 @@ func (l *loop) gather(ctx context.Context, records ...*kgo.Record) *engine.Load 
 		}
 		if records = l.consumer.Fetched(room); len(records) > 0 {
 			continue
-		} else if ctx.Err() == nil {
+		}
+		switch {
+		case ctx.Err() == nil:
 			records = l.consumer.Poll(ctx, room)
-		} else if load.Messages == nil {
+		case load.Messages == nil:
 			return nil
-		} else {
+		default:
 			return load
 		}
 	}
