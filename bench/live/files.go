@@ -35,7 +35,8 @@ func (r *Rig) Files(ctx context.Context) ([]report.Row, error) {
 		took, digest, err := r.runFiles(ctx, folder, lap%2+1)
 		if err != nil {
 			return nil, err
-		} else if lap == 0 {
+		}
+		if lap == 0 {
 			first = digest
 		} else if digest != first {
 			return nil, fmt.Errorf("the rows on %d cores differ from those on one", lap%2+1)
