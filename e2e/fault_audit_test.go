@@ -113,6 +113,9 @@ func (r *rig) audit() audit {
 	}
 	require.Equal(r.t, len(r.sent), len(input), "the input topic must hold each alert that the broker acknowledged")
 	files := alertFiles(r.t, each(slices.Collect(maps.Keys(input)), func(packet string) alert { return alert{Packet: []byte(packet)} }))
+	if r.stateOwners != nil {
+		r.requireStateAsRun(files)
+	}
 	a, notifications := audit{Alerts: len(input), delivered: map[string]int{}}, r.notifications()
 	for name, sql := range rigFilters {
 		texts, oldest := each(sql, func(sql string) answers { return r.runOver(files, sql) }), maps.Clone(r.sent)

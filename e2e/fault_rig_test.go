@@ -42,6 +42,8 @@ type rig struct {
 	*stack
 	in    *input
 	owner *user
+	// stateOwners have each stored rigState.
+	stateOwners []*user
 	// broker and nats are nil under `up`.
 	broker, nats               *process
 	brokerCommand, natsCommand []string
@@ -241,7 +243,9 @@ func (r *rig) relayGroup() string { return r.env["KAFKA_GROUP"] + "-relay" }
 // awaitFlow waits for that, and likewise for the relay.
 func (r *rig) awaitFlow() {
 	r.t.Helper()
-	r.awaitFiltering()
+	if r.awaitFiltering(); r.stateOwners != nil {
+		r.awaitState()
+	}
 	r.awaitCommits(r.relayGroup(), kafka.NoticesTopic, r.ends(kafka.NoticesTopic))
 }
 

@@ -3,6 +3,7 @@ package offline_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/skysieve/skysieve/internal/survey"
 )
+
+var envelopeID = regexp.MustCompile(`"id":"\w+",`)
 
 // TestQueries runs the cases in testdata/queries, whose form ztf.txt describes.
 func TestQueries(t *testing.T) {
@@ -34,6 +37,9 @@ func TestQueries(t *testing.T) {
 					r.sql, r.batch = sql, batch
 					out := r.run(t)
 					got := slices.Concat(out.warnings, out.problems, out.rows)
+					if base == "streaming" {
+						got = []string{envelopeID.ReplaceAllString(strings.Join(append(got, out.remarks...), "\n"), "")}
+					}
 					if out.err != nil {
 						got = []string{"error: " + out.err.Error()}
 					}

@@ -1,0 +1,135 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/fault"
+	"github.com/skysieve/skysieve/internal/kafka"
+)
+
+// rigState is stored by each of four users. The rig's alerts are ten minutes apart. Its windows
+// go by a lateness that the partitions' turns cannot exceed, and that no pause of the test can use up.
+const rigState = `BEGIN APPLICATION app
+	CREATE STREAM windows WITH (lateness = '6 hours') AS
+	SELECT fid, TUMBLE_START(ROWTIME, INTERVAL '5' HOUR) AS start, count(*) AS n, max(candid) AS last FROM alerts GROUP BY fid, TUMBLE(ROWTIME, INTERVAL '5' HOUR);
+
+	CREATE STREAM pairs WITH (lateness = '6 hours') AS
+	SELECT a.candid AS earlier, b.candid AS later, b.fid FROM alerts a JOIN alerts b WITHIN 1 DAY ON a.objectId = b.objectId WHERE a.jd < b.jd;
+
+	CREATE MATERIALIZED VIEW bands AS SELECT fid, count(*) AS pairs, max(later) AS last FROM pairs GROUP BY fid;
+END APPLICATION`
+
+// stateRound returns a fault at each step of the stage that keeps state, and of the loop that feeds it.
+func stateRound(random *rand.Rand) []strike {
+	inState := each(append(slices.Clone(midBatch), fault.Committed), fault.OfState)
+	return append(each(append(slices.Clone(inState), fault.Filtered, fault.Published), func(step fault.Step) strike { return strike{"kill a worker", step, (*rig).killWorker} }),
+		strike{"freeze a worker", pick(random, inState[:4]), (*rig).freezeWorker},
+		strike{"freeze a worker", fault.Polled, (*rig).freezeWorker},
+		strike{"add a worker", pick(random, inState[:4]), (*rig).joinWorker},
+		strike{"remove a worker", pick(random, inState[:4]), (*rig).removeWorker})
+}
+
+func TestFaultsWithStateOnApacheKafka(t *testing.T) {
+	inBothModes(t, func(t *testing.T, delivery string) {
+		r := newApacheRig(t, 3, env{"DELIVERY": delivery, "SESSION_TIMEOUT": "2s"})
+		r.addState()
+		r.endure(func(random *rand.Rand) []strike {
+			return append(stateRound(random), strike{"kill NATS", fault.OfState(fault.Polled), func(r *rig, step fault.Step) { r.endNATS(step, syscall.SIGKILL) }})
+		})
+	})
+}
+
+func TestFaultsWithStateOnUp(t *testing.T) {
+	t.Parallel()
+	r := newUpRig(t, env{"SESSION_TIMEOUT": "2s"})
+	r.addState()
+	r.endure(func(*rand.Rand) []strike {
+		return each([]fault.Step{fault.Published, fault.OfState(fault.Filtered), fault.OfState(fault.Published), fault.OfState(fault.Committed)},
+			func(step fault.Step) strike { return strike{"kill up", step, (*rig).killUp} })
+	})
+}
+
+// Faults pass over the process of `up`, whose broker serves three more workers.
+func TestFaultsWithStateOnTheEmbeddedBroker(t *testing.T) {
+	t.Parallel()
+	r := &rig{stack: planStack(t, env{"NATS_SECRET": "0123456789abcdef0123456789", "SESSION_TIMEOUT": "2s"})}
+	r.up()
+	r.workers = nil
+	r.cli = r.with(env{"FAULT_DIR": t.TempDir()})
+	r.keepWorkers(3)
+	r.addFilters()
+	r.addState()
+	r.endure(stateRound)
+}
+
+func (r *rig) addState() {
+	r.stateOwners = []*user{r.owner, r.addUser("bob"), r.addUser("cat"), r.addUser("dan")}
+	for _, u := range r.stateOwners {
+		u.change("sql", "--stream", "ztf", "--sql", rigState)
+	}
+}
+
+// awaitState waits until every partition of the state topic has been dealt with as far as it goes now.
+func (r *rig) awaitState() {
+	r.t.Helper()
+	last := map[int32]int64{}
+	for partition, end := range r.ends(kafka.StateTopic) {
+		last[partition] = end - 3 // it may end in markers
+	}
+	r.awaitCommits(r.env["KAFKA_GROUP"]+"-state", kafka.StateTopic, last)
+}
+
+// requireStateAsRun compares what each owner has been given with `run` over the same alerts. The last windows are still open.
+func (r *rig) requireStateAsRun(files string) {
+	r.t.Helper()
+	expected, bands := map[string][]string{}, map[int]string{}
+	for _, line := range lines(r.ok("run", "--stream", "ztf", "--sql", rigState, files)) {
+		e := parse[struct {
+			Name string
+			Row  json.RawMessage
+		}](r.t, line)
+		if expected[e.Name] = append(expected[e.Name], string(e.Row)); e.Name == "bands" {
+			bands[parse[struct{ Fid int }](r.t, string(e.Row)).Fid] = string(e.Row)
+		}
+	}
+	const mostOpen = 4 * 3 // windows within the lateness and the partitions' turn, in each band
+	closed := len(expected["windows"]) - mostOpen
+	require.Greater(r.t, closed, mostOpen)
+	for _, u := range r.stateOwners {
+		eventually(r.t, func() error {
+			got := slices.Sorted(slices.Values(lines(u.ok("sql", "--sql", "SELECT * FROM bands"))))
+			return want(slices.Equal(got, slices.Sorted(maps.Values(bands))), "the view %v to be %v", got, bands)
+		})
+		for name, whole := range map[string][]string{"pairs": expected["pairs"], "windows": expected["windows"][:closed]} {
+			rows, all := map[string]string{}, r.readCommitted(u.output(name))
+			for _, record := range all {
+				for _, h := range record.Headers {
+					if h.Key == bus.HeaderID {
+						rows[string(h.Value)] = string(record.Value)
+					}
+				}
+			}
+			got := slices.Collect(maps.Values(rows))
+			r.t.Logf("%s of %s: %d results in %d records", name, u.name, len(got), len(all))
+			assert.Zero(r.t, surplus(whole, got), "%s of %s that are lost", name, u.name)
+			assert.Zero(r.t, surplus(got, expected[name]), "%s of %s that are wrong, split or repeated under a new id", name, u.name)
+			assert.True(r.t, len(all) == len(got) || r.env["DELIVERY"] != exactlyOnce, "%s of %s are repeated", name, u.name)
+		}
+	}
+	assert.Empty(r.t, r.readCommitted(kafka.LateTopic))
+	starts, err := r.admin.ListStartOffsets(r.deadline(), kafka.StateTopic)
+	require.NoError(r.t, err)
+	assert.Contains(r.t, each(slices.Collect(maps.Values(starts[kafka.StateTopic])), func(o kadm.ListedOffset) bool { return o.Offset > 0 }), true, "no log was cut behind a snapshot")
+}

@@ -1,0 +1,101 @@
+package flow_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skysieve/skysieve/internal/flow"
+)
+
+const perSecond = "SELECT min(t) / 1000 AS second, count(*) AS n FROM s GROUP BY TUMBLE(ts, INTERVAL '1' SECOND)"
+
+func at(times ...int64) (events []event) {
+	for _, t := range times {
+		events = append(events, event{K: int(t), T: t})
+	}
+	return events
+}
+
+func TestAWindowWaitsForEveryPartition(t *testing.T) {
+	r := newRig(t, 2, 1<<20, perSecond)
+	defer r.close()
+	r.read(0, 0, at(100, 5000)...)
+	r.read(1, 0, at(200, 1900)...)
+	assert.Empty(t, r.rows("q0"))
+	r.read(1, 2, at(2000)...)
+	assert.Equal(t, []string{`{"second":0,"n":2}`}, r.rows("q0"))
+}
+
+func TestALateRowIsLateAtAnyBatchSize(t *testing.T) {
+	for _, size := range []int{1, 3} {
+		r, events := newRig(t, 1, 1<<20, perSecond), at(100, 2000, 900)
+		for i := 0; i < len(events); i += size {
+			r.read(0, i, events[i:i+size]...)
+		}
+		assert.Equal(t, []string{`{"second":0,"n":1}`}, r.rows("q0"))
+		require.Len(t, r.out.Late, 1)
+		assert.EqualValues(t, 2, r.out.Late[0].Origin.Offset)
+		r.close()
+	}
+}
+
+func TestOneWrongClockMakesNoRowLate(t *testing.T) {
+	r := newRig(t, 1, 1<<20, perSecond)
+	defer r.close()
+	r.read(0, 0, at(100, 1e12, 200, 2000)...)
+	assert.Equal(t, []string{`{"second":0,"n":2}`}, r.rows("q0"))
+}
+
+func TestAQuietStreamsTimeRunsOn(t *testing.T) {
+	r := newRig(t, 1, 1<<20, "SELECT count(*) AS n FROM s GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)")
+	defer r.close()
+	const minute = 60_000
+	r.read(0, 0, at(10*minute)...)
+	for _, quietFor := range []int64{30 * minute, 45 * minute, 55 * minute} { // each takes effect at the next
+		r.quiet(0, 1, quietFor)
+	}
+	assert.Empty(t, r.rows("q0"))
+	r.quiet(0, 1, 56*minute)
+	assert.Equal(t, []string{`{"n":1}`}, r.rows("q0"))
+}
+
+func TestStateIsFreedAsWindowsClose(t *testing.T) {
+	for _, sql := range []string{
+		perSecond,
+		"SELECT k, count(DISTINCT id) FROM s GROUP BY k, SESSION(ts, INTERVAL '1' SECOND)",
+		"SELECT count(*) OVER (PARTITION BY k RANGE INTERVAL '1' SECOND PRECEDING) FROM s",
+		"SELECT x.k FROM s x LEFT JOIN s y WITHIN 1 SECOND ON x.k = y.k + 1",
+		"CREATE TABLE c WITH (retention = '1 second') AS SELECT k, count(*) FROM s GROUP BY k",
+	} {
+		r, sizes := newRig(t, 1, 1<<20, sql), []int{}
+		for i := range 300 {
+			r.read(0, i, at(int64(100_000+500*i))...)
+			sizes = append(sizes, r.machine.Size())
+		}
+		assert.Positive(t, sizes[99], sql)
+		assert.InDelta(t, sizes[99], sizes[299], 100, sql)
+		r.close()
+	}
+}
+
+func TestAQueryPastItsCapStopsAlone(t *testing.T) {
+	r := newRig(t, 1, 10_000, "SELECT k, count(*) FROM s GROUP BY k EMIT CHANGES", perSecond)
+	defer r.close()
+	for i := range 200 {
+		r.read(0, i, at(int64(1000*i))...)
+	}
+	r.handOver()
+	r.end()
+	assert.Len(t, r.rows("q1"), 200)
+	missed := 0
+	for _, f := range r.out.Failures {
+		assert.Equal(t, "q0", f.Filter.Name)
+		assert.ErrorIs(t, f.Err, flow.ErrStopped)
+		assert.ErrorContains(t, f.Err, "over the limit of 9.8 KiB")
+		missed += len(f.Alerts)
+	}
+	assert.Positive(t, missed)
+	assert.Equal(t, 200, missed+len(r.rows("q0")), "each row is answered or accounted for")
+}
