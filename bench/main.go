@@ -39,6 +39,8 @@ var parts = []part{
 	{"throughput", withRig((*live.Rig).Throughput)},
 	{"latency", withRig((*live.Rig).Latency)},
 	{"crowd", withRig((*live.Rig).Crowd)},
+	{"windows", withRig((*live.Rig).Windows)},
+	{"takeover", withRig((*live.Rig).Takeover)},
 }
 
 func withRig(measure func(*live.Rig, context.Context) ([]report.Row, error)) func(*bench, context.Context) ([]report.Row, error) {

@@ -112,7 +112,7 @@ func (r *rig) audit() audit {
 		input[string(record.Value)] = true
 	}
 	require.Equal(r.t, len(r.sent), len(input), "the input topic must hold each alert that the broker acknowledged")
-	files := alertFiles(r.t, each(slices.Collect(maps.Keys(input)), func(packet string) alert { return alert{Packet: []byte(packet)} }))
+	files := alertFiles(r.t, r.fed)
 	if r.stateOwners != nil {
 		r.requireStateAsRun(files)
 	}

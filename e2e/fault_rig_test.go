@@ -51,7 +51,8 @@ type rig struct {
 	// saved is the latest version of the edited filter, and inForce the latest that all workers are known to have.
 	saved   int
 	inForce atomic.Int32
-	// sent gives the version in force when each alert was sent. It belongs to the feed until stopFeed returns.
+	// sent gives the version in force when each alert was sent. It and fed belong to the feed until stopFeed returns.
+	fed      []alert
 	sent     map[string]int
 	stopFeed func() error
 }
@@ -187,7 +188,8 @@ func (r *rig) awaitEdit() {
 
 // feed sends simulated alerts until stopFeed, and returns once they are flowing.
 func (r *rig) feed(seed uint64) {
-	night, err := simulate.New(simulate.Options{Survey: simulate.ZTF, Seed: seed, Objects: 50, Interval: 10 * time.Minute, NoCutouts: true})
+	start := time.Date(2019, time.January, 1, 0, 0, 0, 0, time.UTC) // so that a long run does not reach the future
+	night, err := simulate.New(simulate.Options{Survey: simulate.ZTF, Seed: seed, Start: start, Objects: 50, Interval: 10 * time.Minute, NoCutouts: true})
 	require.NoError(r.t, err)
 	r.sent = map[string]int{}
 	stopping, stop := context.WithCancel(context.Background())
@@ -213,7 +215,7 @@ func (r *rig) feedRound(night *simulate.Night) error {
 		if err != nil {
 			return err
 		}
-		r.sent[alertID(a)] = int(r.inForce.Load())
+		r.sent[alertID(a)], r.fed = int(r.inForce.Load()), append(r.fed, a)
 		records = append(records, &kgo.Record{Topic: r.in.name, Partition: partition, Value: a.Packet})
 	}
 	return r.kafka.ProduceSync(context.Background(), records...).FirstErr()

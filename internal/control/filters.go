@@ -8,6 +8,7 @@ import (
 	"github.com/skysieve/skysieve/internal/diag"
 	"github.com/skysieve/skysieve/internal/ledger"
 	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/internal/source"
 )
 
 // Filter is a stored query.
@@ -120,8 +121,12 @@ func (s *Service) Filter(ctx context.Context, by *registry.User, ref Ref) (*Filt
 		return nil, err
 	}
 	described := describeFilter(f)
-	if q, err := s.checkQuery(f.Owner, storedQuery(f.Current)); err == nil { // else it shows as a failure
-		described.Notes = s.notes(ctx, q.Query)
+	scope, err := s.scope(f.Owner, f.Current.Stream)
+	if err != nil {
+		return nil, err
+	}
+	if q, err := scope.Check(source.Stored(f.Current)); err == nil { // else it shows as a failure
+		described.Notes = s.notes(ctx, q)
 	}
 	return described, s.addAccount(ctx, f, described)
 }

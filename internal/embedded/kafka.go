@@ -14,7 +14,8 @@ func StartKafka(address, dir string) (stop func(), err error) {
 		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.DefaultNumPartitions(1),
 		kfake.ListenFn(func(network, _ string) (net.Listener, error) { return net.Listen(network, address) }),
 		kfake.BrokerConfigs(map[string]string{
-			"default.replication.factor": "1",
+			"default.replication.factor":   "1",
+			"group.min.session.timeout.ms": "1000", // the least that SKYSIEVE_SESSION_TIMEOUT may be
 			// Recovery after a crash needs about a log's size in memory, so logs are capped by size.
 			// They are not capped by age, as alerts may be stamped with a time of observation years ago.
 			"log.retention.bytes": "1073741824",
