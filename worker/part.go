@@ -3,27 +3,18 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
-	"github.com/skysieve/skysieve/internal/fault"
 	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/kafka"
-	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
-)
-
-// A snapshot is due when replaying the log since the last would be a good part of the work of loading one.
-const (
-	leastBetweenSnapshots = 4 << 20
-	recordOverhead        = 2 << 10
 )
 
 // part is the state that one partition of the state topic has built, up to before the offset next.
@@ -34,7 +25,7 @@ type part struct {
 
 	machines map[string]*machine // by owner; nil until some state has been loaded
 	next     int64
-	states   *registry.States
+	saving   atomic.Bool
 	unsaved  int // bytes of the log since the last snapshot
 }
 
@@ -134,81 +125,11 @@ func (p *part) reach(ctx context.Context, offset int64) error {
 	return err
 }
 
-// load starts from the latest snapshot that is not past an offset, or from nothing.
-func (p *part) load(ctx context.Context, offset int64) error {
-	p.close()
-	p.machines, p.next, p.unsaved = map[string]*machine{}, 0, 0
-	if offset == 0 {
-		return nil // so that a new query need not wait for NATS
-	}
-	if err := p.openStates(ctx); err != nil {
-		return err
-	}
-	offsets, err := p.states.Offsets(ctx)
-	if offsets = slices.DeleteFunc(offsets, func(o int64) bool { return o > offset }); len(offsets) == 0 {
-		return err
-	}
-	p.next = offsets[len(offsets)-1]
-	data, err := p.states.Get(ctx, p.next)
-	if err != nil {
-		return fmt.Errorf("get snapshot: %w", err)
-	}
-	snapshot, err := flow.ReadSnapshot(data)
-	if err != nil {
-		return err
-	}
-	for owner := range snapshot.Owners {
-		m, err := p.machine(ctx, owner, snapshot.Revision)
-		if err != nil {
-			return err
-		}
-		snapshot.Restore(owner, m.Machine)
-	}
-	return nil
-}
-
-// openStates names the log by its topic's id, so that a topic which is made anew does not find the old one's snapshots.
-func (p *part) openStates(ctx context.Context) error {
-	topics, err := kadm.NewClient(p.admin).ListTopics(ctx, kafka.StateTopic)
-	if err = errors.Join(err, topics.Error()); err == nil {
-		id := topics[kafka.StateTopic].ID
-		p.states, err = p.registry.States(ctx, fmt.Sprintf("%x.%d", id[:], p.partition))
-	}
-	return err
-}
-
 func (p *part) size() (bytes int) {
 	for _, m := range p.machines {
 		bytes += m.Size()
 	}
 	return bytes
-}
-
-// saveIfDue must be called only when all that has been applied is committed. A snapshot only shortens a replay, so one that fails can wait.
-func (p *part) saveIfDue(ctx context.Context) {
-	if p.unsaved < max(fault.SnapshotEvery(leastBetweenSnapshots), p.size()/2) {
-		return
-	}
-	p.unsaved = 0
-	snapshot := &flow.Snapshot{Revision: p.registry.Snapshot().Revision()}
-	for owner, m := range p.machines {
-		snapshot.Add(owner, m.Machine)
-	}
-	opening, cancel := context.WithTimeout(ctx, time.Second)
-	err := p.openStates(opening)
-	cancel()
-	var needed int64
-	if err == nil {
-		needed, err = p.states.Put(ctx, p.next, snapshot.Marshal())
-	}
-	if err == nil && needed > 0 {
-		var before kadm.Offsets
-		before.AddOffset(kafka.StateTopic, p.partition, needed, -1)
-		_, err = kadm.NewClient(p.admin).DeleteRecords(ctx, before)
-	}
-	if err != nil && ctx.Err() == nil {
-		p.log.Warn("cannot save a snapshot of state, so its log grows", "error", err)
-	}
 }
 
 // written returns envelopes that would have the views' keys given out again which have been given out since the last call.

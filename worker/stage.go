@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -25,12 +26,18 @@ const stateGroup = "state"
 // but each regrouping would then need a further trip through Kafka, with watermarks of its own, and a view could not hand its rows to a new reader.
 type stage struct {
 	*reader
+	savers sync.WaitGroup
 	// These last for one run.
 	parts     map[int32]*part
 	announced map[string]*source.Owned
 }
 
-func (w *worker) newStage() *stage { return &stage{reader: w.newReader(stateGroup, stateGroup)} }
+// keepState runs a stage until ctx is done.
+func (w *worker) keepState(ctx context.Context) {
+	s := &stage{reader: w.newReader(stateGroup, stateGroup)}
+	defer s.savers.Wait()
+	keepRunning(ctx, s.log, s.run)
+}
 
 func (s *stage) run(ctx context.Context) error {
 	if err := kafka.EnsureStateTopics(ctx, s.admin); err != nil {
@@ -77,7 +84,7 @@ func (s *stage) turn(ctx context.Context) error {
 		if stale := p.written(); doubted {
 			err = errors.Join(err, s.producer.Post(s.finishing, nil, 0, stale))
 		} else {
-			p.saveIfDue(ctx)
+			p.saveIfDue(ctx, s.savers.Go)
 		}
 	}
 	return err

@@ -22,7 +22,7 @@ func (w *worker) supervise(ctx context.Context) {
 			loops.Go(func() { w.keepFiltering(ctx, src, nil) })
 		}
 	}
-	keepState := sync.OnceFunc(func() { loops.Go(func() { s := w.newStage(); keepRunning(ctx, s.log, s.run) }) })
+	keepState := sync.OnceFunc(func() { loops.Go(func() { w.keepState(ctx) }) })
 	running := map[registry.Stream]context.CancelFunc{} // by value: a changed stream is another stream
 	for ctx.Err() == nil {
 		now := w.registry.Snapshot()

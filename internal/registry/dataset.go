@@ -133,6 +133,8 @@ func getObject(ctx context.Context, store jetstream.ObjectStore, name string) ([
 		case <-time.After(100 * time.Millisecond):
 			if _, err := store.GetInfo(ctx, name); errors.Is(err, jetstream.ErrObjectNotFound) {
 				return nil, ErrGone
+			} else if err != nil { // NATS has gone, and the chunks with it
+				return nil, err
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -26,8 +27,10 @@ func (r *Registry) States(ctx context.Context, log string) (*States, error) {
 	return &States{store, log + "@"}, err
 }
 
-// Offsets returns those of the snapshots, in order.
-func (s *States) Offsets(ctx context.Context) (offsets []int64, _ error) {
+// offsets returns those of the snapshots, in order.
+func (s *States) offsets(ctx context.Context) (offsets []int64, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
 	all, err := s.store.List(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
 		return nil, fmt.Errorf("list snapshots: %w", err)
@@ -42,9 +45,17 @@ func (s *States) Offsets(ctx context.Context) (offsets []int64, _ error) {
 	return offsets, nil
 }
 
-// Get returns a snapshot.
-func (s *States) Get(ctx context.Context, offset int64) ([]byte, error) {
-	return getObject(ctx, s.store, fmt.Sprint(s.log, offset))
+// Latest returns the latest snapshot that is not past an offset, and its own offset. It is nil if there is none.
+func (s *States) Latest(ctx context.Context, offset int64) (at int64, data []byte, _ error) {
+	offsets, err := s.offsets(ctx)
+	if offsets = slices.DeleteFunc(offsets, func(o int64) bool { return o > offset }); len(offsets) == 0 {
+		return 0, nil, err
+	}
+	at = offsets[len(offsets)-1]
+	if data, err = getObject(ctx, s.store, fmt.Sprint(s.log, at)); err != nil {
+		return 0, nil, fmt.Errorf("get snapshot: %w", err)
+	}
+	return at, data, nil
 }
 
 // Put stores a snapshot, and removes all but it and the one before. It returns the offset before which the log is no longer needed.
@@ -54,7 +65,7 @@ func (s *States) Put(ctx context.Context, offset int64, data []byte) (needed int
 	if _, err := s.store.PutBytes(ctx, fmt.Sprint(s.log, offset), data); err != nil {
 		return 0, fmt.Errorf("store snapshot: %w", err)
 	}
-	offsets, err := s.Offsets(ctx)
+	offsets, err := s.offsets(ctx)
 	for ; len(offsets) > 2 && err == nil; offsets = offsets[1:] {
 		err = s.store.Delete(ctx, fmt.Sprint(s.log, offsets[0]))
 	}
