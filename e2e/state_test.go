@@ -133,6 +133,18 @@ func TestViews(t *testing.T) {
 	k.tick("e 7 6")
 	k.awaitRows("SELECT * FROM totals", `{"k":"e","total":7}`)
 	k.awaitRows("SELECT * FROM overall", `{"total":7}`)
+	latest := map[string]string{}
+	for _, record := range k.records(k.ann.output("totals")) {
+		latest[record.key] = record.value
+	}
+	assert.Equal(t, map[string]string{"a": "", "=b": "", "c": "", "d": "", "e": `{"k":"e","total":7}`}, latest)
+
+	// A view of a view stays right through a pause.
+	k.ann.change("filter", "pause", "overall")
+	k.tick("e 8 7")
+	k.awaitRows("SELECT * FROM totals", `{"k":"e","total":8}`)
+	k.ann.change("filter", "resume", "overall")
+	k.awaitRows("SELECT * FROM overall", `{"total":8}`)
 }
 
 func TestApplicationIsSavedAndRemovedAsOne(t *testing.T) {
@@ -160,6 +172,22 @@ func TestApplicationIsSavedAndRemovedAsOne(t *testing.T) {
 	assert.Contains(t, k.ann.fails(1, "filter", "add", "large", "--sql", "SELECT k FROM ticks"), "already")
 	k.sql("DROP APPLICATION app")
 	assert.NotRegexp(t, `names|app|known|large`, k.ann.ok("sql", "--sql", "SHOW STREAMS"))
+}
+
+func TestAChangelogOutlastsItsReaders(t *testing.T) {
+	t.Parallel()
+	k := newTicks(t, 1, nil)
+	k.tick("a 1 0", "b 2 1")
+	for _, script := range []string{
+		"CREATE TABLE latest (k STRING PRIMARY KEY, v INT) WITH ('topic' = '" + k.name + "', 'format' = 'json'); CREATE TABLE tally AS SELECT sum(v) AS n FROM latest",
+		"DROP TABLE tally",
+		"CREATE TABLE tally AS SELECT sum(v) AS n FROM latest",
+		"CREATE OR REPLACE TABLE latest (k STRING PRIMARY KEY, v BIGINT) WITH ('topic' = '" + k.name + "', 'format' = 'json')",
+	} {
+		if k.sql(script); script != "DROP TABLE tally" {
+			k.awaitRows("SELECT * FROM tally", `{"n":3}`)
+		}
+	}
 }
 
 func TestOnlyAnAdministratorWritesToADeclaredTopic(t *testing.T) {
@@ -196,6 +224,7 @@ func TestAQueryPastItsCapIsSuspendedAlone(t *testing.T) {
 	k.await("greedy", func(s shownState) bool {
 		return s.Suspended != nil && strings.Contains(s.Suspended.Reason, "over the limit")
 	})
+	assert.Contains(t, k.ann.fails(1, "sql", "--sql", "SELECT * FROM greedy"), "suspended")
 	k.awaitRows("SELECT * FROM modest", `{"n":1000}`)
 	k.await("modest", func(s shownState) bool { return s.Suspended == nil && s.Account.StateBytes > 0 })
 

@@ -197,7 +197,9 @@ func (p *Producer) send(ctx context.Context, client *kgo.Client, all []*kgo.Reco
 	}
 	answers.Wait()
 	for i, err := range errs {
-		if failed[all[i].Topic] = cmp.Or(failed[all[i].Topic], err); err != nil {
+		// In a view's topic the last record of a key stands, so those after a refused one are sent again too.
+		topic := all[i].Topic
+		if failed[topic] = cmp.Or(failed[topic], err); err != nil || failed[topic] != nil && p.configs[topic] != nil {
 			refused, cause = append(refused, all[i]), cmp.Or(cause, err)
 		}
 	}

@@ -117,7 +117,7 @@ type lateRow struct {
 }
 
 func lateRows(o *engine.Outcome) (all []*kgo.Record) {
-	const mostRowBytes = 500 << 10
+	const mostRowBytes = 100 << 10 // which escaping can make six times as much
 	for _, late := range o.Late {
 		if len(late.Row) > mostRowBytes {
 			late.Row = nil // its offset still leads to it

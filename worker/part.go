@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -26,7 +27,9 @@ type part struct {
 	machines map[string]*machine // by owner; nil until some state has been loaded
 	next     int64
 	saving   atomic.Bool
-	unsaved  int // bytes of the log since the last snapshot
+	// lost has the jobs of all partitions as they were when this one's log was found to have a gap.
+	lost    map[string]bool
+	unsaved int // bytes of the log since the last snapshot
 }
 
 type machine struct {
@@ -42,7 +45,7 @@ func (p *part) close() {
 }
 
 // machine returns an owner's, with the jobs of a registry that is at least of some revision.
-func (p *part) machine(ctx context.Context, owner string, revision uint64) (*machine, error) {
+func (p *part) machine(ctx context.Context, owner string, revision uint64, sink func(*engine.Outcome) error) (*machine, error) {
 	now, err := p.registry.Reach(ctx, revision)
 	if err != nil {
 		return nil, err
@@ -52,12 +55,18 @@ func (p *part) machine(ctx context.Context, owner string, revision uint64) (*mac
 		m = &machine{Machine: flow.NewMachine(p.sources.Flow)}
 		p.machines[owner] = m
 	}
+	m.Sink = sink
 	if owned := p.jobs.At(now)[owner]; owned == nil {
 		m.SetJobs(nil)
 		m.owned = nil
 	} else if owned != m.owned {
 		m.SetJobs(owned.Jobs)
 		m.owned = owned
+		for _, job := range owned.Jobs {
+			if p.lost[job.ID] {
+				m.Stop(job.ID, "its state was lost, as when NATS is restored without its snapshots")
+			}
+		}
 	}
 	return m, nil
 }
@@ -75,11 +84,10 @@ func (p *part) apply(ctx context.Context, r *kgo.Record, sink func(*engine.Outco
 		p.log.Error("passing over a record that is not for state", "offset", r.Offset, "error", err)
 		return nil
 	}
-	m, err := p.machine(ctx, e.Owner, e.Revision)
+	m, err := p.machine(ctx, e.Owner, e.Revision, sink)
 	if err != nil {
 		return err
 	}
-	m.Sink = sink
 	if err := m.Apply(e); err != nil {
 		return err
 	}
@@ -108,7 +116,14 @@ func (p *part) reach(ctx context.Context, offset int64) error {
 		}
 	}
 	if p.next < first {
-		p.log.Error("the log of state begins after its snapshot ends, so windows and views may lack rows", "snapshot", p.next, "log", first)
+		p.log.Error("the log of state begins after its snapshot ends, so its queries are stopped", "snapshot", p.next, "log", first)
+		p.close()
+		p.machines, p.lost, p.unsaved = map[string]*machine{}, map[string]bool{}, math.MaxInt32
+		for _, owned := range p.jobs.At(p.registry.Snapshot()) {
+			for _, job := range owned.Jobs {
+				p.lost[job.ID] = true
+			}
+		}
 	}
 	missing := batch.Ranges{{Topic: kafka.StateTopic, Partition: p.partition, First: max(p.next, first), Last: offset - 1}}
 	if missing[0].First < offset {

@@ -90,7 +90,7 @@ func (r *reader) round(ctx context.Context, busy bool, work func() error) (kept 
 	started := time.Now()
 	defer r.progress.begin(r.name)()
 	defer func() {
-		r.close(kept)
+		r.endRound(kept)
 		// A round that needs longer than its transaction may last would be done over for ever.
 		if took := time.Since(started); err != nil && took > r.transactionFor {
 			r.transactionFor = min(2*r.transactionFor, 5*time.Minute)
@@ -130,8 +130,8 @@ func (r *reader) step(step fault.Step) fault.Step {
 
 func (r *reader) point(step fault.Step) { fault.Point(r.step(step)) }
 
-// close ends a round, whose results either stand or will be made again.
-func (r *reader) close(kept bool) {
+// endRound ends one, whose results either stand or will be made again.
+func (r *reader) endRound(kept bool) {
 	r.book.Close(kept)
 	if kept {
 		r.producer.Settled()

@@ -40,7 +40,7 @@ func (p *part) load(ctx context.Context, offset int64) error {
 		return err
 	}
 	for owner := range snapshot.Owners {
-		m, err := p.machine(ctx, owner, snapshot.Revision)
+		m, err := p.machine(ctx, owner, snapshot.Revision, nil)
 		if err != nil {
 			return err
 		}

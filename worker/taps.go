@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -60,16 +61,15 @@ func (l *loop) tellOfQuiet(ctx context.Context) error {
 		return nil
 	}
 	defer func() { l.checked = time.Now() }()
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second) // a survey's cluster may be far away
 	defer cancel()
 	err := l.listPartitions(ctx, false)
 	var quiet map[flow.Place]int64
 	if err == nil {
 		quiet, err = l.consumer.Quiet(ctx, l.splitter.Roster, l.cfg.IdleTimeout*9/10)
 	}
-	if err != nil {
-		l.log.Debug("cannot tell which partitions are quiet", "error", err)
-		return nil // so none is
+	if err != nil && !errors.Is(err, context.Canceled) {
+		l.log.Warn("cannot tell of every partition whether it is quiet, so windows may stay open", "error", err)
 	}
 	return l.post(l.splitter.Quiet(l.filters.timedAt(l.registry.Snapshot()), quiet))
 }

@@ -31,7 +31,7 @@ var uploadBytes = map[string]int64{
 }
 
 // atOnce is how many requests one user may have open on one server, for the operations that last.
-var atOnce = map[string]int{"tail-filter": 100, "query": 8}
+var atOnce = map[string]int{"tail-filter": 100, "query": 8, "pull": 2}
 
 // limits is what one server remembers in order to limit its callers.
 type limits struct {

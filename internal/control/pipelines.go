@@ -14,9 +14,9 @@ import (
 
 // One query may read another. This file keeps a change to one from breaking the rest.
 
-// fitIn makes sure that a filter's next version goes with all else that its owner has, and stores the streams that come with it.
+// fitIn makes sure that a filter's next version goes with all else that its owner has.
 // It returns a note on each state that the change discards.
-func (s *Service) fitIn(ctx context.Context, by *registry.User, f *registry.Filter, p *checked) (notes []string, err error) {
+func (s *Service) fitIn(by *registry.User, f *registry.Filter, p *checked) (notes []string, err error) {
 	next := *f
 	next.Current = p.Version()
 	if err := s.checkOutputs(by, &next, p); err != nil {
@@ -40,19 +40,37 @@ func (s *Service) fitIn(ctx context.Context, by *registry.User, f *registry.Filt
 	if broken, err := firstBroken(p.scope, readers); broken != nil {
 		return nil, refuse(ErrConflict, "the change would break %s, which reads its rows: %v", broken.Name, err)
 	}
-	own := declaredBy(f)
-	for _, statement := range p.declarations {
-		statement.Replace = statement.Replace || slices.Contains(own, strings.ToLower(statement.Name))
-		if _, err := s.declare(ctx, by, f, statement); err != nil {
-			return nil, err
-		}
-	}
 	for _, other := range slices.Concat([]*registry.Filter{f}, readers) {
 		if other.Current.Flow != nil && other.Kind() != registry.KindVirtual {
 			notes = append(notes, other.Name+" begins afresh, with empty state.")
 		}
 	}
+	if reads := s.earlierReader(&next); f.Current.Number == 0 && reads != "" {
+		notes = append(notes, "it begins with the next record of "+reads+", whose earlier ones have been read for another query.")
+	}
 	return notes, nil
+}
+
+// earlierReader names a declared stream that a query reads, and that another was reading before it, or returns "".
+func (s *Service) earlierReader(f *registry.Filter) string {
+	for _, name := range cmp.Or(f.Current.Flow, &registry.Flow{Streams: []string{f.Current.Stream}}).Streams {
+		if s.Registry.Snapshot().Stream(f.Owner, name) != nil && s.readers(f.Owner, f, name) != nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// declareFor stores the streams that come with a filter's next version. An application may change its own.
+func (s *Service) declareFor(ctx context.Context, by *registry.User, f *registry.Filter, p *checked) error {
+	own := declaredBy(f)
+	for _, statement := range p.declarations {
+		statement.Replace = statement.Replace || slices.Contains(own, strings.ToLower(statement.Name))
+		if _, err := s.declare(ctx, by, f, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) checkOutputs(by *registry.User, f *registry.Filter, p *checked) error {

@@ -66,6 +66,9 @@ func (s *Service) answer(ctx context.Context, scope *source.Scope, pull *plan.Pu
 }
 
 func (s *Service) readView(ctx context.Context, scope *source.Scope, name string) (*flow.View, error) {
+	if f := scope.Stored(name); f.Suspended != nil {
+		return nil, refuse(ErrConflict, "%s is suspended, so its rows are out of date: %s", f.Name, f.Suspended.Reason)
+	}
 	from, err := scope.Import(name)
 	if err != nil {
 		return nil, err

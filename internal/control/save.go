@@ -91,7 +91,7 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 	var afresh []string
 	if p != nil && !sameQuery(p.Version(), named.Current) {
 		var err error
-		if afresh, err = s.fitIn(ctx, by, named, p); err != nil {
+		if afresh, err = s.fitIn(by, named, p); err != nil {
 			return nil, err
 		}
 		if p.Statement != nil && p.Statement.Options.Topic != "" && *cmp.Or(change.Topic, new("")) == "" {
@@ -103,6 +103,11 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 	}
 	if err := s.provideTopics(ctx, by, named, p, change.Topic); err != nil {
 		return nil, err
+	}
+	if p != nil {
+		if err := s.declareFor(ctx, by, named, p); err != nil {
+			return nil, err
+		}
 	}
 	stored, err := s.Registry.ChangeFilter(ctx, named.Owner, named.Name, func(old *registry.Filter) (*registry.Filter, error) {
 		f, err := base(old)

@@ -27,7 +27,7 @@ func (s *Service) declare(ctx context.Context, by *registry.User, with *registry
 	}
 	d, done := statement.Declaration, "declared"
 	stream, err := s.Registry.ChangeStream(ctx, owner, statement.Name, func(old *registry.Stream) (*registry.Stream, error) {
-		stream := &registry.Stream{UID: registry.NewUID(), Owner: owner, Name: statement.Name, SQL: statement.Source.SQL, Created: time.Now().UTC()}
+		stream := &registry.Stream{UID: registry.NewUID(), Owner: owner, Name: statement.Name, SQL: statement.Source.SQL, Changelog: scope.Find(statement.Name).Stream.Key != nil, Created: time.Now().UTC()}
 		switch {
 		case old == nil:
 			return stream, nil
@@ -37,8 +37,10 @@ func (s *Service) declare(ctx context.Context, by *registry.User, with *registry
 		case !statement.Replace || old.Name != stream.Name:
 			return nil, statement.Errorf("you have a stream %s already", old.Name).WithHint("CREATE OR REPLACE STREAM %s changes it.", old.Name)
 		}
-		// It keeps its consumer group, and so goes on from where it was.
-		done, stream.UID, stream.Created = "replaced", old.UID, old.Created
+		// A stream keeps its consumer group, and so goes on from where it was. A changelog must be read again.
+		if done, stream.Created = "replaced", old.Created; !stream.Changelog {
+			stream.UID = old.UID
+		}
 		if broken, err := firstBroken(scope, s.readers(owner, with, old.Name)); broken != nil {
 			return nil, statement.Errorf("the change would break the filter %s", broken.Name).WithHint("In %s, %v", broken.Name, err)
 		}

@@ -45,7 +45,11 @@ func (e *evaluator) run(n *node, rows []row, each func(i int, data string)) {
 	for i := range alerts {
 		alerts[i] = i
 	}
-	for answer := range e.query.Run(e.batch, alerts, n.job.machine.opts.TimeLimit) {
+	limit := n.job.machine.opts.TimeLimit
+	if n.job.machine.Sink == nil {
+		limit *= 10 // a replay on a busy machine must not stop what once ran
+	}
+	for answer := range e.query.Run(e.batch, alerts, limit) {
 		for _, failure := range answer.Failures {
 			if failure.Overran {
 				panic(stop{failure.Err})
@@ -98,6 +102,7 @@ func (o mapper) push(n *node, _ int, rows []row) {
 			passOver(i)
 			next, ordinal = i+1, 0
 		} else {
+			n.job.spend(1)
 			r.id += encode(value.Int(ordinal))
 		}
 		r.data = data

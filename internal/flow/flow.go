@@ -33,9 +33,13 @@ type Job struct {
 	Taps, Sinks []*engine.Filter
 	// Imports are by the name in a plan.Import.
 	Imports map[string]Import
-	// A Muted job keeps its state, and gives no results.
-	Muted bool
+	// A Muted job gives no results. One that is Paused has idle taps, and drops what its imports
+	// would have it append; its views still follow theirs, as they could never catch up otherwise.
+	Muted, Paused bool
 }
+
+// IsChangelog reports whether the job only holds rows for others to read.
+func (j *Job) IsChangelog() bool { return j.Sinks == nil }
 
 // Import is a sink of another job.
 type Import struct {

@@ -82,11 +82,12 @@ func numberOf(v value.Value) float64 {
 }
 
 func (f *fold) addNumber(v value.Value, weight int64) {
-	if f.N == 0 {
+	switch {
+	case f.N == 0:
 		*f = fold{Seen: f.Seen} // so that no rounding outlives the rows
-	} else if v.Kind() == value.KindInt {
+	case v.Kind() == value.KindInt:
 		f.addWhole(weight * v.Int())
-	} else {
+	default:
 		f.Reals += weight
 		f.addReal(float64(weight) * numberOf(v))
 	}

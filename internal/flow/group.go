@@ -60,27 +60,26 @@ type total struct {
 
 func (t *totals) size() int { return t.Groups.Bytes + t.CountedBytes }
 
-// retention is none over changing rows, since a group then lasts as long as they do.
-func (t *totals) retention(n *node) int64 {
+// forgetting is never over changing rows, since a group then lasts as long as they do.
+func (t *totals) forgetting(n *node) forgetting[total] {
 	if n.step.Op.(*plan.Aggregate).Retracts {
-		return 0
+		return forgetting[total]{}
 	}
-	return n.step.Retention
+	return deleting(n, &t.Groups, n.step.Retention)
 }
 
 func (t *totals) push(n *node, _ int, rows []row) {
-	retracts := n.step.Op.(*plan.Aggregate).Retracts
+	retracts, f := n.step.Op.(*plan.Aggregate).Retracts, t.forgetting(n)
 	for _, r := range rows {
-		t.advance(n, r.now)
 		before, counted := t.Counted[r.key]
 		var left, joined string
 		if counted {
-			left = t.count(n, before, r.time, -1)
+			left = t.count(n, f, before, &r, -1)
 			t.CountedBytes -= entryBytes + len(r.key) + len(before)
 			delete(t.Counted, r.key)
 		}
 		if !r.gone {
-			joined = t.count(n, r.data, r.time, 1)
+			joined = t.count(n, f, r.data, &r, 1)
 		}
 		if !r.gone && retracts {
 			t.Counted[r.key] = r.data
@@ -95,15 +94,15 @@ func (t *totals) push(n *node, _ int, rows []row) {
 	}
 }
 
-func (t *totals) count(n *node, data string, time, weight int64) (key string) {
+func (t *totals) count(n *node, f forgetting[total], data string, cause *row, weight int64) (key string) {
 	key = string(t.read(data))
-	e, fresh := t.Groups.touch(key, t.retention(n))
+	e, fresh := t.Groups.touch(n, key, cause.now, f)
 	if fresh {
 		e.Value.Folds = make([]fold, len(t.folders))
 		t.Groups.grow(e, foldBytes*len(t.folders))
 	}
 	e.Value.Rows += weight
-	t.Groups.grow(e, t.add(e.Value.Folds, time, weight))
+	t.Groups.grow(e, t.add(e.Value.Folds, cause.time, weight))
 	return key
 }
 
@@ -117,6 +116,4 @@ func (t *totals) tell(n *node, key string, cause row) {
 	n.emit(cause)
 }
 
-func (t *totals) advance(n *node, now int64) {
-	t.Groups.expire(now, t.retention(n), func(key string, _ total) { n.emit(row{key: key, gone: true, time: now, clock: now, now: now}) })
-}
+func (t *totals) advance(n *node, watermark int64) { t.Groups.expire(watermark, t.forgetting(n)) }

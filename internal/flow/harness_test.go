@@ -41,6 +41,7 @@ type rig struct {
 	engine   *engine.Engine
 	splitter flow.Splitter
 	machine  *flow.Machine
+	log      [][]byte
 	out      engine.Outcome
 }
 
@@ -91,6 +92,7 @@ func (r *rig) newMachine() {
 func (r *rig) apply(envelopes []*flow.Envelope) {
 	for _, e := range envelopes {
 		for _, record := range e.Marshal() {
+			r.log = append(r.log, record)
 			read, err := flow.Unmarshal(record)
 			require.NoError(r.t, err)
 			require.NoError(r.t, r.machine.Apply(read))
@@ -117,16 +119,24 @@ func (r *rig) quiet(partition int, next, at int64) {
 	r.apply(envelopes)
 }
 
-// handOver has a new machine go on from a snapshot.
-func (r *rig) handOver() {
+func (r *rig) snapshot() []byte {
 	saved := &flow.Snapshot{}
 	saved.Add("", r.machine)
-	snapshot, err := flow.ReadSnapshot(saved.Marshal())
+	return saved.Marshal()
+}
+
+func (r *rig) restore(saved []byte) {
+	snapshot, err := flow.ReadSnapshot(saved)
 	require.NoError(r.t, err)
-	size := r.machine.Size()
 	r.machine.Close()
 	r.newMachine()
 	snapshot.Restore("", r.machine)
+}
+
+// handOver has a new machine go on from a snapshot.
+func (r *rig) handOver() {
+	size := r.machine.Size()
+	r.restore(r.snapshot())
 	require.Equal(r.t, size, r.machine.Size())
 }
 

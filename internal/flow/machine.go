@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/engine"
@@ -52,10 +53,18 @@ func (m *Machine) SetJobs(jobs []*Job) {
 			j.Job = m.jobs[j.ID]
 			return false
 		}
+		j.guard(func() { j.handOver(jobs) })
 		j.free()
 		delete(m.byID, j.ID)
 		return true
 	})
+}
+
+// Stop stops a job, for a reason outside the machine.
+func (m *Machine) Stop(id, why string) {
+	if j := m.start(id); j != nil && j.Stopped == "" {
+		j.stop(why)
+	}
 }
 
 // Close frees all state.
@@ -93,9 +102,13 @@ func (m *Machine) Apply(e *Envelope) error {
 	taps := make([]*node, len(e.Taps))
 	jobs := make([]*running, len(e.Taps))
 	for i, id := range e.Taps {
-		if jobs[i] = m.start(id.Job); jobs[i] != nil && jobs[i].Stopped == "" {
-			taps[i] = jobs[i].nodes[id.Step]
+		if jobs[i] = m.start(id.Job); jobs[i] != nil {
+			jobs[i].guard(func() { taps[i] = jobs[i].nodes[id.Step] })
 		}
+	}
+	// Rows come in the order of their alerts. Unless one job reads another, each may as well have its own in one run.
+	if len(e.Taps) > 1 && !slices.ContainsFunc(m.running, func(j *running) bool { return len(j.Imports) > 0 }) {
+		slices.SortStableFunc(e.Rows, func(a, b Tapped) int { return strings.Compare(e.Taps[a.Tap].Job, e.Taps[b.Tap].Job) })
 	}
 	for rows := e.Rows; len(rows) > 0; {
 		count := 1
@@ -140,6 +153,7 @@ func (m *Machine) mark(e *Envelope, taps []*node) {
 // End says that a stream has no more rows, which closes its windows.
 func (m *Machine) End(stream string) error {
 	for _, j := range m.running {
+		j.spent = 0
 		for _, f := range j.Taps {
 			if f.Tap.Stream == stream {
 				j.guard(func() { j.nodes[f.Tap.Step].advance(0, ever) })
@@ -149,9 +163,12 @@ func (m *Machine) End(stream string) error {
 	return m.err
 }
 
-// Flush hands the sink what has gathered, and the size of each state that has changed.
+// Flush hands the sink what has gathered, and the size of each state that has changed. It tells of a job that has stopped until that is suspended.
 func (m *Machine) Flush() error {
 	for _, j := range m.running {
+		if j.Stopped != "" && !j.Muted && !j.IsChangelog() && !m.opts.Files {
+			j.miss(nil, nil)
+		}
 		if size := j.size(); size != j.toldSize && m.Sink != nil {
 			j.toldSize, m.out.States = size, append(m.out.States, engine.State{Filter: j.Filter, Bytes: size})
 		}

@@ -1,6 +1,7 @@
 package flow_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -98,4 +99,44 @@ func TestAQueryPastItsCapStopsAlone(t *testing.T) {
 	}
 	assert.Positive(t, missed)
 	assert.Equal(t, 200, missed+len(r.rows("q0")), "each row is answered or accounted for")
+}
+
+func TestAQueryThatMultipliesRowsStops(t *testing.T) {
+	hop := func(from string) string {
+		return "SELECT ts FROM TABLE(HOP(TABLE " + from + ", DESCRIPTOR(ts), INTERVAL '1' SECOND, INTERVAL '1000' SECOND))"
+	}
+	for sql, why := range map[string]string{
+		"WITH a AS (" + hop("s") + "), b AS (" + hop("a") + ") " + hop("b") + " WHERE 0":                                            "steps",
+		"SELECT max(pad) OVER (ORDER BY ts) FROM (SELECT x.ts, printf('%.9000c', 'x') AS pad FROM s x JOIN s y WITHIN 1 HOUR ON 1)": "over the limit",
+	} {
+		r := newRig(t, 1, 1<<20, sql)
+		r.read(0, 0, at(slices.Repeat([]int64{100}, 30)...)...)
+		require.NotEmpty(t, r.out.Failures, sql)
+		assert.ErrorContains(t, r.out.Failures[0].Err, why)
+		r.close()
+	}
+}
+
+func TestRetentionDoesNotDependOnWhichPartitionIsReadFirst(t *testing.T) {
+	for first := range 2 {
+		r := newRig(t, 2, 1<<20, "CREATE STREAM c WITH (repeats = 'once', retention = '10 seconds') AS SELECT k FROM s PARTITION BY k")
+		partitions := [][]event{{{K: 1, T: 1000}, {K: 1, T: 2000}, {K: 1, T: 30_000}}, {{K: 2, T: 60_000}}}
+		r.read(first, 0, partitions[first]...)
+		r.read(1-first, 0, partitions[1-first]...)
+		assert.Equal(t, []string{`{"k":1}`, `{"k":1}`, `{"k":2}`}, r.rows("q0"))
+		r.close()
+	}
+}
+
+func TestAWindowThatBeganBeforeTheQueryIsMarked(t *testing.T) {
+	r := newRig(t, 1, 1<<20, "SELECT count(*) FROM s GROUP BY TUMBLE(ts, INTERVAL '1' MINUTE)")
+	defer r.close()
+	r.quiet(0, 50, 0)
+	r.read(0, 50, at(1e12, 30_000, 70_000)...)
+	r.end()
+	var partial []bool
+	for _, result := range r.out.Results {
+		partial = append(partial, result.Change.Partial)
+	}
+	assert.Equal(t, []bool{true, false, false}, partial)
 }

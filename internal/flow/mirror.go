@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"strconv"
+
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -15,7 +17,7 @@ type Mirror struct {
 
 	state string
 	sink  *plan.Sink
-	// numbers has each key's latest change, since results may be repeated.
+	// numbers has the latest change of each key of a view, or else of each partition, since results may be repeated.
 	numbers map[string]int64
 }
 
@@ -34,7 +36,7 @@ func NewMirror(from Import) *Mirror {
 
 // Add puts one of the topic's records in an outcome, as a tap would have.
 func (m *Mirror) Add(o *engine.Outcome, record batch.Message, change engine.Change) {
-	key := ""
+	key := strconv.Itoa(int(record.Origin.Partition))
 	if m.sink.Updating {
 		key = string(record.Key)
 	}

@@ -52,7 +52,7 @@ func (j *running) newNode(step *plan.Step) (n *node, err error) {
 		m.evaluator, err = j.evaluator(op.Query)
 		n.op = m
 	case *plan.Union:
-		n.op = relay{change: func(port int, r *row) { r.id += encode(value.Int(int64(port))) }}
+		n.op = relay{change: func(port int, r *row) { j.spend(1); r.id += encode(value.Int(int64(port))) }}
 	case *plan.Retime:
 		n.op = relay{change: func(_ int, r *row) {
 			if time, ok := value.Decode(nil, r.data)[op.Column].Millis(); ok {
@@ -70,11 +70,11 @@ func (j *running) newNode(step *plan.Step) (n *node, err error) {
 	case *plan.Over:
 		n.op = &slider{calls: op.Calls, Frames: make([]keyed[frame], len(op.Calls))}
 	case *plan.First:
-		n.op = &first{}
+		n.op = &first{spec: *op}
 	case *plan.Best:
-		n.op = &best{spec: *op}
+		n.op = &best{spec: *op, Memory: memory{deletes: true}}
 	case *plan.Table:
-		n.op = &table{}
+		n.op = &table{Memory: memory{deletes: true}}
 	case *plan.Repeats:
 		n.op = &repeats{spec: *op}
 	case *plan.Join:
@@ -146,6 +146,7 @@ func (n *node) pass(e edge, do func()) {
 func (n *node) push(port int, rows []row) {
 	n.port = port
 	n.op.push(n, port, rows)
+	n.job.checkSize()
 	n.flush()
 }
 

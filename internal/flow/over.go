@@ -66,16 +66,16 @@ func (o *slider) size() (bytes int) {
 }
 
 // lasts returns how long a key's frame matters after its last row.
-func lasts(n *node, call plan.OverCall) int64 {
+func lasts(n *node, call plan.OverCall) forgetting[frame] {
 	if !call.Rows && call.Preceding >= 0 {
-		return call.Preceding + 1
+		return forgetting[frame]{retention: call.Preceding + 1}
 	}
-	return n.step.Retention
+	return forgetting[frame]{retention: n.step.Retention}
 }
 
 func (o *slider) advance(n *node, watermark int64) {
 	for i, call := range o.calls {
-		o.Frames[i].expire(watermark, lasts(n, call), nil)
+		o.Frames[i].expire(watermark, lasts(n, call))
 	}
 }
 
@@ -99,7 +99,7 @@ func (o *slider) pushPeers(n *node, rows []row) {
 	}
 	for c, call := range o.calls {
 		for i, r := range rows {
-			e, _ := o.Frames[c].touch(string(appendKey(nil, values[i], call.Keys)), lasts(n, call))
+			e, _ := o.Frames[c].touch(n, string(appendKey(nil, values[i], call.Keys)), r.time, lasts(n, call))
 			frames[i] = &e.Value
 			o.Frames[c].grow(e, frames[i].add(call, r.time, values[i][call.Column]))
 			if call.Rows {

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
 )
 
@@ -164,7 +165,7 @@ func (j *running) checkSize() {
 func (j *running) spend(work int) {
 	const most = 5_000_000
 	if j.spent += work; j.spent > most {
-		panic(stopf("one batch took it more than %d steps, as when a join pairs each row with thousands", most))
+		panic(stopf("one batch took it more than %d steps, as when a join or a window makes thousands of rows of each", most))
 	}
 }
 
@@ -184,6 +185,26 @@ func (j *running) take(n *node, e *Envelope, rows []Tapped) {
 		}
 	}
 	j.guard(func() { n.push(0, j.rows) })
+	for i := 0; i < len(j.rows) && j.Stopped != ""; i++ {
+		j.miss(&j.rows[i], nil)
+	}
+}
+
+// handOver deletes the rows of each view whose topic goes on under another job, as after an edit.
+func (j *running) handOver(successors []*Job) {
+	for place, sink := range j.Sinks {
+		view, ok := j.node(j.Graph.Sinks[place].Step).op.(*table)
+		if !ok || !slices.ContainsFunc(successors, func(next *Job) bool {
+			return slices.ContainsFunc(next.Sinks, func(f *engine.Filter) bool { return f.Topic == sink.Topic })
+		}) {
+			continue
+		}
+		for _, key := range view.keys() {
+			r := view.current(key)
+			r.gone = true
+			j.give(place, []row{r})
+		}
+	}
 }
 
 // refresh gives out again the rows of some keys of a view.

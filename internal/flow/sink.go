@@ -19,7 +19,7 @@ const outcomeBytes = 8 << 20
 // give makes results of a sink's rows.
 func (j *running) give(place int, rows []row) {
 	m, sink := j.machine, j.Graph.Sinks[place]
-	if m.Sink == nil || j.Muted || j.Sinks == nil {
+	if m.Sink == nil || j.Muted || j.IsChangelog() || j.Paused && len(j.Imports) > 0 && !sink.Updating {
 		j.Changes[place] += int64(len(rows))
 		return
 	}

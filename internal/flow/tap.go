@@ -27,7 +27,9 @@ type progress struct {
 	Promised int64
 	// Heard is when, by the wall clock, it was last known to exist.
 	Heard int64
-	Begun bool
+	// Begun is set once it has had a record. Until then, FirstQuiet is when, by the wall clock, it was first found quiet.
+	Begun      bool
+	FirstQuiet int64
 }
 
 // forgetAfter is how long a partition may be missing from a roster that is only out of date.
@@ -103,18 +105,18 @@ func (t *tap) mark(n *node, place Place, m Mark, at int64) {
 	case m.Quiet && m.Next < p.Next: // from a worker that has been replaced
 		return
 	case m.Quiet:
-		p.Floor = max(p.Floor, p.Promised)
+		p.Floor, p.FirstQuiet = max(p.Floor, p.Promised), cmp.Or(p.FirstQuiet, at)
 		if j.Latest != never {
 			p.Promised = j.Latest + max(at-j.LatestAt, 0)
 		}
 	default:
 		if !p.Begun && m.First > 0 {
-			j.Since = max(j.Since, m.Earliest)
+			j.Since = max(j.Since, m.Earliest-(at-cmp.Or(p.FirstQuiet, at))) // nothing was missed while it was quiet
 		}
-		p.Latest, p.Promised = max(p.Latest, m.Latest), never
+		p.Latest, p.Promised, p.Begun = max(p.Latest, m.Latest), never, p.Begun || m.Earliest != never || m.First == 0
 		j.Latest, j.LatestAt = max(j.Latest, m.Latest), max(j.LatestAt, at)
 	}
-	p.Next, p.Begun = max(p.Next, m.Next), true
+	p.Next = max(p.Next, m.Next)
 }
 
 func (t *tap) watermark(n *node) int64 {

@@ -5,14 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/engine"
-	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -32,9 +30,10 @@ const maxViewBytes = 512 << 20
 
 // Add takes in one result.
 func (v *View) Add(key string, change engine.Change, row []byte) error {
-	if change.Op == "" {
+	switch change.Op {
+	case "":
 		key = strconv.FormatInt(change.Number, 10)
-	} else if change.Op == engine.Delete {
+	case engine.Delete:
 		row = nil
 	}
 	if v.rows == nil {
@@ -97,36 +96,4 @@ func valueOf(member gjson.Result, typ value.Type) value.Value {
 		return value.Int(whole)
 	}
 	return value.Real(member.Num)
-}
-
-// Answer is the rows of a pull query.
-type Answer struct {
-	Columns []catalog.Column
-	Rows    [][]value.Value
-}
-
-// pullFor is how long a pull query may run.
-const pullFor = 20 * time.Second
-
-// Pull runs a query over views, which are in the order of its own. If the query is at fault, the error may be a *diag.Diagnostic.
-func Pull(p *plan.Pull, views []*View, now time.Time) (*Answer, error) {
-	e, err := newEvaluator(p.Query)
-	if err != nil {
-		return nil, err
-	}
-	defer e.runner.Close()
-	for i, view := range views {
-		view.load(e.batch.Tables[i], p.Query.Stream.Tables[i].Columns)
-	}
-	e.batch.Alerts = []batch.Alert{{Clock: now, Time: now}}
-	answer := &Answer{Columns: e.query.Columns()}
-	for part := range e.query.Run(e.batch, []int{0}, pullFor) {
-		if part.Failures != nil {
-			return nil, part.Failures[0].Err
-		}
-		for _, r := range part.Rows {
-			answer.Rows = append(answer.Rows, value.Decode(nil, string(r.JSON)))
-		}
-	}
-	return answer, nil
 }

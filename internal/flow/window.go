@@ -160,6 +160,7 @@ type assigner struct {
 func (o assigner) push(n *node, _ int, rows []row) {
 	for _, r := range rows {
 		for start := range starts(o.spec, r.time) {
+			n.job.spend(1)
 			copied := r
 			copied.data, copied.id = r.data+bounds(start, start+o.spec.Size), r.id+encode(value.Int(start))
 			n.emit(copied)

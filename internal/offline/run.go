@@ -166,12 +166,13 @@ func (r *run) write(o *engine.Outcome) error {
 	}
 	for _, result := range o.Results {
 		line := r.rows.AvailableBuffer()
-		if r.Envelope {
+		switch {
+		case r.Envelope:
 			line = AppendEnvelope(line, result.Filter.Name, result.ID, result.Op(), result.Message())
-		} else if result.Op() == engine.Delete {
+		case result.Op() == engine.Delete:
 			r.unshown++
 			continue
-		} else {
+		default:
 			line = append(line, result.Message()...)
 		}
 		if _, err := r.rows.Write(append(line, '\n')); err != nil {

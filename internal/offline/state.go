@@ -172,12 +172,13 @@ func (r *run) merge(ctx context.Context, sources []*source.Source) error {
 
 // refill leaves a feed with some rows in hand, or with no envelope at its end.
 func (r *run) refill(f *feed) (err error) {
-	for more := true; f.rest == nil || len(f.rest.Rows) == 0; {
+	for f.rest == nil || len(f.rest.Rows) == 0 {
 		if f.rest != nil {
 			if err := r.apply(f.rest); err != nil { // its marks
 				return err
 			}
 		}
+		var more bool
 		if f.rest, err, more = f.next(); err != nil {
 			return err
 		} else if !more {

@@ -36,13 +36,18 @@ type compiler struct {
 	// updates is set if the statement in hand plainly asks for a changing result.
 	updates bool
 	current diag.Source
+	// whole is the statement that is being compiled, and repeating is set once some step drops repeats by a key.
+	whole     *Statement
+	repeating bool
 }
+
+const repeatsHint = "It is for a stream. End the query with PARTITION BY and the selected columns that tell one object from another."
 
 // Compile plans a statement that IsQuery. Settings that the statement gives come before those of base. An error is a *diag.Diagnostic.
 func Compile(s *Statement, streams Streams, base Settings) (_ *Graph, err error) {
 	defer catch(&err)
 	c := newCompiler(streams, base)
-	if s.Verb == Application {
+	if c.whole = s; s.Verb == Application {
 		c.application(s)
 	} else {
 		c.define(s, "")
@@ -72,14 +77,16 @@ func Changelog(stream *catalog.Stream, streams Streams) (_ *Graph, err error) {
 
 // Repeating returns the graph of a filter that tells of an object only once, or on a change. It is nil for any other.
 func Repeating(q *Query, s Settings, stamped bool) *Graph {
-	if s.Repeats != OncePerObject && s.Repeats != OnChange {
+	if !s.dropsRepeats() {
 		return nil
 	}
-	tap := &Step{Op: &Tap{Query: q, Untimed: true}}
+	tap := &Step{Op: &Tap{Query: q, Untimed: s.Retention == 0, Delay: surveyLateness.Milliseconds()}}
 	repeats := &Step{Op: &Repeats{OnChange: s.Repeats == OnChange, Stamped: stamped}, Inputs: []*Step{tap}, Key: "object", Retention: s.Retention.Milliseconds()}
-	g := &Graph{Steps: []*Step{tap, repeats}, Sinks: []*Sink{{Step: repeats}}, Warnings: q.Warnings}
+	g := &Graph{Steps: []*Step{tap, repeats}, Sinks: []*Sink{{Step: repeats}}}
 	if q.Stream.Identity == nil {
 		repeats.Key, g.Uses = "the record's key", []string{q.Stream.Name}
+		g.Warnings = append(g.Warnings, q.Source.At(0, "repeats go by the key of the Kafka record, and a record with none is always reported").
+			WithHint("To go by selected columns, end the query with PARTITION BY and their names."))
 	}
 	return g
 }
@@ -90,8 +97,8 @@ func (c *compiler) finish(s *Statement) *Graph {
 		g.Plain, tap.Query.Raw = tap.Query, false
 		return g
 	}
-	if repeats := s.Options.Over(c.base).Repeats; repeats != "" && repeats != EveryAlert {
-		panic(s.Errorf("repeats is for a filter on one stream").WithHint("Here, keep the first row of each key with ROW_NUMBER() OVER (PARTITION BY ...) = 1."))
+	if c.base.dropsRepeats() && !c.repeating {
+		panic(s.Errorf("repeats needs a key here").WithHint(repeatsHint))
 	}
 	c.setDelays()
 	return g
@@ -144,6 +151,10 @@ func (c *compiler) statement(s *Statement) *relation {
 	case s.Kind == kindStream && r.updating:
 		panic(s.Errorf("the rows of this query change, and a stream's cannot").
 			WithHint("Keep the latest of each with CREATE MATERIALIZED VIEW %s AS ..., or group by a window.", s.Name))
+	case c.settings.dropsRepeats() && s.Key != nil && !isView && !r.updating:
+		r, c.repeating = c.then(c.rekey(r, s.Key), &First{AndChanges: c.settings.Repeats == OnChange}), true
+	case s.Options.dropsRepeats() && (len(c.graph.Steps) > 1 || isView || s.Virtual || c.derives() || c.whole != s):
+		panic(s.Errorf("repeats needs a key here").WithHint(repeatsHint))
 	case s.Key != nil && r.updating:
 		c.places(r, s.Key) // it has its key already, and two keys' rows may not replace each other
 	case s.Key != nil:

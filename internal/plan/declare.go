@@ -80,7 +80,8 @@ func parseDeclaration(in *scanner, name, kind string, virtual bool) *Declaration
 	if in.accept("WITH", "(") {
 		d.readOptions()
 	} else if !virtual {
-		in.fail("expected WITH (kafka_topic='...', value_format='JSON')")
+		in.fail("expected WITH (kafka_topic='...', value_format='JSON')").
+			hint("A stream with columns reads a topic. For one that takes results, as a Kinesis PUMP's does, write CREATE STREAM name AS SELECT.")
 	}
 	if virtual {
 		d.settleVirtual()

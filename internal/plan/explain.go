@@ -84,6 +84,9 @@ func (s *Step) explain() Explained {
 		}
 		return e
 	case *First:
+		if op.AndChanges {
+			return Explained{Does: "drop repeats", Keeps: "the last row", For: kept}
+		}
 		return Explained{Does: "keep the first row", Keeps: "keys", For: kept}
 	case *Best:
 		return Explained{Does: "keep the leading row", Keeps: "one value", For: kept}

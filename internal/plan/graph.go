@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/catalog"
@@ -18,6 +20,18 @@ type Graph struct {
 	// Uses names the declared streams and the stored queries' relations on which it depends.
 	Uses     []string
 	Warnings []*diag.Diagnostic
+}
+
+// Shape describes the steps well enough that state and rows which were stored for one graph are never taken for another's.
+func (g *Graph) Shape() (shape string) {
+	for _, step := range g.Steps {
+		shape += fmt.Sprintf("%T %d", step.Op, len(step.shown))
+		for _, input := range step.Inputs {
+			shape += fmt.Sprint(" ", slices.Index(g.Steps, input))
+		}
+		shape += ";"
+	}
+	return shape
 }
 
 // Step applies one of the operations below to the rows of its inputs.
@@ -122,8 +136,8 @@ type (
 	}
 	// Over appends to each row, which must come in order of time, the results of calls over the rows before it.
 	Over struct{ Calls []OverCall }
-	// First passes the first row of each key.
-	First struct{}
+	// First passes the first row of each key and, with AndChanges, each that differs from the one before.
+	First struct{ AndChanges bool }
 	// Best passes a row that beats, in a column, the last that it passed for the key. A negative Column is the row's time.
 	Best struct {
 		Column     int

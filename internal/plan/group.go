@@ -197,6 +197,8 @@ func (g *grouping) fold(e ast.Expr, having bool) (folded item) {
 		var part item
 		if bound, ok := g.windowColumn(n); ok {
 			part = item{g.made(n, "folds."+quote(bound.name)), bound}
+		} else if n == e && g.kinesis && g.op.Window != nil && isRowtime(n) { // Kinesis stamps a window's row with its end
+			part = item{g.made(n, "folds.window_end"), windowColumns()[1]}
 		} else if call := aggregateOf(n); call != nil {
 			part = g.result(n, g.call(call, &g.lifted))
 		} else if isOfRow(n) && (!having || !g.isAlias(n)) {

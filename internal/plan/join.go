@@ -67,8 +67,7 @@ func (s *Step) isView() bool {
 // sideOf returns the side whose columns an expression names: 0, 1, both, or none if it names a later one's or no column.
 func (j *joining) sideOf(e ast.Expr) int {
 	uses, elsewhere := [2]bool{}, false
-	var visit func(n ast.Node, nested bool)
-	visit = func(n ast.Node, nested bool) {
+	visit := func(n ast.Node, nested bool) {
 		walkExpr(n, func(e ast.Expr) bool {
 			table, isRowtime := rowtimeOf(e)
 			found := false
@@ -116,7 +115,7 @@ func (j *joining) take(term ast.Expr, ofJoin bool) bool {
 		j.bound(-before, after)
 	case within != nil:
 		panic(j.at(term, "WITHIN is for a join of two streams"))
-	case (side == 0 || side == 1) && early && (ofJoin && !outer[side] || !ofJoin && !outer[1-side]) && !(j.op.Latest && side == 1):
+	case (side == 0 || side == 1) && early && (ofJoin && !outer[side] || !ofJoin && !outer[1-side]) && (!j.op.Latest || side == 0):
 		j.own[side] = append(j.own[side], j.sides[side].sql(j.unit, term))
 	case !ofJoin && (side != bothSides || outer != [2]bool{} || !early):
 		return false

@@ -178,5 +178,8 @@ func (q *Query) Explain(message string, offset int) *diag.Diagnostic {
 	if len(having) > 0 {
 		return d.WithHint("There is a column %s in %s. Check the table or alias that it is read from.", column, strings.Join(having, " and "))
 	}
+	if q.Stream.Doc == "" { // it is the rows of a step, or of views
+		return d.WithHint("DESCRIBE lists the columns of a stream or view.").Suggest(column, known)
+	}
 	return d.WithHint("`skysieve schema --stream %s` lists the columns.", q.Stream.Name).Suggest(column, known)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,6 +63,7 @@ type respeller struct {
 	edits      []edit
 	open       []bracket
 	ownRowtime *bool
+	sized      bool // the last named argument was SIZE
 }
 
 // bracket is an open one, with the word before it. closing replaces the one that closes it.
@@ -160,6 +162,13 @@ func (r *respeller) phrase() (with string, ok bool) {
 		return interval(r.timeUnit()), true
 	case word == "UNIX_TIMESTAMP" && next == token.LP && r.ahead(2).Kind != token.RP:
 		return "time_seconds", r.accept(word)
+	case r.before(1).Kind == token.LP && r.inside() == "EXTRACT" && next == token.FROM:
+		r.next()
+		return quoteText(word) + ",", r.accept("FROM")
+	case strings.HasPrefix(word, "[") && r.before(1).End == r.offset() && (r.before(1).Kind == token.ID || r.before(1).Kind == token.RP):
+		return r.subscript(), true
+	case r.is("WINDOWED", "BY") || r.is("SIMILAR", "TO") || r.is("IGNORE", "NULLS"):
+		r.fail("%s %s is not supported", word, r.word(r.ahead(1)))
 	case (word == "MATCH_RECOGNIZE" || word == "CUMULATE") && next == token.LP:
 		r.fail("%s is not supported", word).hint("The windows are TUMBLE, HOP, SESSION and OVER, in which LAG compares a row with the one before.")
 	case r.is("WINDOW", "TUMBLING") || r.is("WINDOW", "HOPPING") || r.is("WINDOW", "SESSION", "("):
@@ -174,13 +183,26 @@ func (r *respeller) phrase() (with string, ok bool) {
 		r.accept("(", ")")
 		return "", true
 	case r.is("WITH", "(") && r.before(1).Kind == token.ID:
-		r.fail("the option %.40s is not supported in FROM", r.ahead(2).Text(r.source.SQL)).hint("Give it where the stream is declared.")
+		r.fail("the option %.40s is not supported in FROM", r.ahead(2).Text(r.source.SQL)).
+			hint("A stream's time is declared with it. Its first query begins with its oldest record, and any other with its next.")
 	default:
 		if with, ok = r.tableFunction(word); !ok && r.before(1).Kind != token.DOT {
 			return r.path()
 		}
 	}
 	return with, ok
+}
+
+// subscript reads [1] or ['key'], which SQLite would take for a quoted name. Arrays are counted from one.
+func (r *respeller) subscript() string {
+	inner := strings.TrimSpace(strings.Trim(r.scanner.text(), "[]"))
+	if n, err := strconv.Atoi(inner); err == nil && n > 0 {
+		inner = strconv.Itoa(n - 1)
+	} else if len(inner) < 2 || inner != quoteText(inner[1:len(inner)-1]) {
+		r.fail("a subscript is a number from 1, or a quoted key")
+	}
+	r.next()
+	return " ->> " + inner
 }
 
 func (r *respeller) timeUnit() time.Duration {
@@ -199,6 +221,18 @@ func (r *respeller) tableFunction(word string) (with string, ok bool) {
 		r.open = append(r.open, bracket{r.tokens[0], ""})
 		return "", r.accept("TABLE", "(")
 	case !isWindowFunction(r.inside()):
+	case r.ahead(1).Kind == token.EQ && r.ahead(2).Kind == token.GT: // Flink's named arguments
+		if word == "SLIDE" && r.sized {
+			r.fail("SLIDE must come before SIZE")
+		}
+		r.sized = word == "SIZE"
+		return "", r.accept(word, "=", ">")
+	case r.before(1).Kind == token.COMMA && r.accept("SIZE"): // DeltaStream's, which go by the event time
+		lengths := interval(parseDuration(r.scanner))
+		if r.accept(",", "ADVANCE", "BY") {
+			lengths = interval(parseDuration(r.scanner)) + ", " + lengths
+		}
+		return "rowtime(), " + lengths, true
 	case word == "TABLE" || r.is("DESCRIPTOR", "("):
 		return "", r.accept(word)
 	case r.accept("PARTITION", "BY"): // a session's keys are those of its GROUP BY
@@ -277,53 +311,6 @@ func (r *respeller) joinWindow() string {
 	}
 	r.edits = append(r.edits, edit{table.End, table.End, "(" + argument + ")"})
 	return ""
-}
-
-// treeEdits respells what has operands of any length, and keeps the names of selected values as they were typed.
-func (r *respeller) treeEdits() (edits []edit) {
-	var columns []*ast.ResultColumn
-	ast.Walk(r.stmt, func(n ast.Node) bool {
-		switch n := n.(type) {
-		case *ast.ResultColumn:
-			columns = append(columns, n)
-		case *ast.BinaryExpr:
-			_, first := intervalOf(n.X)
-			if _, second := intervalOf(n.Y); first != second && (n.Op == ast.OpAdd || n.Op == ast.OpSub && second) {
-				between := r.SQL[n.X.End():n.Y.Pos()]
-				edits = append(edits, edit{n.Pos(), n.Pos(), "time_add("}, edit{n.X.End(), n.Y.Pos(), "," + between}, edit{n.End(), n.End(), ")"})
-			}
-		case *ast.CastExpr:
-			if n.Type != nil && strings.EqualFold(n.Type.Name, "STRING") {
-				edits = append(edits, edit{n.Type.Pos(), n.Type.End(), "TEXT"})
-			} else if n.Type != nil && strings.HasPrefix(strings.ToUpper(n.Type.Name), "TIMESTAMP") {
-				edits = append(edits, edit{n.Pos(), n.X.Pos(), "time_text("}, edit{n.X.End(), n.End(), ")"})
-			}
-		}
-		return true
-	})
-	if edits == nil && r.edits == nil {
-		return nil
-	}
-	for _, c := range columns {
-		start, end := r.typedAt(c.Pos(), false), r.typedAt(c.End(), true)
-		touches := func(e edit) bool { return e.start >= c.Pos() && e.end <= c.End() }
-		if typed := r.source.SQL[start:max(start, end)]; c.Alias == nil && (typed != r.unit.text(c).SQL || slices.ContainsFunc(edits, touches)) {
-			edits = append(edits, edit{c.End(), c.End(), " AS " + quote(lastName(typed))})
-		}
-	}
-	return edits
-}
-
-// typedAt returns the place in the typed text of the start or the end of something in the respelt one.
-func (r *respeller) typedAt(offset int, end bool) int {
-	for _, e := range r.edits {
-		length := len(e.with.(string))
-		if e.start > offset || e.start == offset && (end || length > 0) {
-			break
-		}
-		offset = max(offset-length, e.start) + e.end - e.start
-	}
-	return min(offset, len(r.source.SQL))
 }
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/meyer/ast"
@@ -42,7 +43,7 @@ func (c *compiler) query(u *unit, stmt *ast.SelectStmt, firsts []string) *relati
 		}
 	}
 	if !c.streaming(u, stmt) {
-		return c.filter(u, stmt, stmt.Cores[0])
+		return c.filter(u, stmt, stmt.Cores...)
 	}
 	var arms []*relation
 	for i, arm := range stmt.Cores {
@@ -88,7 +89,7 @@ func (c *compiler) union(arms []*relation) *relation {
 }
 
 // filter makes a tap of a query that sees one alert at a time.
-func (c *compiler) filter(u *unit, whole ast.Node, first ast.SelectCore) *relation {
+func (c *compiler) filter(u *unit, whole ast.Node, arms ...ast.SelectCore) *relation {
 	streams := c.streams
 	streams.Translated = u.changed
 	text := u.text(whole)
@@ -97,23 +98,38 @@ func (c *compiler) filter(u *unit, whole ast.Node, first ast.SelectCore) *relati
 	}
 	q := c.plan(text, streams)
 	r := c.tap(q, nil)
-	core, simple := first.(*ast.SelectQuery)
-	if stmt, ok := whole.(*ast.SelectStmt); !simple || ok && len(stmt.Cores) > 1 {
-		return r
-	}
-	source := &relation{step: r.step, stream: q.Stream, tables: c.sourceTables(u, r.step, core.From)}
-	for _, selected := range core.Columns {
-		items := []item{{column: column{name: nameOf(u, selected), time: source.timing(selected.Expr)}}}
-		if star, ok := selected.Expr.(*ast.Star); ok && (star.Table == nil || source.has(star.Table.Name)) {
-			items = source.star(u, star)
-		}
-		for _, item := range items {
-			if column := r.find(&ast.Ident{Name: item.name}); column != nil {
-				column.time = item.time
+	first := c.timings(u, r.step, arms[0])
+	for _, arm := range arms[1:] { // a column is a time if it is the same one in each
+		others := c.timings(u, r.step, arm)
+		for i := range first {
+			if len(others) != len(first) || first[i].time == nil || others[i].time == nil || !slices.Equal(first[i].time.taps, others[i].time.taps) {
+				first[i].time = nil
 			}
 		}
 	}
+	for _, item := range first {
+		if column := r.find(&ast.Ident{Name: item.name}); column != nil {
+			column.time = item.time
+		}
+	}
 	return r
+}
+
+// timings returns the names of what one SELECT of a tap selects, and which of them are times.
+func (c *compiler) timings(u *unit, tap *Step, arm ast.SelectCore) (items []item) {
+	core, simple := arm.(*ast.SelectQuery)
+	if !simple {
+		return nil
+	}
+	source := &relation{step: tap, stream: tap.Op.(*Tap).Query.Stream, tables: c.sourceTables(u, tap, core.From)}
+	for _, selected := range core.Columns {
+		if star, ok := selected.Expr.(*ast.Star); ok && (star.Table == nil || source.has(star.Table.Name)) {
+			items = append(items, source.star(u, star)...)
+		} else {
+			items = append(items, item{column: column{name: nameOf(u, selected), time: source.timing(selected.Expr)}})
+		}
+	}
+	return items
 }
 
 func nameOf(u *unit, c *ast.ResultColumn) string {
@@ -226,6 +242,12 @@ func (b *block) items(expression func(ast.Expr) item, starred func(item) item) (
 		made := expression(selected.Expr)
 		made.name = nameOf(b.unit, selected)
 		items = append(items, made)
+	}
+	for i := range items { // as in Flink, the second id is id0
+		taken := func(earlier item) bool { return strings.EqualFold(earlier.name, items[i].name) }
+		for n, name := 0, items[i].name; slices.ContainsFunc(items[:i], taken); n++ {
+			items[i].name = name + strconv.Itoa(n)
+		}
 	}
 	return items
 }

@@ -49,6 +49,8 @@ func (s *Settings) Set(name, text string) (err error) {
 	return nil
 }
 
+func (s Settings) dropsRepeats() bool { return s.Repeats == OncePerObject || s.Repeats == OnChange }
+
 // Over takes from base what is not set.
 func (s Settings) Over(base Settings) Settings {
 	return Settings{cmp.Or(s.Repeats, base.Repeats), cmp.Or(s.Lateness, base.Lateness), cmp.Or(s.Retention, base.Retention)}

@@ -131,6 +131,9 @@ func (s *Statement) kind(in *scanner, verb string) {
 func (s *Statement) create(in *scanner) {
 	s.Replace, s.Virtual = in.accept("OR", "REPLACE"), in.accept("VIRTUAL")
 	_ = in.accept("TEMPORARY") || in.accept("SOURCE")
+	if in.is("PUMP") {
+		in.fail("CREATE PUMP is not supported").hint("Write CREATE STREAM name AS SELECT STREAM ..., in place of the pump and its destination.")
+	}
 	s.kind(in, "CREATE")
 	s.Lenient, s.Virtual = in.accept("IF", "NOT", "EXISTS"), s.Virtual || s.Kind == kindAlias
 	if s.Name, s.NameOffset = in.dottedName(); !s.Virtual {

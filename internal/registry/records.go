@@ -137,8 +137,10 @@ type Stream struct {
 	Owner string `json:"owner"`
 	Name  string `json:"name"`
 	// SQL is its CREATE STREAM statement.
-	SQL     string    `json:"sql"`
-	Created time.Time `json:"created"`
+	SQL string `json:"sql"`
+	// Changelog is set if that has a primary key. Its rows are then held for as long as it exists.
+	Changelog bool      `json:"changelog,omitempty"`
+	Created   time.Time `json:"created"`
 }
 
 // Public reports whether every user may see the filter and its results.

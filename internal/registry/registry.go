@@ -188,7 +188,7 @@ func (r *Registry) Reach(ctx context.Context, revision uint64) (*Snapshot, error
 		case <-s.Stale():
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(2 * time.Second):
+		case <-time.After(50 * time.Millisecond):
 			if stream, err := r.js.Stream(ctx, "KV_"+bucket); err == nil && stream.CachedInfo().State.LastSeq < revision {
 				return r.Snapshot(), nil
 			}

@@ -83,20 +83,21 @@ func (q *Query) sink(f *registry.Filter, name string) int {
 // Job returns a stored query that has a graph, ready to run.
 func (s *Scope) Job(f *registry.Filter) (*flow.Job, error) {
 	q, err := s.Query(f)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if q.Graph == nil {
+	case q.Graph == nil:
 		return nil, fmt.Errorf("%s has to be saved again, since what it reads has changed", f.Name)
-	} else if s.planned[f].job != nil {
+	case s.planned[f].job != nil:
 		return s.planned[f].job, nil
 	}
-	identity := fmt.Sprintln(f.UID, f.Current.Number, f.Restarts)
+	identity := fmt.Sprintln(f.UID, f.Current.Number, f.Restarts, q.Graph.Shape())
 	for _, name := range q.Graph.Uses {
 		identity += s.identity(name)
 	}
 	base := s.filter(f, f.Name, f.Topic())
 	job := flow.NewJob(digest(identity), q.Graph, base, suspension(f))
-	job.Muted = f.Paused || f.Suspended != nil
+	job.Muted, job.Paused = f.Suspended != nil, f.Paused
 	for _, sink := range q.Graph.Sinks {
 		job.Sinks = append(job.Sinks, s.sinkFilter(f, sink))
 	}
@@ -143,7 +144,7 @@ func (s *Scope) changelog(src *Source) (*flow.Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		id := digest(fmt.Sprintln(src.Stream.Name, src.identity))
+		id := digest(fmt.Sprintln(src.Stream.Name, src.identity, g.Shape()))
 		s.changelogs[src] = flow.NewJob(id, g, s.filter(&registry.Filter{UID: id, Owner: s.User}, src.Stream.Name, ""), nil)
 	}
 	return s.changelogs[src], nil

@@ -22,7 +22,7 @@ type Jobs struct {
 
 // Owned is one owner's jobs at one moment. It does not change.
 type Owned struct {
-	// Jobs includes those of the changelogs that the others read.
+	// Jobs includes those of changelogs.
 	Jobs []*flow.Job
 	// Taps are the filters that are to run, by the name of their stream, and Records has the stored query of each.
 	Taps    map[string][]*engine.Filter
@@ -51,6 +51,11 @@ func (j *Jobs) At(now *registry.Snapshot) map[string]*Owned {
 			owners[f.Owner] = &Owned{}
 		}
 	}
+	for _, stream := range now.Streams() {
+		if stream.Changelog && owners[stream.Owner] == nil {
+			owners[stream.Owner] = &Owned{}
+		}
+	}
 	for _, f := range filters {
 		if o := owners[f.Owner]; o != nil {
 			o.filters = append(o.filters, f)
@@ -76,6 +81,14 @@ func (j *Jobs) At(now *registry.Snapshot) map[string]*Owned {
 func (o *Owned) plan(set *Set, now *registry.Snapshot, owner string, old *Owned) {
 	o.Taps, o.Records, o.byQuery = map[string][]*engine.Filter{}, map[*engine.Filter]*registry.Filter{}, map[*registry.Filter]*flow.Job{}
 	scope, scopeErr := set.ScopeOf(now, owner)
+	for _, stream := range o.streams {
+		if !stream.Changelog || scopeErr != nil {
+			continue
+		} else if from, err := scope.Import(stream.Name); err == nil { // else its readers fail, and say why
+			o.Jobs = append(o.Jobs, from.Job)
+			o.addTaps(from.Job, nil)
+		}
+	}
 	for _, f := range o.filters {
 		var job *flow.Job
 		err := scopeErr
@@ -94,12 +107,6 @@ func (o *Owned) plan(set *Set, now *registry.Snapshot, owner string, old *Owned)
 		o.byQuery[f], o.Jobs = job, append(o.Jobs, job)
 		if !f.Paused {
 			o.addTaps(job, f)
-		}
-		for _, from := range job.Imports {
-			if from.Job.Sinks == nil && !slices.Contains(o.Jobs, from.Job) {
-				o.Jobs = append(o.Jobs, from.Job)
-				o.addTaps(from.Job, nil)
-			}
 		}
 	}
 }

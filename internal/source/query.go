@@ -84,7 +84,10 @@ func (d Definition) Plan(streams plan.Streams, user string) (q *Query, err error
 	case q.Query == nil:
 		return q, nil
 	}
-	if q.Graph = plan.Repeating(q.Query, settings, d.Lasair != nil); settings.Lateness != nil || settings.Retention > 0 && q.Graph == nil {
+	if q.Graph = plan.Repeating(q.Query, settings, d.Lasair != nil); q.Graph != nil {
+		q.Warnings = append(slices.Clip(q.Warnings), q.Graph.Warnings...)
+	}
+	if settings.Lateness != nil || settings.Retention > 0 && q.Graph == nil {
 		return nil, fmt.Errorf("%w: it keeps no state, so a lateness or a retention would do nothing", ErrDefinition)
 	}
 	return q, nil

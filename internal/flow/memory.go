@@ -12,27 +12,45 @@ import (
 
 // These operators each remember one thing for a key.
 
-// memory is a text for each key.
-type memory struct{ Keys keyed[string] }
+// memory is a text for each key. If it deletes, so does its node, when a key is forgotten.
+type memory struct {
+	Keys    keyed[string]
+	deletes bool
+}
 
 func (m *memory) size() int { return m.Keys.Bytes }
 
-func (m *memory) advance(n *node, now int64) { m.Keys.expire(now, n.step.Retention, nil) }
-
-func (m *memory) set(e *entry[string], text string) {
-	m.Keys.grow(e, len(text)-len(e.Value))
-	e.Value = text
+func (m *memory) forgetting(n *node) forgetting[string] {
+	if m.deletes && n.step.Retention > 0 {
+		return deleting(n, &m.Keys, n.step.Retention)
+	}
+	return forgetting[string]{retention: n.step.Retention}
 }
 
-type first struct{ Memory memory }
+func (m *memory) advance(n *node, watermark int64) { m.Keys.expire(watermark, m.forgetting(n)) }
+
+func (m *memory) touch(n *node, r *row) (*entry[string], bool) {
+	return m.Keys.touch(n, r.key, r.now, m.forgetting(n))
+}
+
+// set reports whether the text is another.
+func (m *memory) set(e *entry[string], text string) (changed bool) {
+	m.Keys.grow(e, len(text)-len(e.Value))
+	changed, e.Value = e.Value != text, text
+	return changed
+}
+
+type first struct {
+	spec   plan.First
+	Memory memory
+}
 
 func (o *first) size() int                  { return o.Memory.size() }
 func (o *first) advance(n *node, now int64) { o.Memory.advance(n, now) }
 
 func (o *first) push(n *node, _ int, rows []row) {
 	for _, r := range rows {
-		o.advance(n, r.now)
-		if _, fresh := o.Memory.Keys.touch(r.key, n.step.Retention); fresh {
+		if e, fresh := o.Memory.touch(n, &r); o.spec.AndChanges && o.Memory.set(e, r.data) || fresh {
 			n.emit(r)
 		}
 	}
@@ -43,22 +61,17 @@ type best struct {
 	Memory memory
 }
 
-func (o *best) size() int { return o.Memory.size() }
-
-func (o *best) advance(n *node, now int64) {
-	o.Memory.Keys.expire(now, n.step.Retention, func(key, _ string) { n.emit(row{key: key, gone: true, time: now, clock: now, now: now}) })
-}
+func (o *best) size() int                  { return o.Memory.size() }
+func (o *best) advance(n *node, now int64) { o.Memory.advance(n, now) }
 
 // push lets the later of two equal rows win in a descending order, which is how the latest row is asked for.
 func (o *best) push(n *node, _ int, rows []row) {
 	for _, r := range rows {
-		o.advance(n, r.now)
 		v := value.Int(r.time)
 		if o.spec.Column >= 0 {
 			v = value.Decode(nil, r.data)[o.spec.Column]
 		}
-		e, fresh := o.Memory.Keys.touch(r.key, n.step.Retention)
-		if fresh || value.Compare(v, decode(e.Value)) >= 0 == o.spec.Descending {
+		if e, fresh := o.Memory.touch(n, &r); fresh || value.Compare(v, decode(e.Value)) >= 0 == o.spec.Descending {
 			o.Memory.set(e, encode(v))
 			n.emit(r)
 		}
@@ -68,18 +81,13 @@ func (o *best) push(n *node, _ int, rows []row) {
 // table holds a view. A delete that it passes on has the key's last row.
 type table struct{ Memory memory }
 
-func (o *table) size() int { return o.Memory.size() }
-
-func (o *table) advance(n *node, now int64) {
-	o.Memory.Keys.expire(now, n.step.Retention, func(key, last string) { n.emit(row{key: key, data: last, gone: true, time: now, clock: now, now: now}) })
-}
+func (o *table) size() int                  { return o.Memory.size() }
+func (o *table) advance(n *node, now int64) { o.Memory.advance(n, now) }
 
 func (o *table) push(n *node, _ int, rows []row) {
 	for _, r := range rows {
-		o.advance(n, r.now)
 		if !r.gone {
-			if e, fresh := o.Memory.Keys.touch(r.key, n.step.Retention); fresh || e.Value != r.data {
-				o.Memory.set(e, r.data)
+			if e, fresh := o.Memory.touch(n, &r); o.Memory.set(e, r.data) || fresh {
 				n.emit(r)
 			}
 		} else if e := o.Memory.Keys.Entries[r.key]; e != nil {
@@ -128,8 +136,7 @@ func (o *repeats) isNews(n *node, results []row) bool {
 	if results[0].key == "" {
 		return true // it is of no object
 	}
-	o.advance(n, results[0].now)
-	e, fresh := o.Memory.Keys.touch(results[0].key, n.step.Retention)
+	e, fresh := o.Memory.touch(n, &results[0])
 	if !o.spec.OnChange {
 		return fresh
 	}
@@ -141,7 +148,5 @@ func (o *repeats) isNews(n *node, results []row) bool {
 		}
 		digest.Write([]byte(selected))
 	}
-	before := e.Value
-	o.Memory.set(e, string(digest.Sum(nil)[:16]))
-	return e.Value != before
+	return o.Memory.set(e, string(digest.Sum(nil)[:16]))
 }
