@@ -54,6 +54,7 @@ func newRig(t require.TestingT, partitions, stateBytes int, queries ...string) *
 	require.NoError(t, err)
 	require.NoError(t, scope.Declare(statements[0]))
 	r := &rig{t: t, opts: set.Flow}
+	r.opts.Steps = 50_000
 	var taps []*engine.Filter
 	for i, sql := range queries {
 		q, err := scope.Check(source.Definition{SQL: diag.Whole("", sql)})

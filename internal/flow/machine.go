@@ -14,6 +14,8 @@ import (
 type Options struct {
 	// StateBytes bounds the state of one job.
 	StateBytes int
+	// Steps, if set, replaces the usual bound on the work that one envelope may cause a job.
+	Steps int
 	// TimeLimit is how long one piece of SQL may take over a thousand rows.
 	TimeLimit time.Duration
 	// Files is set for input that is read once, and that is in order of time only if its declaration says so.

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -163,7 +164,7 @@ func (j *running) checkSize() {
 
 // spend keeps a job from holding up the rest. It counts work and not time, so that a replay comes to the same end.
 func (j *running) spend(work int) {
-	const most = 5_000_000
+	most := cmp.Or(j.machine.opts.Steps, 5_000_000)
 	if j.spent += work; j.spent > most {
 		panic(stopf("one batch took it more than %d steps, as when a join or a window makes thousands of rows of each", most))
 	}
