@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -93,9 +94,23 @@ func (r *rig) stopHeld(w *worker, release func()) {
 	require.Zero(r.t, w.wait(), "the exit status after SIGTERM")
 }
 
+// endBroker leaves transactions open, but none half ended: a lone Kafka 4.4.0 may never finish such a one.
 func (r *rig) endBroker(step fault.Step, signal syscall.Signal) {
 	_, release := r.order("hold", step)
+	signalAll := func(signal syscall.Signal) {
+		for _, w := range r.living() {
+			w.signal(signal)
+		}
+	}
+	if r.env["DELIVERY"] == exactlyOnce {
+		signalAll(syscall.SIGSTOP)
+		eventually(r.t, func() error {
+			ending, err := r.admin.ListTransactions(r.deadline(), nil, []string{"PrepareCommit", "PrepareAbort"})
+			return errors.Join(err, want(len(ending) == 0, "Kafka to finish ending %v", ending))
+		})
+	}
 	r.broker.end(signal)
+	signalAll(syscall.SIGCONT)
 	release()
 	if signal == syscall.SIGKILL {
 		r.fenceBroker()
