@@ -42,6 +42,8 @@ type rig struct {
 	*stack
 	in    *input
 	owner *user
+	// spared counts the workers that take a share of the work, but no faults.
+	spared int
 	// stateOwners have each stored rigState.
 	stateOwners []*user
 	// broker and nats are nil under `up`.

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -66,12 +67,27 @@ func TestFaultsWithStateOnTheEmbeddedBroker(t *testing.T) {
 	t.Parallel()
 	r := &rig{stack: planStack(t, env{"NATS_SECRET": "0123456789abcdef0123456789", "SESSION_TIMEOUT": "2s"})}
 	r.up()
-	r.workers = nil
+	r.workers, r.spared = nil, 1
 	r.cli = r.with(env{"FAULT_DIR": t.TempDir()})
 	r.keepWorkers(3)
 	r.addFilters()
 	r.addState()
-	r.endure(stateRound)
+	// This broker may wait a minute for a member that dies in mid-rebalance, so each fault waits for calm.
+	r.endure(func(random *rand.Rand) []strike {
+		return each(stateRound(random), func(s strike) strike {
+			return strike{s.name, s.step, func(r *rig, step fault.Step) { r.awaitCalm(4); s.do(r, step) }}
+		})
+	})
+}
+
+func (r *rig) awaitCalm(members int) {
+	eventually(r.t, func() error {
+		groups, err := r.admin.DescribeGroups(r.deadline(), each([]string{"ztf", "state", "relay", "ledger"}, func(name string) string { return r.env["KAFKA_GROUP"] + "-" + name })...)
+		for name, group := range groups {
+			err = errors.Join(err, want(group.State == "Stable" && len(group.Members) == members, "%s to settle with %d members", name, members))
+		}
+		return err
+	})
 }
 
 func (r *rig) addState() {

@@ -64,7 +64,7 @@ func (r *rig) freezeWorker(step fault.Step) {
 	r.awaitFlow()
 	release()
 	w.signal(syscall.SIGCONT)
-	r.in.awaitShared(len(r.living()))
+	r.in.awaitShared(len(r.living()) + r.spared)
 }
 
 // joinWorker holds a batch until the broker has a new member, and so has begun to rebalance.
