@@ -32,6 +32,7 @@ func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, l
 	}
 	defer consumer.Close()
 	for ctx.Err() == nil && err == nil {
+		var rest time.Duration
 		if records := consumer.Poll(ctx, 500); len(records) > 0 {
 			for _, gap := range consumer.Gaps() {
 				log.Error("Kafka deleted pages of the ledger before they were counted", "gap", gap.String())
@@ -51,10 +52,11 @@ func Keep(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, l
 			}
 			_, _ = consumer.Commit(ctx) // a page that is read again is not counted again
 			if len(records) < 500 {
-				kafka.Pause(ctx, min(max(foldEvery, restFor*time.Since(started)), longestRest))
+				rest = min(max(foldEvery, restFor*time.Since(started)), longestRest)
 			}
 		}
-		err = consumer.Release()
+		err = consumer.Release() // before the rest, which would else hold up a rebalance
+		kafka.Pause(ctx, rest)
 	}
 	return err
 }
