@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
@@ -55,7 +56,7 @@ func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
 	maps.Copy(all, needs)
 	all.Add(stream, catalog.Ref{Column: catalog.RowsOnly})
 	if id := stream.Identity; id != nil {
-		for _, name := range append([]string{id.Alert, id.Time}, id.Object...) {
+		for _, name := range append([]string{id.Alert, id.Time, id.RA, id.Dec}, id.Object...) {
 			all.Add(stream, catalog.Ref{Column: stream.Tables[0].Column(name)})
 		}
 	}
@@ -149,6 +150,9 @@ func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 		return fmt.Errorf("the alert has no %s", id.Time)
 	}
 	alert.ID = alertID.Text()
+	if ra, dec := main.first(r, id.RA), main.first(r, id.Dec); math.Abs(ra.Real()) <= 360 && math.Abs(dec.Real()) <= 90 && !ra.IsNull() && !dec.IsNull() {
+		alert.Position = batch.Position{RA: ra.Real(), Dec: dec.Real()}
+	}
 	for _, name := range id.Object {
 		if v := main.first(r, name); isID(v) {
 			alert.Key = v.Text()

@@ -2,7 +2,7 @@
 package batch
 
 import (
-	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/catalog"
@@ -24,12 +24,20 @@ const HeadingHeader = "skysieve-csv-heading"
 
 // Origin says where a message was read. For a file, Topic is its name and Offset the place in it.
 type Origin struct {
-	Topic     string
-	Partition int32
-	Offset    int64
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
 }
 
-func (o Origin) String() string { return fmt.Sprintf("%s/%d/%d", o.Topic, o.Partition, o.Offset) }
+func (o Origin) String() string {
+	return o.Topic + "/" + strconv.Itoa(int(o.Partition)) + "/" + strconv.FormatInt(o.Offset, 10)
+}
+
+// Position is a place on the sky, in degrees. The zero value stands for none.
+type Position struct {
+	RA  float64 `json:"ra"`
+	Dec float64 `json:"dec"`
+}
 
 // Alert is what a batch knows of an alert besides its rows.
 type Alert struct {
@@ -39,7 +47,8 @@ type Alert struct {
 	// Key is the object's id, or else the message's key.
 	Key string
 	// ID is the survey's id for the alert. It is empty in a stream that has no identity.
-	ID string
+	ID       string
+	Position Position
 	// Clock is what now() returns for this alert.
 	Clock time.Time
 	// Time is the event time: a survey's time of observation, else the stream's time column, else Clock.

@@ -18,6 +18,10 @@ type Diagnostic struct {
 	Line    int    `json:"line" doc:"Counted from 1."`
 	Column  int    `json:"column" doc:"In characters, counted from 1."`
 	Excerpt string `json:"excerpt" doc:"The line, and under it a caret."`
+
+	// text is what the user wrote, and offset the place in it.
+	text   string
+	offset int
 }
 
 func (d *Diagnostic) Error() string {
@@ -129,6 +133,18 @@ func Splice(parts ...any) Source {
 
 func (s Source) String() string { return s.SQL }
 
+// Original returns what the user wrote for the bytes from start to end, or those bytes if they are of no one passage.
+func (s Source) Original(start, end int) string {
+	first, last := s.locate(start), s.locate(end-1)
+	if last.offset < len(last.text) && last.text[last.offset] == s.SQL[end-1] {
+		last.offset++
+	}
+	if first.text != last.text || first.offset >= last.offset {
+		return s.SQL[start:end]
+	}
+	return first.text[first.offset:last.offset]
+}
+
 // At returns a diagnostic that points at a byte of s.
 func (s Source) At(offset int, format string, args ...any) *Diagnostic {
 	d := s.locate(min(max(offset, 0), len(s.SQL)))
@@ -141,7 +157,7 @@ func position(part, text string, offset int) Diagnostic {
 	start := strings.LastIndexByte(text[:offset], '\n') + 1
 	rest, _, _ := strings.Cut(text[offset:], "\n")
 	before, after := []rune(text[start:offset]), []rune(strings.TrimRight(rest, "\r"))
-	d := Diagnostic{Part: part, Line: strings.Count(text[:start], "\n") + 1, Column: len(before) + 1}
+	d := Diagnostic{Part: part, Line: strings.Count(text[:start], "\n") + 1, Column: len(before) + 1, text: text, offset: offset}
 	if len(before) > context {
 		before = append([]rune("..."), before[len(before)-context:]...)
 	}

@@ -33,6 +33,8 @@ type Translation struct {
 	// PerObject is set if a Lasair filter groups by the object, or selects it with DISTINCT. Lasair has
 	// one row for each object, so that is meant to merge the rows of one alert, and not to reach across alerts.
 	PerObject bool
+
+	arms []func() []plan.Term
 }
 
 // clockColumn is what Lasair adds to every message.

@@ -127,13 +127,13 @@ func (t *translator) derived(q *syntax.Query, names []string, pos int) (*code, [
 }
 
 // arm translates a SELECT whose tables are in scope. joins are conditions to go before its own.
-func (t *translator) arm(s *syntax.Select, from *code, joins []*code, outermost bool) arm {
+func (t *translator) arm(s *syntax.Select, from *code, joins []join, outermost bool) arm {
 	t.scope.mayAggregate = true
 	a := arm{head: raw("SELECT ").from(s.Pos), outputs: t.items(s.Items)}
 	values := each(a.outputs, func(o output) operand { return o.operand })
 
 	t.scope.mayAggregate = false
-	where, having := joins, atom("")
+	where, having := each(joins, func(j join) *code { return j.test }), atom("")
 	if s.Where != nil {
 		where = append(where, toTruth(t.expr(s.Where)))
 	}
@@ -160,8 +160,11 @@ func (t *translator) arm(s *syntax.Select, from *code, joins []*code, outermost 
 			groups = t.sorted(" GROUP BY ?", values, nil)
 		}
 	}
+	if outermost {
+		t.remember(s, joins)
+	}
 	a.tail = atom("?", from)
-	if where != nil {
+	if len(where) > 0 {
 		a.tail.add(atom(" WHERE ?", chain("AND", where)))
 	}
 	a.tail.add(groups, having, order, t.limit(s.Clauses))

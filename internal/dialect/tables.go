@@ -19,8 +19,14 @@ const (
 type tablesBox struct {
 	*translator
 	sources []*code
-	// joins choose the rows of one watchlist, watchmap or annotator.
-	joins []*code
+	joins   []join
+	entry   string // the one in hand, as in watchlist:12
+}
+
+// join chooses the rows of one watchlist, watchmap or annotator.
+type join struct {
+	text        string
+	alias, test *code
 }
 
 var prefixes = map[string]func(b *tablesBox, argument string, pos int){
@@ -30,7 +36,7 @@ var prefixes = map[string]func(b *tablesBox, argument string, pos int){
 }
 
 // tablesBox brings the box's tables into scope, and returns the native FROM clause and conditions.
-func (t *translator) tablesBox(text syntax.Text) (*code, []*code) {
+func (t *translator) tablesBox(text syntax.Text) (*code, []join) {
 	b := &tablesBox{translator: t}
 	b.plain(objectsTable, text.Base)
 	pieces(text.SQL, ",", text.Base, func(entry string, pos int) {
@@ -38,7 +44,10 @@ func (t *translator) tablesBox(text syntax.Text) (*code, []*code) {
 		switch add := prefixes[strings.ToLower(strings.TrimSpace(prefix))]; {
 		case entry == "" || strings.EqualFold(entry, objectsSynonym):
 		case add != nil && prefixed:
-			pieces(arguments, "&", pos+len(prefix)+1, func(argument string, pos int) { add(b, argument, pos) })
+			pieces(arguments, "&", pos+len(prefix)+1, func(argument string, pos int) {
+				b.entry = prefix + ":" + argument
+				add(b, argument, pos)
+			})
 		case add != nil:
 			panic(t.at(pos, "say which one, as in %s:%s", entry, map[bool]string{true: "NAME", false: "12"}[strings.HasPrefix(strings.ToLower(entry), "annotator")]))
 		case prefixed:
@@ -85,7 +94,7 @@ func (b *tablesBox) plain(name string, pos int) *relation {
 }
 
 func (b *tablesBox) join(alias *code, test string, x operand, pos int) {
-	b.joins = append(b.joins, fill(levelCompare, "?."+test, alias, x.code).from(pos))
+	b.joins = append(b.joins, join{b.entry, alias, fill(levelCompare, "?."+test, alias, x.code).from(pos)})
 }
 
 func (b *tablesBox) id(text, what string, pos int) int64 {

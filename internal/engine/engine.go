@@ -32,6 +32,8 @@ type Filter struct {
 	Plan func() (*plan.Query, error)
 	// Tap is set if its rows are not results, but go on to a query that keeps state.
 	Tap *Tap
+	// Object, if set, is the only one whose alerts it is asked about.
+	Object string
 	// TopicConfig is for its topic, should that have to be created.
 	TopicConfig map[string]string
 }

@@ -109,6 +109,9 @@ func (r *Result) Size() int { return len(r.Row) + len(r.Payload) }
 // ErrUnwritable marks results that were withheld because Kafka would not take them.
 var ErrUnwritable = errors.New("results cannot be written to the topic")
 
+// ErrQuota marks those that a quota withheld.
+var ErrQuota = errors.New("results are withheld: the filter has reached its quota")
+
 // Withhold asks why about each result in order, and turns those for which it has an error into failures.
 func (o *Outcome) Withhold(why func(*Result) error) {
 	kept, places := o.Results[:0], map[*Filter]int{}

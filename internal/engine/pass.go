@@ -58,7 +58,11 @@ func (p *pass) run(c *compiled) error {
 		failure.Alerts = p.sieve.Candidates(prune.Condition{}, "")
 		return p.take(c, len(p.alerts), batch.Answer{Failures: []batch.Failure{failure}})
 	}
-	if candidates := p.sieve.Candidates(c.condition, c.user); len(candidates) > 0 {
+	candidates := p.sieve.Candidates(c.condition, c.user)
+	if c.Object != "" {
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return p.alerts[i].Key != c.Object })
+	}
+	if len(candidates) > 0 {
 		return p.ask(c, candidates)
 	}
 	return p.take(c, len(p.alerts), batch.Answer{})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/diagnose"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/files"
 	"github.com/skysieve/skysieve/internal/flow"
@@ -26,7 +27,9 @@ type Options struct {
 	Now time.Time
 	// Envelope wraps each row with its query's name and its id.
 	Envelope bool
-	Rows     io.Writer
+	// Why, if set, is an object. Each query then explains its answers for that, in place of giving rows.
+	Why  string
+	Rows io.Writer
 	// Progress is written all bytes that are read, from another goroutine than the rest.
 	Progress io.Writer
 	// Report is told of each problem, and of files that are passed over.
@@ -40,6 +43,8 @@ type Summary struct {
 	Unreadable, Unanswered int
 	// Gaps tell of tables that a query read and that had nothing in them, of late rows, and the like.
 	Gaps []string
+	// Reasons answer Options.Why.
+	Reasons []Reasons
 }
 
 type run struct {
@@ -51,6 +56,7 @@ type run struct {
 	rows    *bufio.Writer
 	pools   map[*source.Source]*engine.Pool
 	filled  map[*catalog.Stream]map[string]bool
+	whys    []*diagnose.Why
 	state
 }
 
@@ -60,7 +66,12 @@ func (j *Job) Run(ctx context.Context, opts Options) (_ Summary, err error) {
 		Options: opts, job: j, started: time.Now(), rows: bufio.NewWriterSize(opts.Rows, 64<<10),
 		pools: map[*source.Source]*engine.Pool{}, filled: map[*catalog.Stream]map[string]bool{},
 	}
-	if r.work, err = j.work(); err != nil {
+	if opts.Why != "" {
+		err = r.askWhy()
+	} else {
+		r.work, err = j.work()
+	}
+	if err != nil {
 		return r.Summary, err
 	}
 	for src := range r.work.filters {
@@ -72,9 +83,10 @@ func (j *Job) Run(ctx context.Context, opts Options) (_ Summary, err error) {
 	if err = r.start(); err == nil {
 		err = r.readAll(ctx)
 	}
-	if r.machine.Close(); err == nil {
+	if r.machine.Close(); err == nil && opts.Why == "" {
 		err = r.answerPulls()
 	}
+	r.giveReasons()
 	r.Gaps = append(r.gaps(j), r.remarks()...)
 	return r.Summary, err
 }
@@ -85,6 +97,9 @@ func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Sour
 	return r.pools[src].Run(ctx, loads, func(o *engine.Outcome) error {
 		for _, table := range o.Filled {
 			r.filled[src.Stream][table] = true
+		}
+		for _, why := range r.whys {
+			why.Add(o)
 		}
 		envelopes := (&flow.Splitter{Files: true}).Split(o)
 		err := r.write(o)

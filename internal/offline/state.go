@@ -94,7 +94,7 @@ func (r *run) readAll(ctx context.Context) error {
 	}
 	for _, in := range r.job.inputs {
 		for _, src := range in.sources {
-			if slices.Contains(timed, src) {
+			if slices.Contains(timed, src) || r.pools[src] == nil {
 				continue
 			} else if err := r.read(ctx, in.listing, src, r.apply); err != nil {
 				return err

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	lsstCutoutSize = 30_000
+	lsstCutoutSide = 81
 	lsstDetectors  = 189
 	// lsstLatency is the time from an exposure to its alerts [days].
 	lsstLatency = 90.0 / secondsPerDay
@@ -32,7 +32,7 @@ type lsstEncoder struct {
 }
 
 func newLSSTEncoder(opts Options) *lsstEncoder {
-	return &lsstEncoder{cutouts: newCutouts(opts, lsstCutoutSize)}
+	return &lsstEncoder{cutouts: newCutouts(opts, lsstCutoutSide)}
 }
 
 func (*lsstEncoder) objectID(o *object) string { return strconv.FormatInt(o.id, 10) }
@@ -53,7 +53,7 @@ func (e *lsstEncoder) encode(o *object) ([]byte, error) {
 		alert.Forced = &e.forced
 	}
 	if e.cutouts != nil {
-		science, template, difference := e.cutouts.next()
+		science, template, difference := e.cutouts.next(o)
 		alert.Science, alert.Template, alert.Difference = &science, &template, &difference
 	}
 

@@ -129,13 +129,13 @@ func TestCutoutsOnlyAddBulk(t *testing.T) {
 				if survey == simulate.ZTF {
 					image = packet.child(name)["stampData"]
 				}
-				require.Len(t, image, size)
+				require.InEpsilon(t, size, len(image.([]byte)), 0.3, "about the size of a real one")
 				packet[name] = nil
 			}
 			require.Equal(t, decode(t, survey, bare[i].Packet), packet)
 		}
 		require.NoError(t, w.Close())
-		require.Greater(t, compressed.Len(), n*3*size)
+		require.Greater(t, compressed.Len(), n*2*size)
 	})
 }
 

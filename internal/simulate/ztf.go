@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	ztfCutoutSize = 13_000
+	ztfCutoutSide = 63
 	// ztfAbsent is what a candidate holds in place of a missing number.
 	ztfAbsent = -999
 	// ztfNightZero is the modified Julian date of the night whose nid is 0.
@@ -43,7 +43,7 @@ func newZTFEncoder(opts Options) (*ztfEncoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &ztfEncoder{container: c, cutouts: newCutouts(opts, ztfCutoutSize)}, nil
+	return &ztfEncoder{container: c, cutouts: newCutouts(opts, ztfCutoutSide)}, nil
 }
 
 // objectID follows ZTF's pattern, the year of discovery and seven letters, but
@@ -72,7 +72,7 @@ func (e *ztfEncoder) encode(o *object) ([]byte, error) {
 		alert.Previous, alert.Forced = &e.previous, &e.forced
 	}
 	if e.cutouts != nil {
-		science, template, difference := e.cutouts.next()
+		science, template, difference := e.cutouts.next(o)
 		alert.Science = &ztfCutout{"simulated_science", science}
 		alert.Template = &ztfCutout{"simulated_template", template}
 		alert.Difference = &ztfCutout{"simulated_difference", difference}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/diag"
+	"github.com/skysieve/skysieve/internal/diagnose"
 	"github.com/skysieve/skysieve/internal/dialect"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -56,8 +57,9 @@ type Query struct {
 	// Named is the reference data that a Lasair filter's tables name.
 	Named []reference.Name
 
-	stream string        // the default one
-	needs  catalog.Needs // known once it is checked
+	terms  func() ([][]plan.Term, error) // of a translation
+	stream string                        // the default one
+	needs  catalog.Needs                 // known once it is checked
 }
 
 // ErrDefinition marks a definition that is wrong in something other than its SQL.
@@ -152,6 +154,48 @@ func (q *Query) Version() registry.Version {
 	return v
 }
 
+// Outlines takes apart a filter, or each of the filters with which a query that keeps state begins.
+func (q *Query) Outlines() (outlines []*plan.Outline, err error) {
+	var terms [][]plan.Term
+	if q.terms != nil {
+		if terms, err = q.terms(); err != nil {
+			return nil, err
+		}
+	}
+	if q.Query != nil {
+		return q.Query.Outlines(terms)
+	}
+	for _, step := range q.Graph.Steps {
+		if tap, ok := step.Op.(*plan.Tap); ok {
+			some, err := tap.Query.Outlines(nil)
+			if outlines = append(outlines, some...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return outlines, nil
+}
+
+// Why asks what the query makes of an object's alerts.
+func (q *Query) Why(object string) (*diagnose.Why, error) {
+	outlines, err := q.Outlines()
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.NewWhy(object, q.Query, outlines)
+}
+
+// Columns returns what the query selects or, for an application, what its last output does.
+func (q *Query) Columns() ([]catalog.Column, error) {
+	switch {
+	case q.Query != nil:
+		return engine.Describe(q.Query)
+	case q.Graph.Sinks == nil:
+		return nil, nil
+	}
+	return q.Graph.Sinks[len(q.Graph.Sinks)-1].Columns, nil
+}
+
 func (q *Query) kind() string {
 	switch {
 	case q.Query != nil:
@@ -183,7 +227,7 @@ func (d Definition) filter(streams plan.Streams, user string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{Query: p, Definition: d, Warnings: p.Warnings}
+	q := &Query{Query: p, Definition: d, Warnings: p.Warnings, terms: translated.Terms}
 	if streams.Translated {
 		q.Warnings = translated.Warnings // SQLite's traps are the translator's to avoid
 	}

@@ -140,10 +140,8 @@ func (s *Scope) Columns(name string) ([]catalog.Column, error) {
 	}
 	if err != nil {
 		return nil, err
-	} else if q.Query != nil {
-		return engine.Describe(q.Query)
 	}
-	return q.Graph.Sinks[0].Columns, nil
+	return q.Columns()
 }
 
 // Pull returns nil unless a statement asks for the present rows of views. An error is a *diag.Diagnostic.

@@ -56,8 +56,9 @@ func (p *parser) adopt(e, arg *Expr) {
 // binding reads an expression whose operators bind at least as tightly as the given level.
 func (p *parser) binding(least int) *Expr {
 	defer p.descend()()
-	left := p.prefix(least)
-	for {
+	from := p.pos()
+	for left := p.prefix(least); ; {
+		left.From, left.To = from, p.Base+p.lastEnd
 		op, pos, negated := p.token.key, p.pos(), p.is("not")
 		if negated {
 			if op = p.peek().key; levels[op] != levelBetween && levels[op] != levelLike {

@@ -27,11 +27,13 @@ const (
 type Expr struct {
 	Kind Kind
 	// Pos is where a diagnostic should point. Like every position here, it includes the text's Base.
-	Pos   int
-	Text  string
-	Table string // before a Column or Star, or empty
-	Args  []*Expr
-	Query *Query
+	Pos int
+	// From and To are its extent. They are zero for a part that was not typed as an expression of its own.
+	From, To int
+	Text     string
+	Table    string // before a Column or Star, or empty
+	Args     []*Expr
+	Query    *Query
 
 	// These are for aggregates.
 	Distinct  bool

@@ -47,7 +47,7 @@ func Stream() *catalog.Stream {
 	s := &catalog.Stream{
 		Name: "lsst", Doc: "Alerts of the Rubin Observatory.", Envelope: "alert",
 		Identity: &catalog.Identity{
-			Object: []string{"diaObjectId", "ssObjectId"}, Alert: "diaSourceId",
+			Object: []string{"diaObjectId", "ssObjectId"}, Alert: "diaSourceId", RA: "ra", Dec: "dec",
 			// TAI is taken for UTC. Filters subtract it from mjdnow(), and the true 37 s would make every age negative.
 			Time: timeColumn, ToTime: sky.FromMJD,
 		},

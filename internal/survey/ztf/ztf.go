@@ -42,7 +42,7 @@ func Stream() *catalog.Stream {
 
 	s := &catalog.Stream{
 		Name: "ztf", Doc: "Alerts of the Zwicky Transient Facility.", Envelope: "alert",
-		Identity: &catalog.Identity{Object: []string{"objectId"}, Alert: "candid", Time: "jd", ToTime: sky.FromJD},
+		Identity: &catalog.Identity{Object: []string{"objectId"}, Alert: "candid", RA: "ra", Dec: "dec", Time: "jd", ToTime: sky.FromJD},
 		Tables: []*catalog.Table{
 			alerts,
 			{

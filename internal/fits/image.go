@@ -1,0 +1,63 @@
+package fits
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+)
+
+// maxPixels is far more than a cutout has.
+const maxPixels = 1 << 20
+
+// Image is a small image. Its first row is at the bottom.
+type Image struct {
+	Width, Height int
+	Pixels        []float32
+}
+
+// ReadImage reads a file's primary image, which must be of 32-bit floats, as the surveys' cutouts are.
+func ReadImage(r io.Reader) (*Image, error) {
+	header, err := readHeader(r)
+	if err != nil {
+		return nil, err
+	} else if header["SIMPLE"] != "T" {
+		return nil, ErrNotFITS
+	}
+	width, errWidth := header.count("NAXIS1")
+	height, errHeight := header.count("NAXIS2")
+	if err := errors.Join(errWidth, errHeight); err != nil {
+		return nil, err
+	} else if header["BITPIX"] != "-32" || min(width, height) < 1 || max(width, height) > maxPixels || width*height > maxPixels {
+		return nil, fmt.Errorf("the image has %d by %d pixels of type %s, and only up to %d 32-bit floats are read", width, height, header["BITPIX"], maxPixels)
+	}
+	image, data := &Image{int(width), int(height), make([]float32, width*height)}, make([]byte, 4*width*height)
+	if err := fill(r, data); err != nil {
+		return nil, err
+	}
+	for i := range image.Pixels {
+		image.Pixels[i] = math.Float32frombits(binary.BigEndian.Uint32(data[4*i:]))
+	}
+	return image, nil
+}
+
+// Append appends the image as a FITS file.
+func (m *Image) Append(dst []byte) []byte {
+	start := len(dst)
+	pad := func(with byte) {
+		for (len(dst)-start)%blockBytes != 0 {
+			dst = append(dst, with)
+		}
+	}
+	for _, card := range [][2]any{{"SIMPLE", "T"}, {"BITPIX", -32}, {"NAXIS", 2}, {"NAXIS1", m.Width}, {"NAXIS2", m.Height}} {
+		dst = fmt.Appendf(dst, "%-8s= %20v%50s", card[0], card[1], "")
+	}
+	dst = append(dst, "END"...)
+	pad(' ')
+	for _, pixel := range m.Pixels {
+		dst = binary.BigEndian.AppendUint32(dst, math.Float32bits(pixel))
+	}
+	pad(0)
+	return dst
+}

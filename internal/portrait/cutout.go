@@ -1,0 +1,93 @@
+package portrait
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"image"
+	"image/color"
+	"image/png"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/skysieve/skysieve/internal/decode"
+	"github.com/skysieve/skysieve/internal/fits"
+	"github.com/skysieve/skysieve/internal/source"
+	"github.com/skysieve/skysieve/internal/value"
+)
+
+// Cutout is one of an alert's images.
+type Cutout struct {
+	Name  string `json:"name" enum:"Science,Template,Difference"`
+	PNG   []byte `json:"png,omitempty" doc:"Stretched for the eye, with a pixel for each of its own."`
+	FITS  []byte `json:"fits,omitempty"`
+	Error string `json:"error,omitempty" doc:"Why it cannot be shown."`
+}
+
+// cutouts reads those of one record. No filter can, so they are in no table.
+func cutouts(ctx context.Context, src *source.Source, message []byte, index int) []Cutout {
+	names, shape, all := []string{"Science", "Template", "Difference"}, decode.NewShape(), []Cutout{}
+	zipped := src.Stream.Name == "ztf" // which also wraps each in a record
+	var slots []decode.Slot
+	for _, name := range names {
+		if zipped {
+			slots = append(slots, shape.Want("cutout"+name, "stampData", value.Bytes))
+		} else {
+			slots = append(slots, shape.Want("", "cutout"+name, value.Bytes))
+		}
+	}
+	// A message that has given its alert can fail here only by having no cutouts of the usual form.
+	_ = decode.New(shape, decode.Options{Envelope: src.Stream.Envelope, Schemas: src.Engine.Schemas}).Decode(ctx, message, func(i int, r *decode.Record) error {
+		for n, slot := range slots {
+			if i == index && r.Rows(slot.Section) > 0 && r.Value(slot, 0).Text() != "" {
+				c := Cutout{Name: names[n]}
+				if err := c.read([]byte(r.Value(slot, 0).Text()), zipped); err != nil {
+					c.Error = err.Error()
+				}
+				all = append(all, c)
+			}
+		}
+		return nil
+	})
+	return all
+}
+
+func (c *Cutout) read(data []byte, zipped bool) error {
+	if c.FITS = data; zipped {
+		r, err := gzip.NewReader(bytes.NewReader(data))
+		if err != nil {
+			return err
+		}
+		if c.FITS, err = io.ReadAll(io.LimitReader(r, 16<<20)); err != nil {
+			return err
+		}
+	}
+	pixels, err := fits.ReadImage(bytes.NewReader(c.FITS))
+	if err != nil {
+		return err
+	}
+	var file bytes.Buffer
+	err = png.Encode(&file, stretch(pixels))
+	c.PNG = file.Bytes()
+	return err
+}
+
+// stretch is linear within the sky's noise and logarithmic above it, so that a faint source and a bright one both show.
+func stretch(m *fits.Image) image.Image {
+	out := image.NewGray(image.Rect(0, 0, m.Width, m.Height))
+	sorted := slices.DeleteFunc(slices.Clone(m.Pixels), func(p float32) bool { return math.IsNaN(float64(p - p)) })
+	if slices.Sort(sorted); len(sorted) == 0 {
+		return out
+	}
+	at := func(share float64) float64 { return float64(sorted[int(share*float64(len(sorted)-1))]) }
+	sky, noise := at(0.5), max(at(0.5)-at(0.16), 1e-30)
+	scale := func(flux float64) float64 { return math.Asinh((flux - sky) / (2 * noise)) }
+	black, white := scale(sky-3*noise), scale(max(at(0.999), sky+8*noise))
+	for i, p := range m.Pixels {
+		if level := (scale(float64(p)) - black) / (white - black); level > 0 { // and not NaN
+			out.SetGray(i%m.Width, m.Height-1-i/m.Width, color.Gray{Y: uint8(255 * min(level, 1))})
+		}
+	}
+	return out
+}
