@@ -1,0 +1,65 @@
+// Calls to the REST API. The session is a cookie, which the browser adds.
+import { parse, stringify } from "../vendor/view.js";
+
+/** Reads JSON without rounding 64-bit ids. @param {string} text @returns {any} */
+export function parseJSON(text) {
+  return parse(text, null, {
+    parseNumber: (digits) => (/^-?\d{16,}$/.test(digits) ? BigInt(digits) : Number(digits)),
+    onDuplicateKey: ({ newValue }) => newValue,
+  });
+}
+
+/** @param {unknown} value */
+export const toJSON = (value) => stringify(value) ?? "";
+
+/** Joins the parts of a path, and escapes each. @param {...(string | number)} parts */
+export const path = (...parts) => parts.map((part) => `/${encodeURIComponent(part)}`).join("");
+
+/** @param {{owner: string, name: string}} filter @param {...(string | number)} rest */
+export const filterPath = (filter, ...rest) => path("filters", filter.owner, filter.name, ...rest);
+
+/** @typedef {{method?: string, body?: unknown, signal?: AbortSignal, token?: string}} Request */
+
+/** @param {string} route @param {Request} request */
+async function send(route, { method, body, signal, token }) {
+  const isFile = body instanceof Blob;
+  const headers = new Headers({ "Content-Type": isFile ? "application/octet-stream" : "application/json" });
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  const response = await fetch(`/api${route}`, { method: method ?? (body ? "POST" : "GET"), headers, signal, body: isFile ? body : stringify(body) }).catch((error) => {
+    throw signal?.aborted ? error : new Error("The server cannot be reached.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && !token) dispatchEvent(new Event("signedout"));
+  const problem = await response.json().catch(() => ({}));
+  throw new Error(problem.detail ?? `The server answered ${response.status}.`);
+}
+
+/** @param {string} route @param {Request} [request] @returns {Promise<any>} */
+export async function call(route, request = {}) {
+  const text = await (await send(route, request)).text();
+  return text ? parseJSON(text) : null;
+}
+
+/** Hands over a feed's events until it ends. @param {string} route @param {Request} request @param {(event: Api<"Event">) => void} each @param {() => void} [opened] */
+export async function follow(route, request, each, opened) {
+  const reader = /** @type {ReadableStream} */ ((await send(route, request)).body).pipeThrough(new TextDecoderStream()).getReader();
+  opened?.();
+  for (let rest = ""; ; ) {
+    const { done, value } = await reader.read();
+    if (done) throw new Error("The server closed the connection.");
+    const lines = (rest + value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const event of lines.filter(Boolean).map(parseJSON)) {
+      if (event.error) throw new Error(event.error);
+      if (event.end) return;
+      each(event);
+    }
+  }
+}
+
+/** Saves an answer as a file, or else throws what the server said. @param {string} route @param {string} name @param {Request} [request] */
+export async function download(route, name, request = {}) {
+  const href = URL.createObjectURL(await (await send(route, request)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,96 @@
+// The frame of every page, and which page an address shows.
+import { html, render, useEffect, useRef, useState } from "../vendor/view.js";
+import { call } from "./api.js";
+import { navigate, useGet } from "./hooks.js";
+import { Dataset, Sky } from "./pages/sky.js";
+import { Edit, New } from "./pages/edit.js";
+import { Filter } from "./pages/filter.js";
+import { Filters, Gallery } from "./pages/filters.js";
+import { Alert, Match } from "./pages/match.js";
+import { Notifications } from "./pages/notifications.js";
+import { SignIn } from "./pages/signin.js";
+import { Status } from "./pages/status.js";
+import { Streams } from "./pages/streams.js";
+import { Await, Empty } from "./ui/basics.js";
+
+/** Each is a pattern, the section that it is in, and its page. @type {[string, string, Function][]} */
+const routes = [
+  ["/(filters)?", "filters", Filters],
+  ["/gallery", "gallery", Gallery],
+  ["/new", "filters", New],
+  ["/filters/:owner/:name/edit", "filters", Edit],
+  ["/filters/:owner/:name/matches/:id", "filters", Match],
+  ["/filters/:owner/:name(/(?<tab>why|versions|connect))?", "filters", Filter],
+  ["/alerts/:stream/:topic/:partition/:offset", "filters", Alert],
+  ["/sky", "sky", Sky],
+  ["/(?<kind>watchlists|watchmaps)/:id", "sky", Dataset],
+  ["/streams(/:name)?", "streams", Streams],
+  ["/notifications", "notifications", Notifications],
+  ["/status", "status", Status],
+];
+
+const sections = { filters: "Filters", gallery: "Gallery", sky: "Sky", streams: "Streams", notifications: "Notifications", status: "Status" };
+
+function NotFound() {
+  return html`<${Empty} title="There is no such page"><a href="/">Go to your filters</a><//>`;
+}
+
+/** @param {string} address */
+function resolve(address) {
+  const url = new URL(address, location.origin);
+  for (const [pattern, section, Page] of routes) {
+    const found = url.pathname.match(`^${pattern.replace(/:(\w+)/g, "(?<$1>[^/]+)")}/?$`);
+    if (found) {
+      const parts = Object.entries(found.groups ?? {}).map(([name, part]) => [name, part && decodeURIComponent(part)]);
+      return { section, Page, props: { ...Object.fromEntries(parts), query: url.searchParams } };
+    }
+  }
+  return { section: "", Page: NotFound, props: {} };
+}
+
+/** Follows the app's own links without loading it again. @param {MouseEvent} event */
+function followLink(event) {
+  const link = /** @type {Element} */ (event.target).closest("a");
+  const address = link?.getAttribute("href") ?? link?.getAttributeNS("http://www.w3.org/1999/xlink", "href");
+  if (address && /^\/(?!api\/|static\/|openapi)/.test(address) && !(event.ctrlKey || event.metaKey || event.shiftKey || event.button)) {
+    event.preventDefault();
+    navigate(address);
+  }
+}
+
+/** @param {{signOut: () => void}} props */
+function Frame({ signOut }) {
+  const here = () => location.pathname + location.search;
+  const [address, setAddress] = useState(here);
+  const main = useRef(/** @type {HTMLElement | null} */ (null));
+  const me = useGet("/me");
+  useEffect(() => {
+    const moved = () => { setAddress(here()); scrollTo(0, 0); main.current?.focus({ preventScroll: true }); };
+    addEventListener("popstate", moved);
+    return () => removeEventListener("popstate", moved);
+  }, []);
+  const { section, Page, props } = resolve(address);
+  return html`
+    <button class="skip" onClick=${() => main.current?.focus()}>Skip to content</button>
+    <header class="top"><div>
+      <a class="brand" href="/"><img src="/static/icon.svg" alt="" width="28" height="28" />skysieve</a>
+      <nav class="tabs" aria-label="Sections">
+        ${Object.entries(sections).map(([name, label]) => html`<a href="/${name}" aria-current=${name === section ? "page" : null}>${label}</a>`)}
+      </nav>
+      <div class="who"><span class="quiet">${me.data?.name}</span><button class="slim" onClick=${() => call("/session", { method: "DELETE" }).then(signOut)}>Sign out</button></div>
+    </div></header>
+    <main class="stack" tabindex="-1" ref=${main}>
+      <${Await} on=${me}>${(/** @type {Api<"User">} */ user) => html`<${Page} key=${address} me=${user} ...${props} />`}<//>
+    </main>`;
+}
+
+function App() {
+  // Scripts cannot see the cookie, so this remembers that there is one.
+  const [signedIn, setSignedIn] = useState(localStorage.signedIn === "true");
+  useEffect(() => { localStorage.signedIn = signedIn; }, [signedIn]);
+  useEffect(() => addEventListener("signedout", () => setSignedIn(false)), []);
+  return signedIn ? html`<${Frame} signOut=${() => { sessionStorage.clear(); setSignedIn(false); }} />` : html`<${SignIn} done=${() => setSignedIn(true)} />`;
+}
+
+addEventListener("click", followLink);
+render(html`<${App} />`, /** @type {HTMLElement} */ (document.getElementById("app")));

@@ -1,0 +1,65 @@
+import { useEffect, useRef, useState } from "../vendor/view.js";
+import { call } from "./api.js";
+
+/** @template T @typedef {{data?: T, error?: Error, reload: () => void}} Loaded */
+
+/**
+ * Gets a route, again whenever that changes, and perhaps every so many seconds. An empty route gets nothing.
+ * @param {string} route @param {number} [every] @returns {Loaded<any>}
+ */
+export function useGet(route, every) {
+  const [state, setState] = useState(/** @type {{route?: string, data?: unknown, error?: Error}} */ ({}));
+  const [turn, setTurn] = useState(0);
+  const reload = () => setTurn((n) => n + 1);
+  useEffect(() => {
+    if (!route) return undefined;
+    const life = new AbortController();
+    let timer = 0;
+    const again = () => { timer = setTimeout(() => (document.hidden ? again() : reload()), (every ?? 0) * 1000); };
+    call(route, { signal: life.signal })
+      .then((data) => setState({ route, data }), (error) => life.signal.aborted || setState((old) => ({ ...(old.route === route && old), route, error })))
+      .then(() => every && !life.signal.aborted && again());
+    return () => { life.abort(); clearTimeout(timer); };
+  }, [route, turn]);
+  return { ...(state.route === route && state), reload };
+}
+
+/** Runs what a user asks for, one thing at a time, and keeps its error. */
+export function useAction() {
+  const [state, setState] = useState(/** @type {{busy?: boolean, error?: Error}} */ ({}));
+  /** @param {() => Promise<unknown>} work */
+  const run = (work) => {
+    if (state.busy) return;
+    setState({ busy: true });
+    work().then(() => setState({}), (error) => setState({ error }));
+  };
+  return { ...state, run };
+}
+
+/** Keeps a value at hand for callbacks that outlive a render. @template T @param {T} value */
+export function useLatest(value) {
+  const ref = useRef(value);
+  ref.current = value;
+  return ref;
+}
+
+/** @param {string} title */
+export function useTitle(title) {
+  useEffect(() => { document.title = `${title} · skysieve`; }, [title]);
+}
+
+/** @param {string} address */
+export function navigate(address) {
+  history.pushState(null, "", address);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Returns a handler that gives work a form's fields. @param {(fields: Record<string, any>, form: HTMLFormElement) => void} work */
+export const submit = (work) => (/** @type {SubmitEvent} */ event) => {
+  event.preventDefault();
+  const form = /** @type {HTMLFormElement} */ (event.currentTarget);
+  work(Object.fromEntries(new FormData(form)), form);
+};
+
+/** Returns a handler that gives work a control's value. @param {(value: string) => void} work */
+export const input = (work) => (/** @type {Event} */ event) => work(/** @type {HTMLInputElement} */ (event.currentTarget).value);

@@ -1,0 +1,175 @@
+// The workbench: a draft beside what it would catch.
+import { html, useEffect, useRef, useState } from "../../vendor/view.js";
+import { call, filterPath, path } from "../api.js";
+import { plural, sentence } from "../format.js";
+import { input, navigate, submit, useAction, useGet, useLatest } from "../hooks.js";
+import { Await, Card, Empty, Field, Heading, Notice, Problem, Select, Switch } from "../ui/basics.js";
+import { Editor } from "../ui/editor.js";
+import { ComparisonAnswer, PreviewAnswer } from "../ui/preview.js";
+import { SpanPicker, Waiting, spanOf, useTrial } from "../ui/trial.js";
+import { Why } from "../ui/why.js";
+import { draftOf, queryOf, useCheck, useDraft } from "./draft.js";
+
+/** @typedef {import("./draft.js").Draft} Draft */
+/** @typedef {{draft: Draft, set: (change: Partial<Draft>) => void}} Drafting */
+
+/** @param {{query: URLSearchParams}} props */
+export function New({ query }) {
+  const copied = query.get("copy");
+  const original = useGet(copied ? path("filters", ...copied.split(".")) : "");
+  if (!copied) return html`<${Workbench} first=${draftOf({})} place="new" />`;
+  return html`<${Await} on=${original}>${(/** @type {Api<"Filter">} */ f) =>
+    html`<${Workbench} first=${draftOf({ ...f, name: `${f.name}-copy`.slice(0, 64), public: false })} place="copy ${f.uid}" />`}<//>`;
+}
+
+/** @param {{owner: string, name: string}} props */
+export function Edit(props) {
+  return html`<${Await} on=${useGet(filterPath(props))}>${(/** @type {Api<"Filter">} */ f) =>
+    html`<${Workbench} first=${draftOf(f)} stored=${f} place="${f.uid} ${f.version}" />`}<//>`;
+}
+
+/** @type {Record<string, string>} */
+const examples = {
+  ztf: "SELECT objectId, ra, dec, fid, magpsf\nFROM alerts\nWHERE drb > 0.9\n  AND isdiffpos = 't'\n  AND magpsf < 18.5",
+  lsst: "SELECT diaObjectId, ra, dec, band, flux2mag(psfFlux) AS mag\nFROM alerts\nWHERE reliability > 0.9\n  AND flux2mag(psfFlux) < 22",
+};
+
+/** @param {Drafting & {schema?: Api<"Schema">, checked?: Api<"Checked">}} props */
+function Text({ draft, set, schema, checked }) {
+  const marks = [...(checked?.diagnostic ? [{ ...checked.diagnostic, severity: "error" }] : []), ...(checked?.warnings ?? []).map((w) => ({ ...w, severity: "warning" }))];
+  const scope = { schema, stream: draft.stream, text: draft.form === "lasair" ? `objects ${draft.tables}` : draft.sql };
+  if (draft.form !== "lasair") {
+    return html`<${Editor} label="SQL" lines=${10} maria=${draft.form === "mysql"} value=${draft.sql} set=${(/** @type {string} */ sql) => set({ sql })} marks=${marks} scope=${scope} hint="SELECT … FROM alerts WHERE …" />`;
+  }
+  /** @param {"selected" | "tables" | "conditions"} part @param {string} label @param {number} lines @param {string} hint */
+  const box = (part, label, lines, hint) => html`
+    <div class="field" key=${part}><span>${label}</span>
+      <${Editor} label=${label} lines=${lines} maria hint=${hint} value=${draft[part]} set=${(/** @type {string} */ text) => set({ [part]: text })}
+        marks=${marks.filter((mark) => mark.part === part)} scope=${{ ...scope, tablesOnly: part === "tables" }} />
+    </div>`;
+  return [
+    box("selected", "Selected", 2, draft.stream === "lsst" ? "objects.diaObjectId, objects.ra, objects.decl" : "objects.objectId, objects.gmag"),
+    box("tables", "Tables", 1, "objects, watchlist:12"),
+    box("conditions", "Conditions", 4, draft.stream === "lsst" ? "objects.nDiaSources > 2" : "objects.gmag < 18 AND objects.jdmin > jdnow() - 3"),
+  ];
+}
+
+/** @param {{checked: Api<"Checked">}} props */
+function Findings({ checked: { mistake, diagnostic, warnings, notes, columns, kind } }) {
+  /** @param {Api<"Diagnostic">} d */
+  const where = (d) => `${d.part ? `${d.part}, line` : "Line"} ${d.line}:`;
+  return html`
+    ${mistake
+      ? html`<${Notice} tone="bad" title=${diagnostic && where(diagnostic)}>${mistake}${diagnostic?.hint && `\n${diagnostic.hint}`}<//>`
+      : html`<p class="small tone-good cause">✓ A sound ${kind}${columns.length > 0 && ` of ${plural(columns.length, "column")}`}</p>`}
+    ${warnings?.map((w) => html`<${Notice} tone="warn" title=${where(w)}>${w.message}${w.hint && `\n${w.hint}`}<//>`)}
+    ${notes?.map((note) => html`<${Notice}>${sentence(note)}<//>`)}`;
+}
+
+/** @param {Drafting} props */
+function Settings({ draft, set }) {
+  /** @param {"repeats" | "payload"} name @param {string} label @param {Record<string, string>} options */
+  const choice = (name, label, options) => html`<${Field} label=${label} grow><${Select} options=${options} value=${draft[name]} set=${(/** @type {string} */ value) => set({ [name]: value })} /><//>`;
+  /** @param {"lateness" | "retention"} name @param {string} label @param {string} hint */
+  const length = (name, label, hint) => html`<${Field} label=${label} grow><input value=${draft[name]} placeholder=${hint} onInput=${input((text) => set({ [name]: text }))} /><//>`;
+  return html`
+    <div class="row">
+      ${choice("repeats", "Report an object", { every: "For every alert", once: "Once", changed: "When its values change" })}
+      ${choice("payload", "Send with each result", { plain: "Only what is selected", lite: "Its light curve", full: "The whole alert" })}
+    </div>
+    <details open=${Boolean(draft.lateness || draft.retention)}>
+      <summary class="small quiet">For windows, views and repeats</summary>
+      <div class="row">${length("lateness", "Wait for late rows", "as in 10 minutes")}${length("retention", "Remember a key", "for ever, or as in 30 days")}</div>
+    </details>`;
+}
+
+/** @param {{query: Api<"Candidate">, stored?: Api<"Filter">, disabled: boolean, shortcut: {current: () => void}}} props */
+function Trials({ query, stored, disabled, shortcut }) {
+  const [tab, setTab] = useState("preview");
+  const [span, setSpan] = useState({ choice: "10000" });
+  const [preview, compare] = [useTrial("/preview"), useTrial("/compare")];
+  const startPreview = () => preview.start({ ...query, ...spanOf(span) });
+  const startCompare = () => compare.start({ before: { filter: `${stored?.owner}.${stored?.name}` }, after: query, ...spanOf(span) });
+  shortcut.current = () => { if (!disabled) { setTab("preview"); startPreview(); } };
+  /** @param {string} label @param {() => void} start */
+  const form = (label, start) => html`<form class="row end" onSubmit=${submit(start)}><${SpanPicker} span=${span} set=${setSpan} /><button class="primary" disabled=${disabled}>${label}</button></form>`;
+  /** @param {any} asked */
+  const outdated = (asked) => asked && JSON.stringify({ ...asked, ...query }) !== JSON.stringify(asked) && html`<${Notice} tone="plain">The draft has changed since this was run.<//>`;
+  const idle = (/** @type {import("../ui/trial.js").Trial} */ trial) => !trial.answer && !trial.running && !trial.error;
+  return html`
+    <${Card}>
+      <${Switch} options=${{ preview: "Preview", why: "Why not?", ...(stored && { changes: "What would change?" }) }} value=${tab} set=${setTab} />
+      ${tab === "preview" && html`
+        ${form("Run preview", startPreview)}<${Waiting} trial=${preview} />${outdated(preview.asked)}
+        ${preview.answer && html`<${PreviewAnswer} preview=${preview.answer.preview} />`}
+        ${idle(preview) && html`<${Empty} title="See what it would catch"><p>Run the draft over recent alerts, with <kbd>Ctrl</kbd> + <kbd>Enter</kbd>. Nothing is saved or sent.</p><//>`}`}
+      <div class="stack" style=${tab === "why" ? "" : "display: none"}><${Why} candidate=${query} disabled=${disabled} /></div>
+      ${tab === "changes" && html`
+        ${form("Compare", startCompare)}<${Waiting} trial=${compare} />${outdated(compare.asked?.after)}
+        ${compare.answer && html`<${ComparisonAnswer} comparison=${compare.answer.comparison} stream=${query.stream} />`}
+        ${idle(compare) && html`<${Empty} title="Before you save"><p>See which objects the draft gains and loses against version ${stored?.version}, which runs on undisturbed.</p><//>`}`}
+    <//>`;
+}
+
+/** @param {{first: Draft, stored?: Api<"Filter">, place: string}} props */
+function Workbench({ first, stored, place }) {
+  const { draft, set, changed, edition, replace, forget } = useDraft(`draft ${place}`, first);
+  const query = queryOf(draft);
+  const { checked, error, blank, current } = useCheck(query);
+  const schema = /** @type {Api<"Schema"> | undefined} */ (useGet("/schema").data);
+  const action = useAction();
+  const unsound = blank || (current && Boolean(checked?.mistake));
+  const form = useRef(/** @type {HTMLFormElement | null} */ (null));
+  const preview = useRef(() => {});
+  const keys = useLatest((/** @type {KeyboardEvent} */ event) => {
+    if (!(event.ctrlKey || event.metaKey) || (event.key !== "Enter" && event.key !== "s")) return;
+    event.preventDefault();
+    if (event.key === "Enter") preview.current();
+    else if (!unsound) form.current?.requestSubmit();
+  });
+  useEffect(() => {
+    const life = new AbortController();
+    addEventListener("keydown", (event) => keys.current(event), { signal: life.signal });
+    return () => life.abort();
+  }, []);
+  const save = () => action.run(async () => {
+    const shared = { ...query, description: draft.description, public: draft.public };
+    const saved = await (stored ? call(filterPath(stored), { method: "PATCH", body: { ...shared, whole: true } }) : call("/filters", { body: { ...shared, name: draft.name } }));
+    forget();
+    navigate(filterPath(saved));
+  });
+  const streams = Object.fromEntries((schema?.streams ?? []).filter((s) => s.kind === "survey" || s.kind === "declared").map((s) => [s.name, s.name]));
+  return html`
+    <${Heading} title=${stored ? `Edit ${stored.name}` : "New filter"} about=${stored && `Version ${stored.version} runs until you save.`}>
+      ${changed && html`<button onClick=${() => confirm("Discard your changes?") && replace(first)}>Discard changes</button>`}
+      <a class="button" href=${stored ? filterPath(stored) : "/"}>Close</a>
+      <button class="primary" form="draft" disabled=${unsound || action.busy}>${stored ? "Save" : "Save and start"}</button>
+    <//>
+    <${Problem} error=${action.error} />
+    <div class="halves">
+      <form id="draft" class="card stack" ref=${form} onSubmit=${submit(save)}>
+        <div class="row">
+          <${Field} label="Name" grow>
+            <input name="name" required disabled=${Boolean(stored)} value=${draft.name} onInput=${input((name) => set({ name }))} placeholder="young-and-bright"
+              pattern="[A-Za-z0-9][\\w\\-]{0,63}" title="Up to 64 letters, digits, hyphens and underscores" autocomplete="off" spellcheck=${false} />
+          <//>
+          <${Field} label="Stream"><${Select} options=${{ [draft.stream]: draft.stream || "(as its SQL says)", ...streams }} value=${draft.stream} set=${(/** @type {string} */ stream) => set({ stream })} /><//>
+        </div>
+        <${Switch} options=${{ sqlite: "SQL", lasair: "Lasair's boxes", mysql: "MariaDB SQL" }} value=${draft.form} set=${(/** @type {string} */ chosen) => set({ form: chosen })} />
+        <${Text} key=${edition} draft=${draft} set=${set} schema=${schema} checked=${current ? checked : undefined} />
+        <div class="stack tight" aria-live="polite">
+          ${blank && html`
+            <p class="quiet small">
+              Names are completed as you type; <a href=${path("streams", draft.stream)}>the schema</a> has them all.${" "}
+              ${draft.form !== "lasair" && examples[draft.stream] && html`<button type="button" class="slim" onClick=${() => replace({ sql: examples[draft.stream] })}>Start from an example</button>`}
+            </p>`}
+          ${checked && html`<${Findings} checked=${checked} />`}
+          <${Problem} error=${error} />
+        </div>
+        <${Field} label="Description"><input name="description" maxlength="2000" value=${draft.description} onInput=${input((description) => set({ description }))} placeholder="What it is for" /><//>
+        <${Settings} draft=${draft} set=${set} />
+        <label class="check"><input type="checkbox" checked=${draft.public} onChange=${() => set({ public: !draft.public })} />Show it in the gallery, where anyone here can follow it</label>
+      </form>
+      <${Trials} query=${query} stored=${stored} disabled=${unsound} shortcut=${preview} />
+    </div>`;
+}

@@ -1,0 +1,77 @@
+// A user's own filters, and everyone's public ones.
+import { html, useState } from "../../vendor/view.js";
+import { filterPath } from "../api.js";
+import { ago, count } from "../format.js";
+import { input, useGet } from "../hooks.js";
+import { Await, Badge, Card, Empty, Heading } from "../ui/basics.js";
+import { SQL, queryText } from "../ui/code.js";
+
+/** @param {{filter: Api<"Filter">}} props */
+export function State({ filter: f }) {
+  const [tone, text] = f.suspended ? ["bad", "suspended"] : f.paused ? ["plain", "paused"] : f.quota_reached ? ["warn", "over quota"] : ["good", "running"];
+  return html`<${Badge} tone=${tone}>${text}<//>${f.public && html`<${Badge} tone="info">public<//>`}`;
+}
+
+/** @param {Api<"Filter">} f */
+export const about = (f) => [f.stream, f.lasair ? "Lasair form" : f.kind !== "filter" && f.kind].filter(Boolean).join(" · ");
+
+/** @param {{owner: string, name: string}} f */
+export const copyPage = (f) => `/new?copy=${encodeURIComponent(`${f.owner}.${f.name}`)}`;
+
+/** A list that can be searched. @param {{all: Api<"Filter">[], children: (some: Api<"Filter">[]) => View}} props */
+function Searched({ all, children }) {
+  const most = 200;
+  const [words, setWords] = useState("");
+  const found = all.filter((f) => [f.owner, f.name, f.description, queryText(f)].join(" ").toLowerCase().includes(words.trim().toLowerCase()));
+  return html`
+    ${all.length > 5 && html`<input type="search" aria-label="Search" placeholder="Search names, descriptions and SQL" onInput=${input(setWords)} />`}
+    ${found.length > 0 ? children(found.slice(0, most)) : html`<${Card}><${Empty} title="No filter has those words" /><//>`}
+    ${found.length > most && html`<p class="quiet">These are the first ${most} of ${count(found.length)}. Search to find the rest.</p>`}`;
+}
+
+/** @param {{me: Api<"User">}} props */
+export function Filters({ me }) {
+  /** @param {Api<"Filter">[]} some */
+  const list = (some) => html`
+    <${Card}><ul class="list">
+      ${some.map((f) => html`
+        <li class="row apart" key=${f.uid}>
+          <div class="grow wrap" style="flex-basis: 20rem">
+            <div class="row"><a href=${filterPath(f)}><strong>${f.name}</strong></a><${State} filter=${f} /></div>
+            <div class="quiet">${f.description}</div>
+          </div>
+          <div class="quiet small">${about(f)} · version ${f.version}, saved ${ago(f.saved)}</div>
+        </li>`)}
+    </ul><//>`;
+  return html`
+    <${Heading} title="My filters" about="Each is asked about every alert that arrives."><a class="button primary" href="/new">New filter</a><//>
+    <${Await} on=${useGet("/filters", 15)}>${(/** @type {Api<"Filter">[]} */ all) => {
+      const own = all.filter((f) => f.owner === me.name);
+      return own.length > 0 ? html`<${Searched} all=${own}>${list}<//>` : html`
+        <${Card}><${Empty} title="You have no filters yet">
+          <p>Write one in SQL or in Lasair's three boxes, and try it on recent alerts before you save it.</p>
+          <div class="row"><a class="button primary" href="/new">Write a filter</a><a class="button" href="/gallery">Copy one from the gallery</a></div>
+        <//><//>`;
+    }}<//>`;
+}
+
+export function Gallery() {
+  /** @param {Api<"Filter">[]} some */
+  const tiles = (some) => html`
+    <div class="tiles">
+      ${some.map((f) => html`
+        <article class="card stack tight" key=${f.uid}>
+          <h2 class="wrap"><a href=${filterPath(f)}>${f.name}</a></h2>
+          <p class="quiet wrap">${f.description}</p>
+          <${SQL} text=${queryText(f).slice(0, 600)} />
+          <div class="row apart"><span class="quiet small">${f.owner} · ${about(f)}</span><a class="button slim" href=${copyPage(f)} aria-label="Copy ${f.name}">Copy</a></div>
+        </article>`)}
+    </div>`;
+  return html`
+    <${Heading} title="Gallery" about="Public filters. Follow one as it is, or copy it and make it yours." />
+    <${Await} on=${useGet("/filters")}>${(/** @type {Api<"Filter">[]} */ all) => {
+      const shown = all.filter((f) => f.public);
+      return shown.length > 0 ? html`<${Searched} all=${shown}>${tiles}<//>`
+        : html`<${Card}><${Empty} title="Nobody has shared a filter yet"><p>Make one of yours public when you edit it, and it appears here.</p><//><//>`;
+    }}<//>`;
+}

@@ -1,0 +1,69 @@
+// One alert, with its light curve and its cutouts: as a filter's match, or on its own.
+import { html } from "../../vendor/view.js";
+import { filterPath, path } from "../api.js";
+import { cell, when } from "../format.js";
+import { useGet } from "../hooks.js";
+import { Await, Card, Empty, Heading, Notice, Scroll } from "../ui/basics.js";
+import { LightCurve } from "../ui/charts.js";
+
+/** @param {{row: unknown, label: string}} props */
+const Values = ({ row, label }) => html`
+  <${Scroll} label=${label} short><table><tbody>
+    ${Object.entries(row ?? {}).map(([name, value]) => html`<tr><td class="quiet">${name}</td><td class="mono wrap">${cell(value).slice(0, 1000)}</td></tr>`)}
+  </tbody></table><//>`;
+
+/** @param {{alert: Api<"Alert">}} props */
+function Cutouts({ alert }) {
+  if (alert.cutouts.length === 0) return html`<p class="quiet">This alert came with none.</p>`;
+  return html`
+    <div class="cutouts">
+      ${alert.cutouts.map((c) => html`
+        <figure>
+          ${c.png ? html`<img src="data:image/png;base64,${c.png}" alt="${c.name} image" />` : html`<p class="quiet small">${c.error}</p>`}
+          <figcaption>${c.name}${c.fits && html`<a href="data:application/fits;base64,${c.fits}" download="${alert.id}-${c.name.toLowerCase()}.fits" aria-label="${c.name} as FITS">FITS</a>`}</figcaption>
+        </figure>`)}
+    </div>`;
+}
+
+/** @param {{alert: Api<"Alert">, gone?: boolean, children?: View}} props */
+const Portrait = ({ alert, gone, children }) => html`
+  <div class="halves wide-left">
+    <div class="stack">
+      <${Card} title="Light curve">${alert.curve.length > 0 ? html`<${LightCurve} points=${alert.curve} />` : html`<${Empty} title="It has no point with a magnitude" />`}<//>
+      <${Card}><details><summary>Every field of the alert</summary><${Values} label="Fields" row=${alert.fields} /></details><//>
+    </div>
+    <div class="stack">${!gone && html`<${Card} title="Cutouts"><${Cutouts} alert=${alert} /><//>`}${children}</div>
+  </div>`;
+
+/** @param {Api<"Alert">} alert */
+function identify(alert) {
+  const { ra, dec } = /** @type {{ra?: number, dec?: number}} */ (alert.fields);
+  return `Alert ${alert.id}, observed ${when(alert.time)} UTC${ra ? ` at RA ${ra.toFixed(5)}°, Dec ${dec?.toFixed(5)}°` : ""}`;
+}
+
+/** @param {{owner: string, name: string, id: string, query: URLSearchParams}} props */
+export function Match({ owner, name, id, query }) {
+  const page = filterPath({ owner, name });
+  return html`
+    <a href=${page}>← ${name}</a>
+    <${Await} on=${useGet(`${page}${path("matches", id)}?${query}`)}>${(/** @type {Api<"MatchDetail">} */ m) => {
+      const result = html`
+        <${Card} title="The result" tools=${html`<span class="quiet small">Version ${m.version}, ${when(m.time ?? "")} UTC</span>`}>
+          ${m.row ? html`<${Values} label="The result" row=${m.row} />` : html`<p class="quiet">This key was deleted from the view.</p>`}
+        <//>`;
+      return html`
+        <${Heading} title=${m.object || "A result"} about=${m.portrait && identify(m.portrait)}>
+          ${m.alert && m.object && html`<a class="button" href="${page}/why?object=${encodeURIComponent(m.object)}">Explain its alerts</a>`}
+        <//>
+        ${m.note && html`<${Notice}>${m.note}<//>`}
+        ${m.portrait ? html`<${Portrait} alert=${m.portrait} gone=${Boolean(m.note)}>${result}<//>` : result}`;
+    }}<//>`;
+}
+
+/** @param {{stream: string, topic: string, partition: string, offset: string, query: URLSearchParams}} props */
+export function Alert({ stream, topic, partition, offset, query }) {
+  return html`
+    <div><button class="slim" onClick=${() => history.back()}>← Back</button></div>
+    <${Await} on=${useGet(`${path("alerts", stream, topic, partition, offset)}?${query}`)}>${(/** @type {Api<"Alert">} */ alert) =>
+      html`<${Heading} title=${alert.object || "An alert"} about=${identify(alert)} /><${Portrait} alert=${alert} />`}<//>`;
+}

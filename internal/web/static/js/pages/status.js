@@ -1,0 +1,47 @@
+import { html } from "../../vendor/view.js";
+import { count, plural } from "../format.js";
+import { useGet } from "../hooks.js";
+import { Await, Badge, Card, Heading, Notice, Scroll, Stats } from "../ui/basics.js";
+
+/** @param {{backlog: Api<"Backlog">}} props */
+function Backlog({ backlog: b }) {
+  const [tone, text] = b.error ? ["bad", "unknown"] : b.partitions.length === 0 ? ["plain", "no input yet"] : b.members.length === 0 ? ["warn", "no worker"] : b.lag > 10_000 ? ["warn", "behind"] : ["good", "keeping up"];
+  const expired = b.partitions.reduce((sum, p) => sum + (p.expired ?? 0), 0);
+  return html`
+    <li class="stack tight">
+      <details>
+        <summary><strong>${b.name}</strong> <${Badge} tone=${tone}>${text}<//> <span class="quiet small">${count(b.lag)} waiting in ${plural(b.partitions.length, "partition")}</span></summary>
+        ${b.partitions.length === 0 ? html`<p class="quiet">It has no topic yet.</p>` : html`
+          <${Scroll} label="Partitions of ${b.name}" short><table class="small">
+            <thead><tr><th>Topic</th><th class="number">Partition</th><th class="number">Read to</th><th class="number">Waiting</th><th>Worker</th></tr></thead>
+            <tbody>${b.partitions.map((p) => html`
+              <tr><td class="mono">${p.topic}</td><td class="number">${p.partition}</td><td class="number">${count(p.committed ?? 0)}</td><td class="number">${count(p.lag)}</td><td class="mono">${p.owner}</td></tr>`)}</tbody>
+          </table><//>`}
+      </details>
+      ${b.error && html`<${Notice} tone="bad">${b.error}<//>`}
+      ${expired > 0 && html`<${Notice} tone="bad">Kafka deleted ${plural(expired, "record")} before any worker read them.<//>`}
+    </li>`;
+}
+
+/** @param {{me: Api<"User">}} props */
+export function Status({ me }) {
+  const letters = /** @type {Api<"DeadLetters"> | undefined} */ (useGet(me.admin ? "/dead-letters?limit=5" : "", 30).data);
+  const lag = (/** @type {Api<"Backlog">[]} */ all) => count(all.reduce((sum, b) => sum + b.lag, 0));
+  return html`
+    <${Heading} title="Status" about="Whether the workers are keeping up." />
+    <${Await} on=${useGet("/status", 5)}>${(/** @type {Api<"Status">} */ s) => html`
+      ${s.workers.length === 0 && html`<${Notice} tone="bad" title="No worker is running.">Alerts wait in Kafka until one starts.<//>`}
+      <${Card}><${Stats} items=${[
+        ["Workers", count(s.workers.length)], ["Alerts waiting", lag(s.streams)], ["Notifications waiting", lag(s.tasks.filter((t) => t.name === "relay"))],
+        letters && ["Unreadable alerts", count(letters.waiting)],
+      ]} /><//>
+      <div class="halves">
+        <${Card} title="Streams"><ul class="list">${s.streams.map((b) => html`<${Backlog} key=${b.name} backlog=${b} />`)}</ul><//>
+        <${Card} title="The workers' own tasks"><ul class="list">${s.tasks.map((b) => html`<${Backlog} key=${b.name} backlog=${b} />`)}</ul><//>
+      </div>
+      ${letters?.oldest.length ? html`
+        <${Card} title="The oldest unreadable alerts"><ul class="list">
+          ${letters.oldest.map((l) => html`<li class="wrap"><span class="mono">${l.topic}/${l.partition}/${l.offset}</span><div class="quiet">${l.error}</div></li>`)}
+        </ul><//>` : null}`}<//>
+    <p class="quiet small"><a href="/openapi.json">The API's description</a> · <a href="/static/vendor/LICENSES.txt">Licences of this page's libraries</a></p>`;
+}

@@ -1,0 +1,88 @@
+// All that a query can name, the rows of views, and a place for statements.
+import { html, useState } from "../../vendor/view.js";
+import { call, path } from "../api.js";
+import { sentence } from "../format.js";
+import { input, submit, useAction, useGet } from "../hooks.js";
+import { Await, Badge, Card, Empty, Heading, Notice, Problem, Scroll } from "../ui/basics.js";
+import { Editor } from "../ui/editor.js";
+import { Downloads, Rows } from "../ui/rows.js";
+
+/** @param {{stream: Api<"Stream">, functions: Api<"Function">[]}} props */
+function Schema({ stream, functions }) {
+  const [typed, setTyped] = useState("");
+  const words = typed.trim().toLowerCase();
+  const called = { name: "Functions", meaning: "", columns: functions.map((f) => ({ ...f, name: `${f.name}(${f.parameters})` })) };
+  const tables = [...stream.tables, called]
+    .map((t) => ({ ...t, columns: t.columns.filter((c) => `${c.name} ${c.meaning}`.toLowerCase().includes(words)) }))
+    .filter((t) => t.columns.length > 0);
+  return html`
+    <input type="search" aria-label="Search the schema" placeholder="Search columns and functions" onInput=${input(setTyped)} />
+    ${tables.length === 0 && html`<${Empty} title="Nothing has those words" />`}
+    <ul class="list">
+      ${tables.map((t, i) => html`
+        <li key=${t.name}><details open=${Boolean(words) || (i === 0 && stream.tables.length === 1)}>
+          <summary><span class="mono"><strong>${t.name}</strong></span> <${Badge}>${t.columns.length}<//> <span class="quiet small">${t.meaning}</span></summary>
+          <${Scroll} label=${t.name} short><table class="small"><tbody>
+            ${t.columns.map((c) => html`<tr><td class="mono">${c.name}</td><td class="quiet roomy">${c.type.toLowerCase()}</td><td>${c.meaning}</td></tr>`)}
+          </tbody></table><//>
+        </details></li>`)}
+    </ul>`;
+}
+
+/** @param {{name: string, schema: Api<"Schema">}} props */
+function Pull({ name, schema }) {
+  const [sql, setSQL] = useState(`SELECT * FROM "${name}" LIMIT 1000`);
+  const [rows, setRows] = useState(/** @type {Row[] | undefined} */ (undefined));
+  const action = useAction();
+  return html`
+    <${Card} title="Its present rows" tools=${html`<${Downloads} route="/pull?" name=${name} body=${{ sql }} />`}>
+      <${Editor} label="A question about the view" lines=${2} value=${sql} set=${setSQL} scope=${{ schema, text: sql }} />
+      <div><button class="primary" disabled=${action.busy} onClick=${() => action.run(() => call("/pull", { body: { sql } }).then(setRows))}>Ask</button></div>
+      <${Problem} error=${action.error} />
+      ${rows && (rows.length > 0 ? html`<${Rows} label="Rows of the view" results=${rows.slice(0, 1000).map((row) => ({ row }))} />` : html`<${Empty} title="No rows" />`)}
+    <//>`;
+}
+
+/** @param {{schema: Api<"Schema">, stream: string, changed: () => void}} props */
+function Statements({ schema, stream, changed }) {
+  const [sql, setSQL] = useState("");
+  const [replies, setReplies] = useState(/** @type {Api<"Reply">[]} */ ([]));
+  const action = useAction();
+  const run = () => action.run(() => { setReplies([]); return call("/statements", { body: { sql, stream } }).then(setReplies).finally(changed); });
+  return html`
+    <${Card} title="Declare a stream or a view">
+      <form class="stack" onSubmit=${submit(run)}>
+        <${Editor} label="Statements" lines=${6} value=${sql} set=${setSQL} scope=${{ schema, stream, text: sql }}
+          hint=${"CREATE MATERIALIZED VIEW peaks AS\nSELECT objectId, min(magpsf) AS peak\nFROM ztf.alerts GROUP BY objectId"} />
+        <div class="row"><button class="primary" disabled=${action.busy || !sql.trim()}>Run</button><span class="quiet small">CREATE, DROP, SHOW, DESCRIBE or EXPLAIN</span></div>
+      </form>
+      <${Problem} error=${action.error} />
+      ${replies.map(({ message, columns, rows, notes, warnings }) => html`
+        ${message && html`<${Notice} tone="good">${message}<//>`}
+        ${[...(warnings ?? []).map((w) => w.message), ...(notes ?? [])].map((note) => html`<${Notice} tone="warn">${sentence(note)}<//>`)}
+        ${columns && html`<${Rows} label="The answer" results=${(rows ?? []).map((cells) => ({ row: Object.fromEntries(columns.map((c, i) => [c, cells[i]])) }))} />`}`)}
+    <//>`;
+}
+
+/** @param {{me: Api<"User">, name?: string}} props */
+export function Streams({ me, name }) {
+  const loaded = useGet("/schema");
+  return html`
+    <${Heading} title="Streams" about="The surveys, and your own streams and views: all that a query can read." />
+    <${Await} on=${loaded}>${(/** @type {Api<"Schema">} */ schema) => {
+      const stream = schema.streams.find((s) => s.name === name) ?? schema.streams[0];
+      const derived = ["stream", "view"].includes(stream.kind);
+      return html`
+        <nav class="tabs" aria-label="Streams">${schema.streams.map((s) => html`<a href=${path("streams", s.name)} aria-current=${s === stream ? "page" : null}>${s.name}</a>`)}</nav>
+        <div class="halves wide-left">
+          <div class="stack">
+            ${stream.kind === "view" && html`<${Pull} key=${stream.name} name=${stream.name} schema=${schema} />`}
+            <${Card} title=${html`${stream.name} <${Badge} tone="info">${stream.kind}<//>`} tools=${derived && html`<a href=${path("filters", me.name, stream.name)}>Its query and results</a>`}>
+              <p class="quiet wrap">${stream.meaning}</p>
+              <${Schema} stream=${stream} functions=${schema.functions} />
+            <//>
+          </div>
+          <${Statements} schema=${schema} stream=${stream.kind === "survey" ? stream.name : ""} changed=${loaded.reload} />
+        </div>`;
+    }}<//>`;
+}

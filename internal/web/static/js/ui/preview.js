@@ -1,0 +1,74 @@
+// What a query would have caught, and what a change would change.
+import { html } from "../../vendor/view.js";
+import { bytes, count, percent, plural, roughly } from "../format.js";
+import { Empty, Notice, Stats } from "./basics.js";
+import { Rows, alertPage } from "./rows.js";
+import { Coverage } from "./trial.js";
+
+/** @param {{preview: Api<"Preview">}} props */
+function Funnel({ preview: { funnel, alerts } }) {
+  /** @param {View} text @param {number} left @param {number} before @param {string} [error] */
+  const stage = (text, left, before, error) => html`
+    <li>
+      <div class=${left === 0 && before > 0 ? "dry" : ""}>
+        <span class="wrap">${text}</span>
+        <span class="number">${before > left && html`<span class="quiet small">−${count(before - left)}</span>  `}${count(left)}</span>
+      </div>
+      <div class="bar"><div style="width: ${left ? Math.max((100 * left) / alerts, 0.6) : 0}%"></div></div>
+      ${error && html`<div class="cause tone-bad">It failed on some alerts: ${error}</div>`}
+    </li>`;
+  return html`
+    <ol class="funnel" aria-label="Funnel">
+      ${stage("All alerts", alerts, alerts)}
+      ${funnel.map((s, i) => {
+        const continues = i > 0 && funnel[i - 1].branch === s.branch;
+        return html`
+          ${s.branch && !continues && html`<li class="quiet small">${s.branch}</li>`}
+          ${stage(html`${s.kind === "join" && html`<span class="quiet">join </span>`}<code>${s.text}</code>`, s.alerts, continues ? funnel[i - 1].alerts : alerts, s.error)}`;
+      })}
+    </ol>`;
+}
+
+/** @param {{of: {failed?: number, error?: string, late?: number}}} props */
+const Mishaps = ({ of }) => html`
+  ${of.error && html`<${Notice} tone="bad" title="No answer for ${plural(of.failed ?? 0, "alert")}:">${of.error}<//>`}
+  ${of.late ? html`<${Notice} tone="warn">${plural(of.late, "row")} came too late for a window.<//>` : null}`;
+
+/** @param {{preview: Api<"Preview">}} props */
+export function PreviewAnswer({ preview: p }) {
+  const dry = p.funnel.find((stage) => stage.alerts === 0);
+  return html`
+    <${Coverage} of=${p}>
+      <${Stats} items=${[
+        ["Matched", count(p.matched), plural(p.objects, p.kind === "filter" ? "object" : "key")],
+        ["Pass rate", percent(p.pass_rate), `of ${plural(p.alerts, "alert")}`],
+        p.night && ["Results a night", `≈ ${roughly(p.night.results)}`, `${bytes(p.night.bytes)}, of ${roughly(p.night.alerts)} alerts`],
+      ]} />
+      <${Mishaps} of=${p} />
+      <${Funnel} preview=${p} />
+      ${p.rows.length > 0
+        ? html`
+          <h3>${p.rows.length < p.results ? `The newest ${count(p.rows.length)} of ${plural(p.results, "result")}` : plural(p.results, "result")}</h3>
+          <${Rows} label="Rows of the preview" results=${p.rows.toReversed()} link=${(/** @type {Api<"Match">} */ m) => alertPage(p.stream, m)} />`
+        : html`<${Empty} title="Nothing matched">${dry && html`<p>No alert is left after <code>${dry.text}</code>.</p>`}<//>`}
+      ${p.night && html`<p class="quiet small">A night is taken to be ${p.night.basis}.</p>`}
+    <//>`;
+}
+
+/** @param {{comparison: Api<"Comparison">, stream?: string}} props */
+export function ComparisonAnswer({ comparison: c, stream }) {
+  /** @param {string} title @param {Api<"Objects">} objects */
+  const list = (title, objects) => objects.count > 0 && html`
+    <h3>${title}${objects.newest.length < objects.count && `: the newest ${objects.newest.length}`}</h3>
+    <${Rows} label=${title} results=${objects.newest} link=${(/** @type {Api<"Match">} */ m) => alertPage(stream, m)} />`;
+  return html`
+    <${Coverage} of=${c}>
+      <${Stats} items=${[
+        ["Objects gained", count(c.gained.count)], ["Objects lost", count(c.lost.count)], ["Kept", count(c.kept)],
+        ["Results", count(c.after.results), `before: ${count(c.before.results)}`],
+      ]} />
+      <${Mishaps} of=${c.before} /><${Mishaps} of=${c.after} />
+      ${list("Gained", c.gained)}${list("Lost", c.lost)}
+      ${c.gained.count + c.lost.count === 0 && html`<${Empty} title="Both match the same objects" />`}
+    <//>`;
+}

@@ -1,0 +1,71 @@
+// Package web serves the web app, which is static files that call the REST API.
+//
+// static/js is served as it is written. static/vendor holds the libraries that it uses, which _tools bundles.
+package web
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"mime"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+	"time"
+)
+
+//go:embed static/index.html static/*.css static/*.svg static/js static/vendor/*.js static/vendor/*.txt
+var files embed.FS
+
+// policy lets no script run but our own. The editor and the plots write styles of their own.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// pages are the first parts of the app's own paths.
+var pages = []string{"filters", "gallery", "new", "alerts", "watchlists", "watchmaps", "sky", "streams", "notifications", "status"}
+
+// Routes adds the app's pages, and its files under /static.
+func Routes(mux *http.ServeMux) {
+	_ = fs.WalkDir(files, "static", func(name string, entry fs.DirEntry, _ error) error { // what is embedded can be read
+		if !entry.IsDir() {
+			mux.Handle("GET /"+name, serve(name))
+		}
+		return nil
+	})
+	index := serve("static/index.html")
+	mux.Handle("GET /{$}", index)
+	for _, page := range pages {
+		mux.Handle("GET /"+page, index)
+		mux.Handle("GET /"+page+"/", index)
+	}
+}
+
+// serve has browsers ask each time whether a file has changed, so that an upgrade never mixes old and new.
+func serve(name string) http.HandlerFunc {
+	plain, _ := files.ReadFile(name)
+	tag := sync.OnceValue(func() string { return fmt.Sprintf(`W/"%.12x"`, sha256.Sum256(plain)) })
+	zipped := sync.OnceValue(func() []byte {
+		var data bytes.Buffer
+		w := gzip.NewWriter(&data)
+		_, _ = w.Write(plain) // a buffer cannot fail
+		_ = w.Close()
+		return data.Bytes()
+	})
+	return func(w http.ResponseWriter, r *http.Request) {
+		content, header := plain, w.Header()
+		for key, value := range map[string]string{
+			"Content-Type": mime.TypeByExtension(path.Ext(name)), "Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff",
+			"Referrer-Policy": "same-origin", "Cache-Control": "no-cache", "ETag": tag(), "Vary": "Accept-Encoding",
+		} {
+			header.Set(key, value)
+		}
+		if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+			header.Set("Content-Encoding", "gzip")
+			content = zipped()
+		}
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+	}
+}
