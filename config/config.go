@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/mail"
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -90,6 +92,16 @@ type Config struct {
 	StateBytes  int           `envconfig:"SKYSIEVE_STATE_BYTES" default:"268435456"`
 	IdleTimeout time.Duration `envconfig:"SKYSIEVE_IDLE_TIMEOUT" default:"5s"`
 
+	// PreviewAlerts and PreviewTimeout bound one preview, comparison or search for an object.
+	PreviewAlerts  int           `envconfig:"SKYSIEVE_PREVIEW_ALERTS" default:"1000000"`
+	PreviewTimeout time.Duration `envconfig:"SKYSIEVE_PREVIEW_TIMEOUT" default:"5m"`
+
+	// WebhookNetworks are the private ones, such as 10.1.0.0/16, that webhooks may reach.
+	WebhookNetworks []string `envconfig:"SKYSIEVE_WEBHOOK_NETWORKS"`
+	// SMTPURL is the mail server, and MailFrom the sender. Without them there is no e-mail.
+	SMTPURL  string `envconfig:"SKYSIEVE_SMTP_URL"`
+	MailFrom string `envconfig:"SKYSIEVE_MAIL_FROM"`
+
 	// RequestRate is how many requests a second a server takes from each user. Zero is no limit.
 	RequestRate int `envconfig:"SKYSIEVE_REQUEST_RATE" default:"1000"`
 
@@ -153,6 +165,17 @@ func (c *Config) check() error {
 	check("QUERY_TIMEOUT", require(c.QueryTimeout > 0, "it must be above 0s"))
 	check("STATE_BYTES", require(c.StateBytes >= 1, "it must be above 0"))
 	check("IDLE_TIMEOUT", require(c.IdleTimeout >= 100*time.Millisecond, "it must be at least 100ms"))
+	check("PREVIEW_ALERTS", require(c.PreviewAlerts >= 1, "it must be above 0"))
+	check("PREVIEW_TIMEOUT", require(c.PreviewTimeout > 0, "it must be above 0s"))
+	for _, network := range c.WebhookNetworks {
+		_, err := netip.ParsePrefix(strings.TrimSpace(network))
+		check("WEBHOOK_NETWORKS", require(err == nil, fmt.Sprintf("%q is not a network such as 10.1.0.0/16", network)))
+	}
+	if c.SMTPURL != "" {
+		_, err := mail.ParseAddress(c.MailFrom)
+		check("SMTP_URL", link(c.SMTPURL, "smtp", "smtps"))
+		check("MAIL_FROM", require(err == nil, "give the address from which mail is sent"))
+	}
 	check("REQUEST_RATE", require(c.RequestRate >= 0 && c.RequestRate <= 1_000_000, "it must be from 0, for no limit, to 1000000"))
 	check("LOG_LEVEL", oneOf(strings.ToLower(c.LogLevel), "debug", "info", "warn", "error"))
 	check("LOG_FORMAT", oneOf(c.LogFormat, "text", "json"))

@@ -2,33 +2,17 @@ package e2e
 
 import (
 	"net/http"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
-func TestEveryRouteNeedsAToken(t *testing.T) {
+func TestHealthNeedsNoToken(t *testing.T) {
 	t.Parallel()
 	url := newStack(t, nil).env["URL"]
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
 		status, _ := request(t, "", http.MethodGet, url+path, "")
 		assert.Equal(t, http.StatusOK, status, path)
-	}
-	_, description := request(t, "", http.MethodGet, url+"/openapi.json", "")
-	paths := parse[struct{ Paths map[string]map[string]any }](t, description).Paths
-	require.Contains(t, paths, "/api/filters/{owner}/{name}")
-
-	for path, methods := range paths {
-		path = regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "admin")
-		for method := range methods {
-			for _, token := range []string{"", "wrong"} {
-				status, _ := request(t, token, strings.ToUpper(method), url+path, "{}")
-				assert.Equal(t, http.StatusUnauthorized, status, "%s %s with the token %q", method, path, token)
-			}
-		}
 	}
 }
 

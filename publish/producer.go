@@ -70,9 +70,10 @@ func (p *Producer) Publish(ctx context.Context, transaction *kgo.Client, stream 
 	}
 	if next := 0; len(givenUp) > 0 {
 		o.Withhold(func(*engine.Result) error { next++; return givenUp[records[next-1]] })
+		records = resultRecords(o)
 	}
 	fault.Point(produced)
-	_, err = p.deliver(ctx, transaction, slices.Concat(notices(o), failures(o), lateRows(o)))
+	_, err = p.deliver(ctx, transaction, slices.Concat(notices(o, records), failures(o), lateRows(o)))
 	return err
 }
 

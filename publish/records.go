@@ -36,11 +36,11 @@ func resultRecords(o *engine.Outcome) []*kgo.Record {
 	return all
 }
 
-// notices have no payload. Their key is their subject, which also keeps each filter's in order.
-func notices(o *engine.Outcome) []*kgo.Record {
+// notices have their results' headers, and no payload. Their key is their subject, which also keeps each filter's in order.
+func notices(o *engine.Outcome, results []*kgo.Record) []*kgo.Record {
 	all := make([]*kgo.Record, len(o.Results))
 	for i, r := range o.Results {
-		all[i] = &kgo.Record{Topic: kafka.NoticesTopic, Key: []byte(r.Filter.Subject), Value: r.Row, Headers: resultHeaders(r)}
+		all[i] = &kgo.Record{Topic: kafka.NoticesTopic, Key: []byte(r.Filter.Subject), Value: r.Row, Headers: results[i].Headers}
 	}
 	return all
 }
@@ -69,12 +69,12 @@ func header(key, value string) kgo.RecordHeader {
 }
 
 func resultHeaders(r engine.Result) []kgo.RecordHeader {
-	headers := []kgo.RecordHeader{
+	headers := append(make([]kgo.RecordHeader, 0, 8),
 		header(bus.HeaderID, r.ID),
 		header(bus.HeaderFilter, r.Filter.Name),
 		header(bus.HeaderFilterUID, r.Filter.UID),
 		header(bus.HeaderVersion, strconv.Itoa(r.Filter.Version)),
-	}
+	)
 	if c := r.Change; c != nil {
 		headers = append(headers, header(bus.HeaderState, c.State), header(bus.HeaderChange, strconv.FormatInt(c.Number, 10)))
 		if c.Op != "" {
@@ -88,7 +88,12 @@ func resultHeaders(r engine.Result) []kgo.RecordHeader {
 	if r.Alert.ID == "" {
 		return append(headers, header(bus.HeaderAlert, r.Alert.Origin.String()))
 	}
-	return append(headers, header(bus.HeaderAlert, r.Alert.ID), header(bus.HeaderObject, r.Alert.Key))
+	headers = append(headers, header(bus.HeaderAlert, r.Alert.ID), header(bus.HeaderObject, r.Alert.Key), header(bus.HeaderSource, r.Alert.Origin.String()))
+	if at := r.Alert.Position; at != (batch.Position{}) {
+		text := strconv.AppendFloat(append(strconv.AppendFloat(make([]byte, 0, 40), at.RA, 'f', -1, 64), ' '), at.Dec, 'f', -1, 64)
+		headers = append(headers, kgo.RecordHeader{Key: bus.HeaderPosition, Value: text})
+	}
+	return headers
 }
 
 // ReadChange returns what a result's headers say of the state that it came from.
@@ -134,7 +139,8 @@ func lateRows(o *engine.Outcome) (all []*kgo.Record) {
 // cause bounds an error's text, which may quote input.
 func cause(err error) string { return fmt.Sprintf("%.2000s", err.Error()) }
 
-type failure struct {
+// Failure is a record of the failures' topic.
+type Failure struct {
 	Filter  string       `json:"filter"`
 	UID     string       `json:"uid"`
 	Version int          `json:"version"`
@@ -146,7 +152,7 @@ type failure struct {
 func failureRecords(f engine.Failure) (all []*kgo.Record) {
 	const perRecord = 2000 // alerts, so that a record is small however scattered they are
 	for alerts := range slices.Chunk(f.Alerts, perRecord) {
-		text, _ := json.Marshal(failure{ // strings and numbers cannot fail
+		text, _ := json.Marshal(Failure{ // strings and numbers cannot fail
 			Filter: f.Filter.Name, UID: f.Filter.UID, Version: f.Filter.Version,
 			Error: cause(f.Err), Alerts: len(alerts), Offsets: batch.RangesOf(alerts),
 		})

@@ -21,18 +21,16 @@ func (a *app) filter() *cobra.Command {
 		a.filterAdd(), a.filterImport(), a.filterList(), a.filterShow(), a.filterEdit(),
 		a.filterPause("pause", "Stop running a filter; alerts that pass meanwhile are not matched later", true),
 		a.filterPause("resume", "Run a paused or suspended filter again", false),
-		a.filterReplay(), a.filterRemove(), a.filterTail())
+		a.filterReplay(), a.filterRemove(), a.filterTail(), a.filterDownload(), a.filterMatch(),
+		a.filterPreview(), a.filterWhy(), a.filterDiff(), a.filterRevert())
 	command.Long = "Manage stored filters, through the server at SKYSIEVE_URL. Another user's filter is named OWNER.NAME."
 	return command
 }
 
 // filterPath returns the route of NAME, OWNER.NAME or OWNER/NAME.
 func filterPath(name string, rest ...string) string {
-	owner := "-"
-	if i := strings.IndexAny(name, "./"); i > 0 && i < len(name)-1 {
-		owner, name = name[:i], name[i+1:]
-	}
-	return client.Path(append([]string{"filters", owner, name}, rest...)...)
+	ref := control.ParseRef(name)
+	return client.Path(append([]string{"filters", ref.Owner, ref.Name}, rest...)...)
 }
 
 func (a *app) filterPause(verb, short string, paused bool) *cobra.Command {

@@ -25,7 +25,8 @@ func (a *app) filterTail() *cobra.Command {
 		RunE: a.service(func(ctx context.Context, args []string) error { return t.follow(ctx, a.client(), args[0]) }),
 	}
 	flags := command.Flags()
-	flags.DurationVar(&t.since, "since", 0, "begin this long ago, as in 10m or 24h, which is all that is kept")
+	flags.DurationVar(&t.since, "since", 0, "begin this long ago, as in 10m or 72h, which is all that is kept")
+	flags.BoolVar(&t.once, "once", false, "end when all that there is has been printed")
 	flags.IntVarP(&t.count, "count", "n", 0, "stop after this many results")
 	flags.BoolVar(&t.rows.Envelope, "envelope", false, envelopeHelp)
 	return command
@@ -34,22 +35,24 @@ func (a *app) filterTail() *cobra.Command {
 type tailer struct {
 	since time.Duration
 	count int
+	once  bool
 	rows  shell.Rows
 	last  uint64 // the sequence number of the last result
 }
 
 // follow goes on from where it was if the server goes away and comes back.
 func (t *tailer) follow(ctx context.Context, c *client.Client, name string) error {
-	start, from := time.Now().Add(-t.since), url.Values{}
+	start, from := time.Now().Add(-t.since), url.Values{"once": {fmt.Sprint(t.once)}}
 	for connected, lost := false, false; ; {
 		if t.last > 0 {
 			from.Set("after", fmt.Sprint(t.last))
 		} else if connected || t.since > 0 {
 			from.Set("since", start.UTC().Format(time.RFC3339Nano))
 		}
-		err := c.Follow(ctx, http.MethodGet, filterPath(name, "results")+"?"+from.Encode(), nil, func(bool) {
-			connected, lost = true, false
-			say("Waiting for results of %s. Ctrl-C stops.", name)
+		err := c.Follow(ctx, http.MethodGet, filterPath(name, "results")+"?"+from.Encode(), nil, func(endless bool) {
+			if connected, lost = true, false; endless {
+				say("Waiting for results of %s. Ctrl-C stops.", name)
+			}
 		}, t.print)
 		if errors.Is(err, errEnough) {
 			return nil

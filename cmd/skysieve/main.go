@@ -56,7 +56,7 @@ func (a *app) root() *cobra.Command {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		root.Version = info.Main.Version
 	}
-	root.AddCommand(a.up(), a.worker(), a.server(), a.run(), a.send(), a.filter(), a.user(), a.sql(), a.schema(), a.natsConfig(),
+	root.AddCommand(a.up(), a.worker(), a.server(), a.run(), a.send(), a.filter(), a.subscription(), a.user(), a.sql(), a.schema(), a.natsConfig(),
 		a.watchlist(), a.watchmap(), a.annotator(), a.tns(), a.deadLetters(), a.quota(), a.status(), a.backup(), a.restore())
 	return root
 }

@@ -37,10 +37,12 @@ func printJSON(v any) error {
 }
 
 // printFields prints pairs of a label and a text, and leaves out those with no text.
-func printFields(pairs ...string) {
+func printFields(pairs ...string) { writeFields(os.Stdout, pairs...) }
+
+func writeFields(to io.Writer, pairs ...string) {
 	for pair := range slices.Chunk(pairs, 2) {
 		if pair[1] != "" {
-			fmt.Printf("%-14s%s\n", pair[0], strings.ReplaceAll(shell.Printable(pair[1]), "\n", "\n"+strings.Repeat(" ", 14)))
+			fmt.Fprintf(to, "%-14s%s\n", pair[0], strings.ReplaceAll(shell.Printable(pair[1]), "\n", "\n"+strings.Repeat(" ", 14)))
 		}
 	}
 }
@@ -63,18 +65,22 @@ func plural(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// progress is a bar of bytes read, which shows only on a terminal.
+// progress is a bar which shows only on a terminal.
 type progress struct{ *progressbar.ProgressBar }
 
 func newProgress(total int64) progress {
 	if total == 0 {
 		total = -1 // unknown
 	}
-	return progress{progressbar.NewOptions64(total,
+	return progress{progressbar.NewOptions64(total, append(progressOptions(), progressbar.OptionShowBytes(true))...)}
+}
+
+func progressOptions() []progressbar.Option {
+	return []progressbar.Option{
 		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(100 * time.Millisecond),
 		progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish(),
-	)}
+	}
 }
 
 // Write counts bytes. It never fails: a file that has grown past the total must still be read.

@@ -22,7 +22,7 @@ type runFlags struct {
 	queryFlags
 	reference       referenceFlags
 	batch           int
-	now             string
+	now, why        string
 	schemas, inputs []string
 	envelope        bool
 }
@@ -52,6 +52,7 @@ func (a *app) run() *cobra.Command {
 	flags.StringVar(&f.now, "now", "", "the clock, as `RFC3339` (default: each alert's time of observation)")
 	flags.StringArrayVar(&f.inputs, "input", nil, "read a file or folder as a topic's records: `TOPIC=FILE`")
 	flags.BoolVar(&f.envelope, "envelope", false, envelopeHelp+"; implied by several queries")
+	flags.StringVar(&f.why, "why", "", "in place of rows, say what each condition makes of an `OBJECT`")
 	schemasFlag(command, &f.schemas)
 	return command
 }
@@ -71,7 +72,7 @@ func (a *app) openSources(schemas []string) (*source.Set, error) {
 }
 
 func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
-	opts := offline.Options{}
+	opts := offline.Options{Why: strings.TrimSpace(f.why)}
 	if f.now != "" {
 		var ok bool
 		if opts.Now, ok = value.ParseTime(f.now); !ok {
@@ -104,6 +105,11 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 	}
 	for _, gap := range summary.Gaps {
 		say("warning: %s", gap)
+	}
+	if opts.Why != "" {
+		if err := printReasons(opts.Why, summary); err != nil || summary.Unreadable+badLines == 0 {
+			return err
+		}
 	}
 	summary.Unreadable += badLines
 	done := plural(summary.Results, "result") + " from " + plural(summary.Alerts, "alert")

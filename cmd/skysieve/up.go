@@ -77,7 +77,11 @@ skysieve is up. Ctrl-C stops it.
   NATS    %[4]s
   Data    %[5]s
 
-In another terminal, add a filter:
+Open the server's address in a browser, and sign in with the token that this prints:
+
+  echo "%[6]s"
+
+Or add a filter from another terminal:
 
   %[1]s filter add bright --stream ztf --sql "SELECT objectId, magpsf FROM alerts WHERE magpsf < 17 AND drb > 0.9"
 

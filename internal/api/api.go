@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -38,6 +37,7 @@ func (p *Problem) GetStatus() int { return p.Status }
 func (p *Problem) ContentType(string) string { return "application/problem+json" }
 
 func init() {
+	huma.DefaultArrayNullable = false
 	// This variable is the library's way to give every error, its own too, one shape.
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
 		p := &Problem{Status: status, Title: http.StatusText(status), Detail: message}
@@ -102,26 +102,10 @@ func Routes(mux *http.ServeMux, service *control.Service) {
 	s.quotaRoutes()
 	s.statusRoutes()
 	s.backupRoutes()
-}
-
-type userKey struct{}
-
-func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
-	scheme, token, _ := strings.Cut(ctx.Header("Authorization"), " ")
-	var user *registry.User
-	if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Token") {
-		user = s.service.Registry.Snapshot().Authenticate(strings.TrimSpace(token))
-	}
-	if !s.limits.logins.allow(ctx.RemoteAddr(), user, time.Now()) {
-		s.tooFast(ctx, "too many wrong tokens have come from your address")
-		return
-	}
-	if user == nil {
-		ctx.SetHeader("WWW-Authenticate", "Bearer")
-		s.turnAway(ctx, http.StatusUnauthorized, "the token is missing, wrong or revoked")
-		return
-	}
-	next(huma.WithValue(ctx, userKey{}, user))
+	s.sessionRoutes()
+	s.trialRoutes()
+	s.matchRoutes()
+	s.subscriptionRoutes()
 }
 
 type (

@@ -31,7 +31,10 @@ var uploadBytes = map[string]int64{
 }
 
 // atOnce is how many requests one user may have open on one server, for the operations that last.
-var atOnce = map[string]int{"tail-filter": 100, "query": 8, "pull": 2}
+var atOnce = map[string]int{
+	"tail-filter": 100, "query": 8, "pull": 2,
+	"preview": 2, "compare": 2, "why": 2, "download": 2, "list-matches": 8, "get-match": 8, "get-activity": 8, "get-alert": 8, "test-subscription": 1,
+}
 
 // limits is what one server remembers in order to limit its callers.
 type limits struct {
@@ -80,7 +83,7 @@ func (s *server) limit(ctx huma.Context, next func(huma.Context)) {
 	if most, key := atOnce[op.OperationID], [2]string{name, op.OperationID}; most > 0 {
 		defer l.count(key, -1)
 		if l.count(key, 1) > most {
-			s.turnAway(ctx, http.StatusTooManyRequests, "you have your limit of %d such feeds open: close one, or subscribe on NATS or Kafka", most)
+			s.turnAway(ctx, http.StatusTooManyRequests, "you have your limit of %d such requests open: wait for one, or close it", most)
 			return
 		}
 	}

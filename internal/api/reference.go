@@ -100,6 +100,10 @@ func (s *server) referenceRoutes() {
 		func(c ctx, by *user, in *newMap) (dataset, error) {
 			return reply(s.service.AddWatchmap(c, by, in.NewDataset, in.Probability, in.file))
 		})
+	register(s, operation("GET /api/watchmaps/{id}/strips", "list-strips", "Outline a watchmap, as runs of [dec, least ra, most ra] half a degree high", http.StatusOK),
+		func(c ctx, by *user, in *Identified) (*body[[][3]float64], error) {
+			return reply(s.service.Strips(c, by, in.ID))
+		})
 	register(s, operation("POST /api/annotators", "add-annotator", "Claim a topic for annotations", http.StatusCreated),
 		func(c ctx, by *user, in *body[control.NewAnnotator]) (dataset, error) {
 			return reply(s.service.AddAnnotator(c, by, in.Body))

@@ -40,8 +40,13 @@ func (s *server) userRoutes() {
 		})
 }
 
+const oneFilter = "/api/filters/{owner}/{name}"
+
 func (s *server) filterRoutes() {
-	const one = "/api/filters/{owner}/{name}"
+	type version struct {
+		control.Ref
+		Number int `path:"version" minimum:"1"`
+	}
 	type change struct {
 		control.Ref
 		Body control.FilterChange
@@ -58,25 +63,33 @@ func (s *server) filterRoutes() {
 		func(c ctx, by *user, in *body[control.NewFilter]) (*body[*control.Filter], error) {
 			return reply(s.service.AddFilter(c, by, in.Body))
 		})
-	register(s, operation("GET "+one, "get-filter", "Show a filter", http.StatusOK),
+	register(s, operation("GET "+oneFilter, "get-filter", "Show a filter", http.StatusOK),
 		func(c ctx, by *user, in *control.Ref) (*body[*control.Filter], error) {
 			return reply(s.service.Filter(c, by, *in))
 		})
-	register(s, operation("PATCH "+one, "change-filter", "Edit, pause, resume, publish or hide a filter", http.StatusOK),
+	register(s, operation("PATCH "+oneFilter, "change-filter", "Edit, pause, resume, publish or hide a filter", http.StatusOK),
 		func(c ctx, by *user, in *change) (*body[*control.Filter], error) {
 			return reply(s.service.ChangeFilter(c, by, in.Ref, in.Body))
 		})
-	register(s, operation("DELETE "+one, "remove-filter", "Remove a filter; its topic stays", http.StatusNoContent),
+	register(s, operation("DELETE "+oneFilter, "remove-filter", "Remove a filter; its topic stays", http.StatusNoContent),
 		func(c ctx, by *user, in *control.Ref) (*none, error) { return nil, s.service.RemoveFilter(c, by, *in) })
-	register(s, operation("GET "+one+"/versions", "list-versions", "List every version of a filter", http.StatusOK),
+	register(s, operation("GET "+oneFilter+"/versions", "list-versions", "List every version of a filter", http.StatusOK),
 		func(c ctx, by *user, in *control.Ref) (*body[[]control.Version], error) {
 			return reply(s.service.Versions(c, by, *in))
 		})
-	registerFeed(s, operation("GET "+one+"/results", "tail-filter", "Follow a filter's results", http.StatusOK),
+	register(s, operation("POST "+oneFilter+"/versions/{version}/restore", "restore-version", "Save an old version again, as the newest", http.StatusOK),
+		func(c ctx, by *user, in *version) (*body[*control.Filter], error) {
+			return reply(s.service.Revert(c, by, in.Ref, in.Number))
+		})
+	registerFeed(s, operation("GET "+oneFilter+"/results", "tail-filter", "Follow a filter's results", http.StatusOK),
 		func(c ctx, by *user, in *tail) (control.Feed, error) { return s.service.Tail(c, by, in.Ref, in.Since) })
 }
 
 func (s *server) sqlRoutes() {
+	register(s, operation("GET /api/installation", "get-installation", "Say where Kafka and NATS are", http.StatusOK),
+		func(ctx, *user, *none) (*body[control.Installation], error) {
+			return reply(s.service.Installation(), nil)
+		})
 	register(s, operation("GET /api/schema", "get-schema", "Describe the streams and functions", http.StatusOK),
 		func(_ ctx, by *user, _ *none) (*body[*control.Schema], error) { return reply(s.service.Schema(by)) })
 	register(s, operation("POST /api/statements", "execute", "Carry out statements such as CREATE STREAM", http.StatusOK),
@@ -88,12 +101,12 @@ func (s *server) sqlRoutes() {
 			return s.service.Query(c, by, in.Body)
 		})
 	type pull struct {
-		Format string `query:"format" enum:"json,csv" default:"json"`
-		Body   control.Script
+		Format
+		Body control.Script
 	}
 	registerTable(s, operation("POST /api/pull", "pull", "Ask for the present rows of views", http.StatusOK),
 		func(c ctx, by *user, in *pull) (*tabular.Table, string, error) {
 			table, err := s.service.Pull(c, by, in.Body)
-			return table, in.Format, err
+			return table, in.Format.Format, err
 		})
 }

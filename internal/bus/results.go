@@ -16,7 +16,7 @@ const (
 	storedPrefix = "_stored."
 	// duplicateWindow is how long after a result its repeat is still dropped.
 	duplicateWindow = time.Hour
-	resultsAge      = 24 * time.Hour
+	resultsAge      = 72 * time.Hour // a daily digest must find its day, after an outage too
 	resultsBytes    = 1 << 30
 )
 
@@ -28,6 +28,8 @@ const (
 	HeaderVersion   = "skysieve-version"
 	HeaderAlert     = "skysieve-alert"
 	HeaderObject    = "skysieve-object"
+	HeaderSource    = "skysieve-source"
+	HeaderPosition  = "skysieve-position"
 	// These are on results that come from state.
 	HeaderState   = "skysieve-state"
 	HeaderChange  = "skysieve-change"

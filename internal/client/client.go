@@ -102,7 +102,7 @@ func (c *Client) send(ctx context.Context, method, path string, in any) (*answer
 	return nil, refusal
 }
 
-// Call sends in, which is a file, something to encode as JSON, or nil. It reads the answer into out, if that is not nil.
+// Call sends in, which is a file, something to encode as JSON, or nil. It reads the answer into out, which is likewise.
 func (c *Client) Call(ctx context.Context, method, path string, in, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
@@ -111,7 +111,10 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) err
 		return err
 	}
 	defer answer.Close()
-	if out == nil {
+	if to, isFile := out.(io.Writer); isFile {
+		_, err := io.Copy(to, answer)
+		return err
+	} else if out == nil {
 		return nil
 	}
 	if err := json.NewDecoder(answer).Decode(out); err != nil {

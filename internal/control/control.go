@@ -16,6 +16,7 @@ import (
 	"github.com/skysieve/skysieve/config"
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/library"
+	"github.com/skysieve/skysieve/internal/push"
 	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
@@ -26,6 +27,7 @@ type Service struct {
 	Config     *config.Config
 	Registry   *registry.Registry
 	DailyBytes *quota.Keeper
+	Pusher     *push.Pusher
 	Library    *library.Library
 	Sources    *source.Set
 	Cluster    *kafka.Cluster

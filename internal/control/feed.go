@@ -2,33 +2,30 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/skysieve/skysieve/internal/backtest"
 	"github.com/skysieve/skysieve/internal/bus"
+	"github.com/skysieve/skysieve/internal/match"
 	"github.com/skysieve/skysieve/internal/registry"
 )
 
-// Event is one line of a feed: a result, a warning, or the error that ends it.
+// Event is one line of a feed: a result, a warning, the progress or the answer of a trial, or what ends it.
 type Event struct {
-	Name     string          `json:"name,omitempty" doc:"The filter, as owner.name."`
-	ID       string          `json:"id,omitempty" doc:"The result's skysieve-id."`
-	Row      json.RawMessage `json:"row,omitempty" doc:"The selected columns."`
-	Op       string          `json:"op,omitempty" enum:"upsert,delete" doc:"Set for a row of a view that has a key."`
-	Partial  bool            `json:"partial,omitempty" doc:"Set for a window that began before the query did."`
-	Version  int             `json:"version,omitempty"`
-	Alert    string          `json:"alert,omitempty"`
-	Sequence uint64          `json:"sequence,omitempty" doc:"Pass the last one as after, to go on from there."`
-	Warning  string          `json:"warning,omitempty"`
-	Error    string          `json:"error,omitempty"`
-	Columns  []string        `json:"columns,omitempty" doc:"Comes first from a query that has an end."`
-	End      bool            `json:"end,omitempty" doc:"Comes last from a query that has an end."`
+	match.Match
+	Warning    string            `json:"warning,omitempty"`
+	Error      string            `json:"error,omitempty"`
+	Columns    []string          `json:"columns,omitempty" doc:"Comes first from a pull query."`
+	Progress   *backtest.Headway `json:"progress,omitempty"`
+	Preview    *Preview          `json:"preview,omitempty"`
+	Comparison *Comparison       `json:"comparison,omitempty"`
+	Why        *Why              `json:"why,omitempty"`
+	End        bool              `json:"end,omitempty" doc:"Comes last from a feed that has an end."`
 }
 
 // Feed is results as they come.
@@ -42,12 +39,21 @@ type Feed interface {
 const FiniteHeader = "Skysieve-Finite"
 
 // IsFinite reports whether a feed will end.
-func IsFinite(feed Feed) bool { _, finite := feed.(answered); return finite }
+func IsFinite(feed Feed) bool {
+	switch feed := feed.(type) {
+	case *liveQuery:
+		return false
+	case *tail:
+		return feed.once
+	}
+	return true
+}
 
 // Since says where a filter's feed begins. The default is now.
 type Since struct {
-	Time  time.Time `query:"since" doc:"Begin with the results since this time. A day's worth is kept."`
+	Time  time.Time `query:"since" doc:"Begin with the results since this time. Three days' worth is kept."`
 	After uint64    `query:"after" doc:"Begin after the result with this sequence number."`
+	Once  bool      `query:"once" doc:"End once all that there is has been given, as for a subscriber who catches up."`
 }
 
 // Tail returns a filter's results from NATS.
@@ -80,23 +86,28 @@ func (s *Service) Tail(ctx context.Context, by *registry.User, ref Ref, since Si
 	if err != nil {
 		return nil, fmt.Errorf("read results: %w", err)
 	}
+	nothing := consumer.CachedInfo().NumPending == 0
 	messages, err := consumer.Messages(jetstream.PullMaxBytes(4 << 20))
 	if err != nil {
 		return nil, fmt.Errorf("read results: %w", err)
 	}
-	return &tail{service: s, by: by, filter: f, messages: messages}, nil
+	return &tail{service: s, by: by, filter: f, messages: messages, once: since.Once, ending: since.Once && nothing}, nil
 }
 
 type tail struct {
-	service  *Service
-	by       *registry.User
-	filter   *registry.Filter
-	messages jetstream.MessagesContext
+	service      *Service
+	by           *registry.User
+	filter       *registry.Filter
+	messages     jetstream.MessagesContext
+	once, ending bool
 }
 
 func (t *tail) Close() { t.messages.Stop() }
 
 func (t *tail) Next(ctx context.Context) ([]Event, error) {
+	if t.ending {
+		return []Event{{End: true}}, nil
+	}
 	wait, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	m, err := t.messages.Next(jetstream.NextContext(wait))
@@ -109,15 +120,14 @@ func (t *tail) Next(ctx context.Context) ([]Event, error) {
 		return nil, err
 	}
 	meta, err := m.Metadata()
-	if err != nil || m.Headers().Get(bus.HeaderFilterUID) != t.filter.UID { // of an earlier filter of this name
+	if err != nil {
 		return nil, err
 	}
-	h := m.Headers()
-	version, _ := strconv.Atoi(h.Get(bus.HeaderVersion))
-	return []Event{{
-		Name: h.Get(bus.HeaderFilter), ID: h.Get(bus.HeaderID), Row: m.Data(),
-		Op: h.Get(bus.HeaderOp), Partial: h.Get(bus.HeaderPartial) != "", Version: version, Alert: h.Get(bus.HeaderAlert), Sequence: meta.Sequence.Stream,
-	}}, nil
+	t.ending = t.once && meta.NumPending == 0
+	if result := match.FromNATS(m.Headers(), m.Data(), meta.Sequence.Stream, meta.Timestamp); result.UID == t.filter.UID { // and not an earlier filter's of this name
+		return []Event{{Match: result}}, nil
+	}
+	return nil, nil
 }
 
 func (t *tail) stillAllowed() error {

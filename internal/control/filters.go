@@ -25,11 +25,12 @@ type Filter struct {
 	Outputs     []Output  `json:"outputs,omitempty" doc:"The streams and views of an application, which has no results of its own."`
 	Created     time.Time `json:"created"`
 	Version
-	Suspended   *Suspension        `json:"suspended,omitempty" doc:"Set if it kept failing. An edit, or paused: false, lifts it."`
-	Account     *Account           `json:"account,omitempty" doc:"Given when one filter is asked for."`
-	LastFailure *ledger.Failure    `json:"last_failure,omitempty"`
-	Notes       []string           `json:"notes,omitempty" doc:"Why it may be matching nothing, such as a table that has never been filled."`
-	Warnings    []*diag.Diagnostic `json:"warnings,omitempty" doc:"Given when a query is saved."`
+	Suspended    *Suspension        `json:"suspended,omitempty" doc:"Set if it kept failing. An edit, or paused: false, lifts it."`
+	QuotaReached time.Time          `json:"quota_reached,omitzero" required:"false" doc:"Set if its quota has withheld results today."`
+	Account      *Account           `json:"account,omitempty" doc:"Given when one filter is asked for."`
+	LastFailure  *ledger.Failure    `json:"last_failure,omitempty"`
+	Notes        []string           `json:"notes,omitempty" doc:"Why it may be matching nothing, such as a table that has never been filled."`
+	Warnings     []*diag.Diagnostic `json:"warnings,omitempty" doc:"Given when a query is saved."`
 }
 
 // Output is a stream or view of an application.
@@ -56,8 +57,12 @@ func describeFilter(f *registry.Filter) *Filter {
 	for _, o := range f.Outputs()[1:] {
 		outputs = append(outputs, Output{o.Name, o.Topic(), o.Subject()})
 	}
+	var reached time.Time
+	if f.QuotaReached.After(time.Now().Truncate(24 * time.Hour)) {
+		reached = f.QuotaReached
+	}
 	return &Filter{
-		Kind: f.Kind(), Outputs: outputs,
+		QuotaReached: reached, Kind: f.Kind(), Outputs: outputs,
 		Owner: f.Owner, Name: f.Name, UID: f.UID, Description: f.Description, Public: f.Public(), Paused: f.Paused, Suspended: (*Suspension)(f.Suspended),
 		Topic: f.Topic(), Subject: f.Subject(), Created: f.Created, Version: describeVersion(f.Current),
 	}
@@ -70,6 +75,14 @@ func maySee(by *registry.User, f *registry.Filter) bool    { return mayChange(by
 type Ref struct {
 	Owner string `path:"owner" doc:"A user's name, or - for yourself."`
 	Name  string `path:"name"`
+}
+
+// ParseRef reads NAME, OWNER.NAME or OWNER/NAME.
+func ParseRef(text string) Ref {
+	if i := strings.IndexAny(text, "./"); i > 0 && i < len(text)-1 {
+		return Ref{text[:i], text[i+1:]}
+	}
+	return Ref{"-", text}
 }
 
 // find answers for a private filter as for one that does not exist. An application is also found by the names of its outputs.
@@ -143,6 +156,19 @@ func (s *Service) Versions(ctx context.Context, by *registry.User, ref Ref) ([]V
 		versions[i] = describeVersion(v)
 	}
 	return versions, err
+}
+
+func (s *Service) version(ctx context.Context, f *registry.Filter, number int) (registry.Version, error) {
+	if number == f.Current.Number {
+		return f.Current, nil
+	} else if number < 1 || number > f.Current.Number {
+		return registry.Version{}, refuse(ErrNotFound, "%s has no version %d: its latest is %d", f.Name, number, f.Current.Number)
+	}
+	all, err := s.Registry.Versions(ctx, f)
+	if err != nil {
+		return registry.Version{}, err
+	}
+	return all[number-1], nil
 }
 
 // RemoveFilter deletes a filter. Its topic stays.

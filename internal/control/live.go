@@ -9,6 +9,7 @@ import (
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/live"
+	"github.com/skysieve/skysieve/internal/match"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
@@ -29,7 +30,7 @@ func (s *Service) admit() (done func(), _ error) {
 	done = func() { s.liveQueries.Add(-1) }
 	if s.liveQueries.Add(1) > maxLiveQueries {
 		done()
-		return nil, refuse(ErrConflict, "the server is running its limit of %d live queries: store the query as a filter, or try later", maxLiveQueries)
+		return nil, refuse(ErrConflict, "the server is running its limit of %d live queries and trials: try later", maxLiveQueries)
 	}
 	return done, nil
 }
@@ -97,8 +98,8 @@ func (q *liveQuery) Next(ctx context.Context) (events []Event, err error) {
 
 func (q *liveQuery) collect(o *engine.Outcome) error {
 	events := q.pending
-	for _, r := range o.Results {
-		events = append(events, Event{Name: r.Filter.Name, ID: r.ID, Row: r.Message(), Alert: r.Alert.ID, Op: r.Op(), Partial: r.Change != nil && r.Change.Partial})
+	for i := range o.Results {
+		events = append(events, Event{Match: match.Of(&o.Results[i])})
 	}
 	for _, f := range o.Failures {
 		if errors.Is(f.Err, flow.ErrStopped) {

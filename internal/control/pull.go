@@ -7,8 +7,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/match"
 	"github.com/skysieve/skysieve/internal/plan"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
@@ -58,11 +60,18 @@ func (s *Service) answer(ctx context.Context, scope *source.Scope, pull *plan.Pu
 	if err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)
 	}
-	table := &tabular.Table{Columns: answer.Columns}
+	table := &tabular.Table{Columns: columnNames(answer.Columns)}
 	for _, row := range answer.Rows {
 		table.Rows = append(table.Rows, flow.AppendObject(nil, answer.Columns, row))
 	}
 	return table, nil
+}
+
+func columnNames(columns []catalog.Column) (names []string) {
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	return names
 }
 
 func (s *Service) readView(ctx context.Context, scope *source.Scope, name string) (*flow.View, error) {
@@ -94,12 +103,9 @@ func (s *Service) readView(ctx context.Context, scope *source.Scope, name string
 type answered []Event
 
 func newAnswered(table *tabular.Table) answered {
-	events := make(answered, 1, len(table.Rows)+2)
-	for _, column := range table.Columns {
-		events[0].Columns = append(events[0].Columns, column.Name)
-	}
+	events := answered{{Columns: table.Columns}}
 	for _, row := range table.Rows {
-		events = append(events, Event{Row: row})
+		events = append(events, Event{Match: match.Match{Row: row}})
 	}
 	return append(events, Event{End: true})
 }

@@ -65,7 +65,8 @@ func (q Query) over(old Query) Query {
 	return q
 }
 
-func sameQuery(a, b registry.Version) bool { return reflect.DeepEqual(storedQuery(a), storedQuery(b)) }
+func sameText(a, b Query) bool             { return reflect.DeepEqual(a, b) }
+func sameQuery(a, b registry.Version) bool { return sameText(storedQuery(a), storedQuery(b)) }
 
 // checked is a query that has been found to be sound, in a scope that has the streams which come with it.
 type checked struct {

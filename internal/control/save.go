@@ -21,6 +21,7 @@ type NewFilter struct {
 // FilterChange asks for changes to a filter. What is left out stays as it is.
 type FilterChange struct {
 	Query
+	Whole       bool    `json:"whole,omitempty" doc:"Take the query as it is given, and nothing of it from the current version."`
 	Description *string `json:"description,omitempty" maxLength:"2000"`
 	Public      *bool   `json:"public,omitempty"`
 	Paused      *bool   `json:"paused,omitempty"`
@@ -67,12 +68,32 @@ func (s *Service) ChangeFilter(ctx context.Context, by *registry.User, ref Ref, 
 		return nil, err
 	}
 	var p *checked
-	if change.Query != (Query{}) {
-		if p, err = s.checkQuery(f.Owner, change.over(storedQuery(f.Current))); err != nil {
+	if query := change.Query; query != (Query{}) {
+		if !change.Whole {
+			query = query.over(storedQuery(f.Current))
+		}
+		if p, err = s.checkQuery(f.Owner, query); err != nil {
 			return nil, err
 		}
 	}
 	return s.update(ctx, by, f, p, change)
+}
+
+// Revert saves an old version again, as the newest.
+func (s *Service) Revert(ctx context.Context, by *registry.User, ref Ref, number int) (*Filter, error) {
+	f, err := s.findToChange(by, ref)
+	if err != nil {
+		return nil, err
+	}
+	old, err := s.version(ctx, f, number)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.checkQuery(f.Owner, storedQuery(old))
+	if err != nil {
+		return nil, err
+	}
+	return s.update(ctx, by, f, p, FilterChange{})
 }
 
 func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Filter, p *checked, change FilterChange) (*Filter, error) {

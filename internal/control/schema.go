@@ -14,6 +14,7 @@ type Schema struct {
 // Stream describes a stream.
 type Stream struct {
 	Name    string  `json:"name"`
+	Kind    string  `json:"kind" enum:"survey,declared,changelog,stream,view,virtual"`
 	Meaning string  `json:"meaning"`
 	Tables  []Table `json:"tables"`
 }
@@ -40,17 +41,26 @@ type Function struct {
 	Meaning    string `json:"meaning"`
 }
 
+func describeColumns(columns []catalog.Column) []Column {
+	described := []Column{}
+	for _, c := range columns {
+		described = append(described, Column{c.Name, c.Type.String(), c.Doc})
+	}
+	return described
+}
+
 // SchemaOf describes some streams.
 func SchemaOf(streams []*catalog.Stream) *Schema {
 	schema := &Schema{}
 	for _, stream := range streams {
-		described := Stream{Name: stream.Name, Meaning: stream.Doc}
+		described := Stream{Name: stream.Name, Kind: "declared", Meaning: stream.Doc}
+		if stream.Identity != nil {
+			described.Kind = "survey"
+		} else if stream.Key != nil {
+			described.Kind = "changelog"
+		}
 		for _, t := range stream.Tables {
-			table := Table{Name: t.Name, Meaning: t.Doc}
-			for _, c := range t.Columns {
-				table.Columns = append(table.Columns, Column{c.Name, c.Type.String(), c.Doc})
-			}
-			described.Tables = append(described.Tables, table)
+			described.Tables = append(described.Tables, Table{t.Name, t.Doc, describeColumns(t.Columns)})
 		}
 		schema.Streams = append(schema.Streams, described)
 	}
@@ -62,11 +72,21 @@ func SchemaOf(streams []*catalog.Stream) *Schema {
 	return schema
 }
 
-// Schema describes the built-in streams and a user's own.
+// Schema describes the built-in streams and a user's own streams and views.
 func (s *Service) Schema(by *registry.User) (*Schema, error) {
 	scope, err := s.scope(by.Name, "")
 	if err != nil {
 		return nil, err
 	}
-	return SchemaOf(scope.Streams().All), nil
+	schema := SchemaOf(scope.Streams().All)
+	for _, f := range s.Registry.Snapshot().Filters() {
+		if f.Owner != by.Name || f.Kind() == registry.KindFilter {
+			continue
+		}
+		tables, _ := derivedTables(scope, f) // one that no longer plans shows as a failure
+		for _, t := range tables {
+			schema.Streams = append(schema.Streams, Stream{t.Name, f.Output(t.Name).Kind(), t.Doc, []Table{{t.Name, t.Doc, describeColumns(t.Columns)}}})
+		}
+	}
+	return schema, nil
 }

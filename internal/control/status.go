@@ -2,7 +2,9 @@ package control
 
 import (
 	"context"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -96,4 +98,19 @@ func readProgress(ctx context.Context, all []*Backlog) {
 		})
 	}
 	_ = tasks.Wait() // each keeps its own error
+}
+
+// Installation says where results are to be had, and what the server can do.
+type Installation struct {
+	URL   string   `json:"url"`
+	Kafka []string `json:"kafka" doc:"The brokers, as the server reaches them."`
+	NATS  string   `json:"nats"`
+	Mail  bool     `json:"mail" doc:"Whether subscriptions by e-mail can be made."`
+}
+
+// Installation leaves out any password that the address of NATS has in it.
+func (s *Service) Installation() Installation {
+	first, _, _ := strings.Cut(s.Config.NATSURL, ",")
+	nats, _ := url.Parse(strings.TrimSpace(first)) // checked with the settings
+	return Installation{s.Config.URL, s.Config.KafkaBrokers, nats.Scheme + "://" + nats.Host, s.Config.SMTPURL != ""}
 }

@@ -216,8 +216,9 @@ type Cone struct {
 
 // Page chooses some of a list.
 type Page struct {
-	Offset int `query:"offset" minimum:"0"`
-	Limit  int `query:"limit" minimum:"1" maximum:"100000" default:"1000"`
+	Offset int  `query:"offset" minimum:"0"`
+	Limit  int  `query:"limit" minimum:"1" maximum:"100000" default:"1000"`
+	Spread bool `query:"spread" doc:"Take them evenly from the whole list, as for a picture."`
 }
 
 // Cones returns some of a watchlist's cones.
@@ -231,11 +232,28 @@ func (s *Service) Cones(ctx context.Context, by *registry.User, id string, page 
 		return nil, err
 	}
 	list, some := content.(*watchlist.List), []Cone{}
-	for i := page.Offset; i < list.Len() && len(some) < page.Limit; i++ {
+	step := 1
+	if page.Spread {
+		step += list.Len() / (page.Limit + 1)
+	}
+	for i := page.Offset; i < list.Len() && len(some) < page.Limit; i += step {
 		c := list.Cone(i)
 		some = append(some, Cone{i + 1, c.RA, c.Dec, c.Name, c.Radius})
 	}
 	return some, nil
+}
+
+// Strips returns a watchmap for drawing.
+func (s *Service) Strips(ctx context.Context, by *registry.User, id string) ([][3]float64, error) {
+	d, err := s.findDataset(by, reference.Name{Kind: reference.Watchmap, ID: id})
+	if err != nil {
+		return nil, err
+	}
+	content, err := library.Open(ctx, s.Registry, d)
+	if err != nil {
+		return nil, err
+	}
+	return append([][3]float64{}, content.(*watchmap.Map).Strips()...), nil
 }
 
 // TheTNS names the one catalogue.

@@ -134,6 +134,9 @@ func (s *Service) RemoveUser(ctx context.Context, by *registry.User, name string
 			}
 		}
 	}
+	if err := s.Registry.RemoveSubscriptions(ctx, func(sub *registry.Subscription) bool { return sub.Owner == user.Name }); err != nil {
+		return err
+	}
 	if err := s.Registry.RemoveQuota(ctx, registry.UserScope(user.Name)); err != nil {
 		return err
 	}

@@ -54,6 +54,7 @@ func Play(ctx context.Context, s *control.Service, seed uint64, out io.Writer) e
 		return fmt.Errorf("the demo's filters belong to the user %s, who has been removed", control.FirstAdmin)
 	}
 	for _, example := range Filters {
+		example.Public = true
 		if _, err := s.AddFilter(ctx, admin, example); err != nil && !errors.Is(err, control.ErrConflict) {
 			return fmt.Errorf("add %s: %w", example.Name, err)
 		}

@@ -45,6 +45,7 @@ func (j *running) result(place int, r *row) engine.Result {
 	result := engine.Result{Filter: j.Sinks[place], Alert: &batch.Alert{Origin: r.origin, Key: keyText(r.key)}}
 	if _, finished := sink.Step.Op.(*plan.Repeats); finished {
 		result.Row, result.Payload, result.ID, result.Alert.ID = []byte(values[0].Text()), values[1].Text(), values[2].Text(), values[3].Text()
+		result.Alert.Position = batch.Position{RA: values[4].Real(), Dec: values[5].Real()}
 		return result
 	}
 	change := &engine.Change{State: j.ID, Number: j.Changes[place], Partial: r.partial}

@@ -155,7 +155,8 @@ func dataOf(r engine.Result) string {
 	if r.ID == "" {
 		return string(r.Row)
 	}
-	return encode(value.String(string(r.Row)), value.String(r.Payload), value.String(r.ID), value.String(r.Alert.ID))
+	return encode(value.String(string(r.Row)), value.String(r.Payload), value.String(r.ID), value.String(r.Alert.ID),
+		value.Real(r.Alert.Position.RA), value.Real(r.Alert.Position.Dec))
 }
 
 // Quiet returns envelopes that tell taps of partitions which have nothing from some offset on.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -64,7 +65,9 @@ func (b *Book) Add(o *engine.Outcome) {
 			news.Failed, news.Matched, news.Withheld, news.LastMatch = 0, int64(f.Withheld), int64(f.Withheld), now
 		}
 		e := b.entry(f.Filter.UID)
-		e.add(news)
+		if e.add(news); errors.Is(f.Err, engine.ErrQuota) {
+			e.Quota = now
+		}
 		e.Missed = e.Missed.Union(batch.RangesOf(f.Alerts))
 	}
 	for _, late := range o.Late {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -66,6 +67,7 @@ type folding struct {
 	shards  map[string][]placed
 	missed  map[string][]placed
 	streams map[string][]StreamStatus
+	quotas  map[string]time.Time
 }
 
 type placed struct {
@@ -74,7 +76,7 @@ type placed struct {
 }
 
 func read(records []*kgo.Record, log *slog.Logger) (*folding, error) {
-	f := &folding{map[string][]placed{}, map[string][]placed{}, map[string][]StreamStatus{}}
+	f := &folding{map[string][]placed{}, map[string][]placed{}, map[string][]StreamStatus{}, map[string]time.Time{}}
 	for _, record := range records {
 		var p page
 		if err := json.Unmarshal(record.Value, &p); p.Format > format {
@@ -88,6 +90,9 @@ func read(records []*kgo.Record, log *slog.Logger) (*folding, error) {
 		}
 		for _, e := range p.Entries {
 			f.shards[shardKey(e.UID)] = append(f.shards[shardKey(e.UID)], placed{e, record})
+			if !e.Quota.IsZero() {
+				f.quotas[e.UID] = e.Quota
+			}
 			if e.Missed != nil {
 				f.missed[e.UID] = append(f.missed[e.UID], placed{e, record})
 			}
@@ -125,6 +130,9 @@ func (f *folding) store(ctx context.Context, reg *registry.Registry) error {
 	exists := map[string]bool{}
 	for _, filter := range reg.Snapshot().Filters() {
 		exists[filter.UID] = true
+		if err := noteQuota(ctx, reg, filter, f.quotas[filter.UID]); err != nil {
+			return err
+		}
 	}
 	for key, entries := range f.shards {
 		if err := registry.UpdateStatus(ctx, reg, key, func(s *shard) { s.fold(entries, exists) }); err != nil {
@@ -133,6 +141,26 @@ func (f *folding) store(ctx context.Context, reg *registry.Registry) error {
 		delete(f.shards, key)
 	}
 	return nil
+}
+
+// noteQuota marks a filter's record, once in a day, so that its owner can be told.
+func noteQuota(ctx context.Context, reg *registry.Registry, filter *registry.Filter, reached time.Time) error {
+	known := func(f *registry.Filter) bool { return !f.QuotaReached.Before(reached.Truncate(24 * time.Hour)) }
+	if known(filter) {
+		return nil
+	}
+	needless := errors.New("needless")
+	_, err := reg.ChangeFilter(ctx, filter.Owner, filter.Name, func(f *registry.Filter) (*registry.Filter, error) {
+		if f == nil || f.UID != filter.UID || known(f) {
+			return nil, needless
+		}
+		f.QuotaReached = reached
+		return f, nil
+	})
+	if errors.Is(err, needless) {
+		return nil
+	}
+	return err
 }
 
 // fresh yields the entries that are past the mark, and moves it on.

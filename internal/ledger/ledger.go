@@ -28,6 +28,8 @@ type entry struct {
 	UID string `json:"uid"`
 	Account
 	Missed batch.Ranges `json:"missed,omitempty"`
+	// Quota is when results were withheld by that, if they were.
+	Quota time.Time `json:"quota,omitzero"`
 }
 
 // Account is what a filter has done, in all its versions. Matched is always Delivered plus Withheld.

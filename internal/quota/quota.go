@@ -75,7 +75,7 @@ func (k *Keeper) Apply(ctx context.Context, o *engine.Outcome) (charges []Charge
 			if delete(sizes, s); k.take(ctx, r.Filter.UID, size, limits[r.Filter]) {
 				charges = append(charges, Charge{k.leases[r.Filter.UID], size})
 			} else {
-				verdicts[s] = fmt.Errorf("results are withheld: the filter has reached its quota of %d bytes for %s (UTC)", limits[r.Filter], k.day)
+				verdicts[s] = fmt.Errorf("%w of %d bytes for %s (UTC)", engine.ErrQuota, limits[r.Filter], k.day)
 			}
 		}
 		return verdicts[s]

@@ -58,6 +58,7 @@ func (a *Archive) checkRecords() error {
 	if err := cmp.Or(
 		decodeInto(&c.users, a.records, "user"), decodeInto(&c.filters, a.records, "filter"), decodeInto(&c.streams, a.records, "stream"),
 		decodeInto(&c.datasets, a.records, "dataset"), decodeInto(&c.claims, a.records, "topic"), decodeInto(&c.quotas, a.records, "quota"),
+		decodeInto(&c.subscriptions, a.records, "subscription"),
 		decodeInto(new(map[string]*Version), a.records, "version"), decodeInto(new(map[string]*int64), a.records, "counter"),
 	); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 )
@@ -37,14 +38,14 @@ func (r *Registry) Versions(ctx context.Context, f *Filter) ([]Version, error) {
 	return append(versions, f.Current), nil
 }
 
-// RemoveFilter deletes a filter and its versions.
+// RemoveFilter deletes a filter, its versions and its subscriptions.
 func (r *Registry) RemoveFilter(ctx context.Context, f *Filter) error {
 	err := r.remove(ctx, filterKey(f.Owner, f.Name), func(s *Snapshot) bool {
 		now := s.Filter(f.Owner, f.Name)
 		return now == nil || now.UID != f.UID
 	})
 	if err == nil {
-		err = r.RemoveQuota(ctx, FilterScope(f))
+		err = cmp.Or(r.RemoveQuota(ctx, FilterScope(f)), r.RemoveSubscriptions(ctx, func(sub *Subscription) bool { return sub.FilterUID == f.UID }))
 	}
 	for n := 1; n < f.Current.Number && err == nil; n++ {
 		err = r.kv.Delete(ctx, versionKey(f.UID, n))

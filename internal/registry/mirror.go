@@ -52,6 +52,8 @@ func (c *contents) apply(entry jetstream.KeyValueEntry) error {
 		return applyTo(c.datasets, entry)
 	case "quota":
 		return applyTo(c.quotas, entry)
+	case "subscription":
+		return applyTo(c.subscriptions, entry)
 	case "topic":
 		return applyTo(c.claims, entry)
 	default:
@@ -95,7 +97,7 @@ func (r *Registry) watch(ctx context.Context, loaded chan<- error, log *slog.Log
 // follow loads everything, then applies changes. It returns after a reconnection: left alone,
 // a watcher takes some seconds to find that a restarted server has forgotten it.
 func (r *Registry) follow(ctx context.Context, reconnected <-chan nats.Status, onLoad func(), log *slog.Logger) error {
-	watcher, err := r.kv.WatchFiltered(ctx, []string{"user.>", "filter.>", "stream.>", "dataset.>", "topic.>", "quota.>"})
+	watcher, err := r.kv.WatchFiltered(ctx, []string{"user.>", "filter.>", "stream.>", "dataset.>", "topic.>", "quota.>", "subscription.>"})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type Filter struct {
 	ChosenTopic string `json:"topic,omitempty"`
 	// Suspended is set by a worker when the filter keeps failing. It is then not run, and what it misses is recorded.
 	Suspended *Suspension `json:"suspended,omitempty"`
+	// QuotaReached is when its results were first withheld on the latest day that some were.
+	QuotaReached time.Time `json:"quota_reached,omitzero"`
 	// PublicSince is zero while the filter is private.
 	PublicSince time.Time `json:"public_since,omitzero"`
 	Current     Version   `json:"current"`

@@ -14,26 +14,31 @@ type Snapshot struct {
 }
 
 type contents struct {
-	revision uint64
-	users    map[string]*User
-	filters  map[string]*Filter
-	streams  map[string]*Stream
-	datasets map[string]*Dataset
-	claims   map[string]*TopicClaim
-	quotas   map[string]*Quota
+	revision      uint64
+	users         map[string]*User
+	filters       map[string]*Filter
+	streams       map[string]*Stream
+	datasets      map[string]*Dataset
+	claims        map[string]*TopicClaim
+	quotas        map[string]*Quota
+	subscriptions map[string]*Subscription
 }
 
 func newContents() contents {
 	return contents{
 		users: map[string]*User{}, filters: map[string]*Filter{}, streams: map[string]*Stream{},
 		datasets: map[string]*Dataset{}, claims: map[string]*TopicClaim{}, quotas: map[string]*Quota{},
+		subscriptions: map[string]*Subscription{},
 	}
 }
 
 func (c contents) freeze() *Snapshot {
 	s := &Snapshot{
-		contents: contents{c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams), maps.Clone(c.datasets), maps.Clone(c.claims), maps.Clone(c.quotas)},
-		byToken:  map[string]*User{}, stale: make(chan struct{}),
+		contents: contents{
+			c.revision, maps.Clone(c.users), maps.Clone(c.filters), maps.Clone(c.streams), maps.Clone(c.datasets), maps.Clone(c.claims), maps.Clone(c.quotas),
+			maps.Clone(c.subscriptions),
+		},
+		byToken: map[string]*User{}, stale: make(chan struct{}),
 	}
 	for _, u := range c.users {
 		s.byToken[u.TokenHash] = u

@@ -30,6 +30,12 @@ func UpdateStatus[T any](ctx context.Context, r *Registry, key string, edit func
 	return err
 }
 
+// ChangeStatus is as UpdateStatus, but edit may refuse with an error, and is given nil if there is no record.
+func ChangeStatus[T any](ctx context.Context, r *Registry, key string, edit func(old *T) (*T, error)) (*T, error) {
+	w, err := write(ctx, r.status, key, edit)
+	return w.record, err
+}
+
 // FilterStatus is the key of a status record that is removed with its filter.
 func FilterStatus(uid, name string) string { return "filter." + uid + "." + name }
 

@@ -1,4 +1,4 @@
-// Package server puts together the server role: the REST API, and the gate that lets users into NATS.
+// Package server puts together the server role: the REST API, the web app, subscriptions, and the gate that lets users into NATS.
 package server
 
 import (
@@ -23,9 +23,11 @@ import (
 	"github.com/skysieve/skysieve/internal/kafka"
 	"github.com/skysieve/skysieve/internal/library"
 	"github.com/skysieve/skysieve/internal/ops"
+	"github.com/skysieve/skysieve/internal/push"
 	"github.com/skysieve/skysieve/internal/quota"
 	"github.com/skysieve/skysieve/internal/registry"
 	"github.com/skysieve/skysieve/internal/source"
+	"github.com/skysieve/skysieve/internal/web"
 )
 
 // Options change how a server starts.
@@ -69,6 +71,7 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) error {
 	}
 	defer s.Registry.Close()
 	s.Library, s.DailyBytes = library.New(s.Registry, log), quota.New(s.Registry)
+	s.Pusher = push.New(cfg, s.Registry, s.JetStream, log)
 	if err := ensureAdmin(ctx, s, opts.ResetAdminToken); err != nil {
 		return fmt.Errorf("set up the user %s: %w", control.FirstAdmin, err)
 	}
@@ -86,9 +89,11 @@ func serve(ctx context.Context, s *control.Service, listener net.Listener, conn 
 		}
 		tasks.Go(func() error { gate.Run(ctx); return nil })
 	}
+	tasks.Go(func() error { s.Pusher.Run(ctx); return nil })
 	mux := http.NewServeMux()
 	ops.Routes(mux, s.Kafka, conn, s.Registry)
 	api.Routes(mux, s)
+	web.Routes(mux)
 	tasks.Go(func() error { return ops.Serve(ctx, listener, mux) })
 	s.Log.Info("server started", "address", listener.Addr().String())
 	if beside != nil {

@@ -5,16 +5,16 @@ import (
 	"bufio"
 	"encoding/csv"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/skysieve/skysieve/internal/catalog"
 )
 
-// Table is rows that have an end. Each is a JSON object, with its members in the order of the columns.
+// Table is rows that have an end. Each is a JSON object.
 type Table struct {
-	Columns []catalog.Column
+	// Columns come first. Any other members of the rows follow, as when a filter's versions select different things.
+	Columns []string
 	Rows    [][]byte
 }
 
@@ -26,8 +26,39 @@ type Format struct {
 
 // Formats are by name.
 var Formats = map[string]Format{
-	"json": {"application/json", "json", (*Table).writeJSON},
-	"csv":  {"text/csv; charset=utf-8", "csv", (*Table).writeCSV},
+	"json":    {"application/json", "json", (*Table).writeJSON},
+	"csv":     {"text/csv; charset=utf-8", "csv", (*Table).writeCSV},
+	"votable": {"application/x-votable+xml", "vot", (*Table).writeVOTable},
+}
+
+// cells returns the names of all columns, and each row's value in each.
+func (t *Table) cells() (columns []string, rows [][]gjson.Result) {
+	columns, rows = slices.Clone(t.Columns), make([][]gjson.Result, len(t.Rows))
+	for i, row := range t.Rows {
+		place := 0
+		gjson.ParseBytes(row).ForEach(func(name, member gjson.Result) bool {
+			if place >= len(columns) || columns[place] != name.Str { // else two columns of one name would become one
+				if place = slices.Index(columns, name.Str); place < 0 {
+					place, columns = len(columns), append(columns, name.Str)
+				}
+			}
+			rows[i] = append(rows[i], make([]gjson.Result, len(columns)-len(rows[i]))...)
+			rows[i][place], place = member, place+1
+			return true
+		})
+	}
+	for i, row := range rows {
+		rows[i] = append(row, make([]gjson.Result, len(columns)-len(row))...)
+	}
+	return columns, rows
+}
+
+// text is empty for NULL, and a number as it was written.
+func text(cell gjson.Result) string {
+	if cell.Type == gjson.String || cell.Type == gjson.Null {
+		return cell.Str
+	}
+	return cell.Raw
 }
 
 func (t *Table) writeJSON(to io.Writer) error {
@@ -42,13 +73,11 @@ func (t *Table) writeJSON(to io.Writer) error {
 }
 
 func (t *Table) writeCSV(to io.Writer) error {
-	w, names := NewCSV(to), make([]string, len(t.Columns))
-	for i, column := range t.Columns {
-		names[i] = column.Name
-	}
-	w.Heading(names)
-	for _, row := range t.Rows {
-		w.Row(row)
+	columns, rows := t.cells()
+	w := NewCSV(to)
+	w.Heading(columns)
+	for _, row := range rows {
+		w.write(row)
 	}
 	return w.Flush()
 }
@@ -72,21 +101,28 @@ func (c *CSV) Heading(names []string) {
 	_ = c.w.Write(cells) // Flush gives any error again
 }
 
-// Row writes a JSON object. NULL is an empty cell, and a number is as it was written.
+// Row writes a JSON object.
 func (c *CSV) Row(row []byte) {
-	var names, cells []string
+	var names []string
+	var cells []gjson.Result
 	gjson.ParseBytes(row).ForEach(func(name, member gjson.Result) bool {
-		cell := member.Raw
-		if member.Type == gjson.String || member.Type == gjson.Null {
-			cell = inert(member.Str)
-		}
-		names, cells = append(names, name.Str), append(cells, cell)
+		names, cells = append(names, name.Str), append(cells, member)
 		return true
 	})
 	if !c.headed {
 		c.Heading(names)
 	}
-	_ = c.w.Write(cells)
+	c.write(cells)
+}
+
+func (c *CSV) write(cells []gjson.Result) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if texts[i] = text(cell); cell.Type == gjson.String {
+			texts[i] = inert(cell.Str)
+		}
+	}
+	_ = c.w.Write(texts)
 }
 
 // Flush returns the first error of any write.

@@ -60,6 +60,26 @@ func (m *Map) Contains(ra, dec float64) bool {
 	return crossed%2 == 1
 }
 
+// Strips returns the map for drawing: runs of a grid of half a degree, each a declination and a range of right ascension.
+// They take in all that is within about a degree of the map, so that a small one shows.
+func (m *Map) Strips() (strips [][3]float64) {
+	const step, shift = 0.5, 2 * (healpix.MaxOrder - 6)
+	for dec := -90 + step/2; dec < 90; dec += step {
+		for ra := 0.0; ra < 360; ra += step {
+			start := healpix.Cell(ra+step/2, dec) >> shift << shift
+			crossed, _ := slices.BinarySearch(m.edges, start+1)
+			if crossed%2 == 0 && (crossed == len(m.edges) || m.edges[crossed] >= start+1<<shift) {
+				continue
+			} else if last := len(strips) - 1; last >= 0 && strips[last][0] == dec && strips[last][2] == ra {
+				strips[last][2] += step
+			} else {
+				strips = append(strips, [3]float64{dec, ra, ra + step})
+			}
+		}
+	}
+	return strips
+}
+
 // Area returns the map's area in square degrees.
 func (m *Map) Area() float64 {
 	var cells uint64

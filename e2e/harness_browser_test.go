@@ -1,0 +1,135 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// browser is a tab of real Chromium. The test fails if a page logs an error.
+type browser struct {
+	t    *testing.T
+	tab  context.Context
+	base string
+}
+
+func newBrowser(t *testing.T, base string) *browser {
+	t.Helper()
+	opts := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(switchedOn(t, "SKYSIEVE_TEST_CHROMIUM")),
+		chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(patience))
+	if os.Geteuid() == 0 {
+		opts = append(opts, chromedp.NoSandbox)
+	}
+	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), opts...)
+	tab, closeTab := chromedp.NewContext(allocator)
+	b, console := &browser{t, tab, base}, chromedp.Console(tab)
+	var logger sync.WaitGroup
+	logger.Go(func() {
+		for m, err := range console {
+			if err == nil && (m.Type == chromedp.ConsoleError || m.Type == chromedp.ConsoleException) {
+				t.Errorf("in the console: %s (%s:%d)", m.Text, m.URL, m.Line)
+			}
+		}
+	})
+	t.Cleanup(func() { closeTab(); stopBrowser(); logger.Wait() })
+	b.do(chromedp.EmulateViewport(1280, 800))
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, patience)
+	defer cancel()
+	require.NoError(b.t, chromedp.Do(ctx, steps...))
+}
+
+func (b *browser) open(path string) { b.t.Helper(); b.do(chromedp.Navigate(b.base + path)) }
+
+func quoteJS(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
+}
+
+// await returns the first truthy value of a script, as text.
+func (b *browser) await(script string) (result string) {
+	b.t.Helper()
+	eventually(b.t, func() (err error) {
+		if result, err = chromedp.Run(b.tab, chromedp.Evaluate[string]("String(("+script+") || '')")); err != nil || result != "" {
+			return err
+		}
+		page, _ := chromedp.Run(b.tab, chromedp.Evaluate[string]("document.body.innerText"))
+		return want(false, "%s on a page that says:\n%s", script, page)
+	})
+	return result
+}
+
+// see waits for texts to show.
+func (b *browser) see(texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.await("document.body.innerText.includes(" + quoteJS(text) + ")")
+	}
+}
+
+// text returns that of the elements which a selector finds, once there are some.
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	return b.await("[...document.querySelectorAll(" + quoteJS(selector) + ")].map((e) => e.innerText ?? e.tagName).join('\\n')")
+}
+
+// press uses a link or a button from the keyboard, once it can be.
+func (b *browser) press(label string) {
+	b.t.Helper()
+	b.await(`[...document.querySelectorAll("a, button, summary")].filter((e) => e.innerText?.trim() === ` + quoteJS(label) + ` && !e.disabled).slice(0, 1).some((e) => (e.focus(), e === document.activeElement))`)
+	b.do(chromedp.KeyEvent("\r"))
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	at := parse[[2]float64](b.t, b.await(`((e) => e && (e.scrollIntoView({block: "center"}), ((r) => JSON.stringify([r.x + r.width / 2, r.y + r.height / 2]))(e.getBoundingClientRect())))
+		(document.querySelector(`+quoteJS(selector)+`))`))
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// fill types over all that a field or an editor holds.
+func (b *browser) fill(selector, text string) {
+	b.t.Helper()
+	b.await("((e) => (e?.focus(), e === document.activeElement))(document.querySelector(" + quoteJS(selector) + "))")
+	b.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)), chromedp.KeyEvent(text))
+}
+
+// look requires a page that has loaded, and that fits a desktop and a phone. It saves both in SKYSIEVE_TEST_SCREENSHOTS, if that is set.
+func (b *browser) look(name string) {
+	b.t.Helper()
+	for _, size := range [][2]int64{{390, 844}, {1280, 800}} {
+		b.do(chromedp.EmulateViewport(size[0], size[1]))
+		b.await(fmt.Sprintf(`innerWidth === %d`, size[0]))
+		b.await(`!document.querySelector(".spinner")`)
+		b.await(`[...document.querySelectorAll(".chart")].every((c) => c.firstChild?.getAttribute("width") == Math.floor(c.getBoundingClientRect().width))`)
+		assert.Equal(b.t, "fits", b.await(`document.documentElement.scrollWidth <= innerWidth ? "fits" : "too wide"`), "%s at %d", name, size[0])
+		if folder := os.Getenv("SKYSIEVE_TEST_SCREENSHOTS"); folder != "" {
+			image, err := chromedp.Run(b.tab, chromedp.FullScreenshot(100))
+			require.NoError(b.t, err)
+			require.NoError(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d.png", name, size[0])), image, 0o644))
+		}
+	}
+	unnamed := b.await(`[...document.querySelectorAll("input, select, button, a[href], [contenteditable]")]
+		.filter((e) => !(e.textContent.trim() || e.labels?.length || e.getAttribute("aria-label"))).map((e) => e.cloneNode().outerHTML).join() || "none"`)
+	assert.Equal(b.t, "none", unnamed, "controls of %s that have no name", name)
+}
+
+func (b *browser) signIn(u *user) {
+	b.t.Helper()
+	b.open("/")
+	b.fill("[name=token]", u.token+"\r")
+	b.see(strings.TrimSpace(u.name), "My filters")
+}

@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// route is one request, which names what is ann's and private, and the statuses that she and bob get for it.
+type route struct {
+	operation, query, body string
+	owner, other           int
+}
+
+func routes(ann, cones, moc string) []route {
+	const f, query, annotation = "/api/filters/{owner}/{name}", `"stream": "ztf", "sql": "SELECT candid FROM alerts"`, `{"objectId": "ZTFa", "topic": "hers", "classification": "SN"}`
+	hers := `"filter": "` + ann + `.private"`
+	return []route{
+		{"GET /api/me", "", "", 200, 200},
+		{"POST /api/session", "", "", 200, 200},
+		{"DELETE /api/session", "", "", 200, 200},
+		{"GET /api/installation", "", "", 200, 200},
+		{"GET /api/schema", "", "", 200, 200},
+		{"GET /api/status", "", "", 200, 200},
+		{"GET /api/quotas", "", "", 200, 200},
+		{"GET /api/tns", "", "", 404, 404},
+		{"GET /api/alerts/{stream}/{topic}/{partition}/{offset}", "", "", 200, 200},
+
+		{"GET /api/filters", "", "", 200, 200},
+		{"POST /api/filters", "", `{"name": "new", ` + query + `}`, 201, 201},
+		{"GET " + f, "", "", 200, 404},
+		{"PATCH " + f, "", `{"description": "x"}`, 200, 404},
+		{"GET " + f + "/versions", "", "", 200, 404},
+		{"POST " + f + "/versions/{version}/restore", "", "", 200, 404},
+		{"GET " + f + "/results", "once=true", "", 200, 404},
+		{"GET " + f + "/matches", "", "", 200, 404},
+		{"GET " + f + "/matches/{id}", "", "", 200, 404},
+		{"GET " + f + "/download", "format=csv", "", 200, 404},
+		{"GET " + f + "/activity", "", "", 200, 404},
+		{"POST " + f + "/replay", "", "", 200, 404},
+		{"POST /api/check", "", `{` + hers + `}`, 200, 404},
+		{"POST /api/preview", "", `{` + hers + `}`, 200, 404},
+		{"POST /api/why", "", `{` + hers + `, "object": "ZTFa"}`, 200, 404},
+		{"POST /api/compare", "", `{"before": {` + hers + `}, "after": {` + query + `}}`, 200, 404},
+		{"POST /api/statements", "", `{"sql": "DESCRIBE tally"}`, 200, 422},
+		{"POST /api/query", "", `{"sql": "SELECT * FROM tally"}`, 200, 422},
+		{"POST /api/pull", "", `{"sql": "SELECT * FROM tally"}`, 200, 422},
+
+		{"GET /api/subscriptions", "", "", 200, 200},
+		{"POST /api/subscriptions", "", `{` + hers + `, "kind": "slack", "target": "HOOK"}`, 201, 404},
+		{"POST /api/subscriptions/{id}/test", "", "", 204, 404},
+		{"DELETE /api/subscriptions/{id}", "", "", 204, 404},
+		{"DELETE " + f, "", "", 204, 404},
+
+		{"GET /api/watchlists", "", "", 200, 200},
+		{"POST /api/watchlists", "name=new", cones, 201, 201},
+		{"GET /api/watchlists/{id}", "", "", 200, 404},
+		{"PATCH /api/watchlists/{id}", "", `{"description": "x"}`, 200, 404},
+		{"GET /api/watchlists/{id}/cones", "", "", 200, 404},
+		{"POST /api/watchlists/{id}/cones", "", cones, 200, 404},
+		{"DELETE /api/watchlists/{id}", "", "", 204, 404},
+		{"GET /api/watchmaps", "", "", 200, 200},
+		{"POST /api/watchmaps", "name=new", moc, 201, 201},
+		{"GET /api/watchmaps/{id}", "", "", 200, 404},
+		{"PATCH /api/watchmaps/{id}", "", `{"description": "x"}`, 200, 404},
+		{"GET /api/watchmaps/{id}/strips", "", "", 200, 404},
+		{"DELETE /api/watchmaps/{id}", "", "", 204, 404},
+		{"GET /api/annotators", "", "", 200, 200},
+		{"POST /api/annotators", "", `{"name": "hers"}`, 409, 409},
+		{"POST /api/annotate/", "", annotation, 200, 400},
+		{"POST /api/annotatelist/", "", "[" + annotation + "]", 200, 400},
+		{"GET /api/annotators/{id}", "", "", 200, 404},
+		{"PATCH /api/annotators/{id}", "", `{"description": "x"}`, 200, 404},
+		{"DELETE /api/annotators/{id}", "", "", 204, 404},
+
+		{"GET /api/users", "", "", 403, 403},
+		{"POST /api/users", "", `{"name": "eve"}`, 403, 403},
+		{"DELETE /api/users/{name}", "", "", 403, 403},
+		{"GET /api/service-credential", "", "", 403, 403},
+		{"PATCH /api/quotas", "", `{"filters": "1"}`, 403, 403},
+		{"PUT /api/tns", "", tnsCSV, 403, 403},
+		{"GET /api/dead-letters", "", "", 403, 403},
+		{"POST /api/dead-letters/retry", "", "", 403, 403},
+		{"GET /api/backup", "", "", 403, 403},
+		{"POST /api/restore", "", "{}", 403, 403},
+		{"POST /api/users/{name}/token", "", "", 200, 403},
+	}
+}
+
+func TestEveryRouteAsItsOwnerAnotherUserAndNobody(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, localHooks)
+	in, ann, bob, hook := s.newInput("ztf", "night", 1), s.addUser("ann"), s.addUser("bob"), newEndpoint(t)
+	const cones = "10,5\n"
+	output := ann.addFilter("private", "ztf", allZTF, "--description", "unshared")
+	ann.ok("watchlist", "add", "unshared", writeFile(t, "cones.csv", cones))
+	ann.ok("watchmap", "add", "unshared", mocFile(t))
+	ann.ok("annotator", "add", "hers", "--description", "unshared")
+	ann.ok("subscription", "add", "private", "--slack", hook.url)
+	ann.change("sql", "--sql", "CREATE TABLE tally AS SELECT count(*) AS unshared FROM ztf.alerts")
+	in.processJSON(jsonAlert("ZTFa", 1, 10, 5, ""))
+	names := strings.NewReplacer(
+		"matches/{id}", "matches/"+s.results(output)[0].headers["skysieve-id"], "subscriptions/{id}", "subscriptions/"+ann.subscriptions()[0].ID, "annotators/{id}", "annotators/hers",
+		"{id}", "1", "users/{name}", "users/"+ann.name, "{owner}/{name}", ann.name+"/private", "{version}", "1", "{stream}/{topic}/{partition}/{offset}", "ztf/"+in.name+"/0/0", "HOOK", hook.url)
+
+	_, description := request(t, "", http.MethodGet, s.env["URL"]+"/openapi.json", "")
+	unwalked := map[string]bool{}
+	for path, methods := range parse[struct{ Paths map[string]map[string]any }](t, description).Paths {
+		for method := range methods {
+			unwalked[strings.ToUpper(method)+" "+path] = true
+		}
+	}
+	for _, r := range routes(ann.name, cones, readFile(t, mocFile(t))) {
+		require.True(t, unwalked[r.operation], r.operation)
+		delete(unwalked, r.operation)
+		method, path, _ := strings.Cut(r.operation, " ")
+		var got []int
+		for _, token := range []string{"", "wrong", bob.token, ann.token} {
+			status, answer := request(t, token, method, s.env["URL"]+names.Replace(path)+"?"+r.query, names.Replace(r.body))
+			got = append(got, status)
+			assert.True(t, token == ann.token || !strings.Contains(answer, "unshared"), "%s gave away: %s", r.operation, answer)
+		}
+		assert.Equal(t, []int{401, 401, r.other, r.owner}, got, r.operation)
+	}
+	assert.Empty(t, slices.Sorted(maps.Keys(unwalked)), "routes that the table lacks")
+}
+
+func TestASessionIsOnlyForItsOwnSite(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, nil)
+	ann, url := s.addUser("ann"), s.env["URL"]
+	send := func(method, path string, headers ...string) *http.Response {
+		req, err := http.NewRequest(method, url+path, strings.NewReader(`{"stream": "ztf", "sql": "SELECT 1 FROM alerts"}`))
+		require.NoError(t, err)
+		for pair := range slices.Chunk(headers, 2) {
+			req.Header.Set(pair[0], pair[1])
+		}
+		answer, err := http.DefaultClient.Do(req)
+		require.NoError(t, err)
+		answer.Body.Close()
+		return answer
+	}
+	cookie := send(http.MethodPost, "/api/session", "Authorization", "Bearer "+ann.token).Cookies()[0]
+	assert.True(t, cookie.HttpOnly && cookie.SameSite == http.SameSiteStrictMode)
+	session := fmt.Sprintf("%s=%s", cookie.Name, cookie.Value)
+	for headers, status := range map[[2]string]int{
+		{"Sec-Fetch-Site", "same-origin"}: 200, {"Origin", url}: 200,
+		{"Sec-Fetch-Site", "cross-site"}: 403, {"Sec-Fetch-Site", "same-site"}: 403, {"Origin", "https://elsewhere.example"}: 403, {"Origin", "null"}: 403,
+	} {
+		assert.Equal(t, status, send(http.MethodPost, "/api/check", "Cookie", session, headers[0], headers[1]).StatusCode, headers)
+	}
+	assert.Equal(t, 403, send(http.MethodGet, "/api/me", "Cookie", session, "Sec-Fetch-Site", "same-site").StatusCode)
+	assert.Contains(t, send(http.MethodGet, "/gallery").Header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
+	ann.ok("user", "token")
+	assert.Equal(t, 401, send(http.MethodGet, "/api/me", "Cookie", session).StatusCode)
+}

@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestRunSaysWhyNot(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	// Its one detection is at magnitude 17.5 in g, with no drb.
+	alerts := writeFile(t, "alerts.jsonl", jsonAlert("ZTFa", 1, 10, 5, "")+"\n"+jsonAlert("ZTFb", 2, 20, 5, ""))
+	context := []string{
+		"--watchlist", "3=" + writeFile(t, "cones.csv", "20,5\n"),
+		"--annotations", writeFile(t, "notes.jsonl", `{"objectId": "ZTFa", "topic": "fast", "classification": "SN", "classdict": {"p": 0.9, "q": null}}`),
+	}
+	sql := func(text string) []string {
+		return []string{"--sql", "SELECT a.ra, a.magpsf - 1 AS m FROM alerts a " + text}
+	}
+	boxes := func(tables, conditions string) []string {
+		return []string{"--selected", "objects.objectId", "--tables", tables, "--conditions", conditions}
+	}
+	for verdict, test := range map[string]struct {
+		query []string
+		steps string
+	}{
+		"passes\n":                   {sql("WHERE fid = 1"), "true | fid = 1 | fid = 1"},
+		"m < 16 is false":            {sql("WHERE ra>5 AND\n m < 16"), "true | ra>5 | ra = 10\nfalse | m < 16 | m = 16.5"},
+		"pass: drb is NULL":          {sql("WHERE drb * 2 > 1 OR fid = 2"), "null | drb * 2 > 1 OR fid = 2 | drb * 2 = null; drb = null; fid = 1; (drb is NULL)"},
+		"detections) >= 3 is false":  {sql("WHERE (SELECT count(*) FROM detections) >= 3"), "| (SELECT count(*) FROM detections) = 1"},
+		"INTERVAL '1' DAY is false":  {sql("WHERE ROWTIME < TIMESTAMP '2020-01-02 00:00:00' - INTERVAL '1' DAY"), "false | ROWTIME < TIMESTAMP '2020-01-02 00:00:00' - INTERVAL '1' DAY | rowtime() = 1677283200000"},
+		"join to watchlist_hits h":   {sql("JOIN watchlist_hits h ON h.wl_id = 3 WHERE a.fid = 1"), "(it has no row for this alert)\ntrue | a.fid = 1"},
+		"s.z is NULL, as sherlock":   {sql("LEFT JOIN sherlock_classifications s WHERE s.z > 0"), "(it has no row for this alert, so its columns are NULL)"},
+		"such key as classdict ->>":  {sql(", annotations WHERE classdict ->> 'p' > 0.5 AND classdict ->> 'r' > 0"), "true | classdict ->> 'p' > 0.5 | classdict ->> 'p' = 0.9"},
+		"classdict ->> 'q' is NULL":  {sql(", annotations WHERE classdict ->> 'q' > 0"), "null |"},
+		"the query failed on it":     {[]string{"--sql", "SELECT json(objectId) FROM alerts WHERE fid = 1"}, "true | fid = 1"},
+		"nearest of its 2 rows":      {sql(", json_each('[1, 7]') e WHERE e.value > 5 AND e.value < 6"), "true | e.value > 5 | e.value = 7"},
+		"that keeps state":           {[]string{"--sql", "SELECT count(*) FROM alerts WHERE fid = 1 GROUP BY TUMBLE(ROWTIME, INTERVAL '1' HOUR)"}, "fid = 1"},
+		"join to watchlist:3 has no": {boxes("objects, watchlist:3", `objects.objectId LIKE "ztf%" && gmag < 17`), "true | objects.objectId LIKE \"ztf%\" | objects.objectId = \"ZTFa\"\nfalse | gmag < 17 | gmag = 17.5"},
+		"such key as JSON_EXTRACT(":  {boxes("objects, annotator:fast", `JSON_EXTRACT(fast.classdict, "$.r") > 0`), "true | join annotator:fast"},
+		"pass: rmag is NULL\n":       {boxes("objects", "gmag - rmag > 0"), "gmag - rmag = null; gmag = 17.5; rmag = null"},
+	} {
+		said := c.ok(append(append([]string{"run", "--stream", "ztf", "--why", "ZTFa", alerts}, context...), test.query...)...)
+		assert.Contains(t, lines(said)[0]+"\n", verdict, said)
+		assert.Contains(t, regexp.MustCompile(`  +`).ReplaceAllString(said, " | "), test.steps)
+	}
+	assert.Contains(t, c.fails(1, append([]string{"run", "--stream", "ztf", "--why", "ZTFc", alerts}, sql("")...)...), "no alert among the 2")
+}

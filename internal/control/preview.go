@@ -1,0 +1,239 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/backtest"
+	"github.com/skysieve/skysieve/internal/diagnose"
+	"github.com/skysieve/skysieve/internal/engine"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/match"
+	"github.com/skysieve/skysieve/internal/registry"
+)
+
+// usualTrial is how many records a preview or a comparison takes unless it is told.
+const usualTrial = 10_000
+
+// PreviewRequest asks what a query would have caught.
+type PreviewRequest struct {
+	Candidate
+	backtest.Span
+	Limit int `json:"limit,omitempty" minimum:"0" maximum:"100000" doc:"How many of the newest rows to give. The default is 100."`
+}
+
+// Preview is the answer.
+type Preview struct {
+	Checked
+	backtest.Coverage
+	Catch
+	PassRate float64           `json:"pass_rate" doc:"Matched over alerts."`
+	Night    *Night            `json:"night,omitempty"`
+	Funnel   []*diagnose.Stage `json:"funnel"`
+	Rows     []match.Match     `json:"rows" doc:"The newest, oldest first."`
+}
+
+// Catch counts what one query gave.
+type Catch struct {
+	Results int    `json:"results"`
+	Matched int    `json:"matched" doc:"Alerts that gave a result. For a query with state, each result counts."`
+	Objects int    `json:"objects" doc:"Or, for a query with state, keys."`
+	Bytes   int64  `json:"bytes"`
+	Failed  int    `json:"failed,omitempty" doc:"Alerts on which it gave no answer."`
+	Error   string `json:"error,omitempty" doc:"Why, for the last of those."`
+	Late    int    `json:"late,omitempty"`
+
+	// latest has the newest result of each object, without its payload.
+	latest map[string]match.Match
+}
+
+// Night is an estimate for a whole night.
+type Night struct {
+	Alerts  int64  `json:"alerts"`
+	Results int64  `json:"results"`
+	Bytes   int64  `json:"bytes"`
+	Basis   string `json:"basis" doc:"Where the number of alerts comes from."`
+}
+
+// add takes the part of an outcome that is one query's, and hands each its results.
+func (c *Catch) add(uid string, o *engine.Outcome, each func(*engine.Result)) {
+	const mostRowsKept = 10_000
+	var last *engine.Result
+	for i := range o.Results {
+		r := &o.Results[i]
+		if r.Filter.UID != uid {
+			continue
+		} else if last == nil || last.Alert != r.Alert {
+			c.Matched++
+		}
+		last, c.Results, c.Bytes = r, c.Results+1, c.Bytes+int64(r.Size())
+		if c.latest == nil {
+			c.latest = map[string]match.Match{}
+		}
+		m := match.Of(&engine.Result{Filter: r.Filter, Alert: r.Alert, ID: r.ID, Change: r.Change})
+		if len(c.latest) < mostRowsKept && len(r.Row) < 4<<10 {
+			m.Row = slices.Clone(r.Row)
+		}
+		c.latest[cmp.Or(m.Object, m.Source.String())] = m
+		each(r)
+	}
+	c.Objects = len(c.latest)
+	for _, f := range o.Failures {
+		if f.Filter.UID == uid {
+			c.Failed, c.Error = c.Failed+len(f.Alerts), f.Err.Error()
+		}
+	}
+	for _, late := range o.Late {
+		if late.Filter.UID == uid {
+			c.Late++
+		}
+	}
+}
+
+// Preview tries a query. Its feed ends in the answer.
+func (s *Service) Preview(ctx context.Context, by *registry.User, req PreviewRequest) (Feed, error) {
+	const uid, mostBytes = "preview", 64 << 20
+	p, _, err := s.resolve(ctx, by, req.Candidate)
+	if err != nil {
+		return nil, err
+	}
+	described, err := s.describeQuery(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	outlines, err := p.Outlines()
+	if err != nil {
+		return nil, err
+	}
+	funnel, limit, kept := diagnose.NewFunnel(outlines), cmp.Or(req.Limit, 100), 0
+	v := &Preview{Checked: *described, Funnel: funnel.Stages, Rows: []match.Match{}}
+	trim := func() {
+		slices.SortStableFunc(v.Rows, func(a, b match.Match) int { return a.Time.Compare(b.Time) })
+		first := len(v.Rows)
+		for kept = 0; first > 0 && len(v.Rows)-first < limit && kept < mostBytes; kept += len(v.Rows[first].Row) {
+			first--
+		}
+		v.Rows = slices.Delete(v.Rows, 0, first)
+	}
+	t := s.newTrial(p, func(o *engine.Outcome) {
+		funnel.Add(o)
+		v.Catch.add(uid, o, func(r *engine.Result) {
+			m := match.Of(r)
+			m.Row = slices.Clone(m.Row)
+			if v.Rows, kept = append(v.Rows, m), kept+len(m.Row); len(v.Rows) > 2*limit || kept > 2*mostBytes {
+				trim()
+			}
+		})
+	})
+	t.AddFilters(funnel.Filters)
+	if err := t.AddQuery(uid, p.Query); err != nil {
+		return nil, err
+	}
+	return t.start(ctx, req.Span, usualTrial, func(ctx context.Context, covered backtest.Coverage) (_ Event, err error) {
+		trim()
+		if v.Coverage = covered; covered.Alerts > 0 {
+			v.PassRate = float64(v.Matched) / float64(covered.Alerts)
+			v.Night, err = t.night(ctx, v)
+		}
+		return Event{Preview: v}, err
+	})
+}
+
+// usualNights are for a survey of which Kafka holds too little to tell.
+var usualNights = map[string]int64{"ztf": 300_000, "lsst": 10_000_000}
+
+// night scales a preview to the alerts of a night. It returns nil if there is no telling how many those are.
+func (t *trial) night(ctx context.Context, v *Preview) (*Night, error) {
+	const wholeNight, enough = 10 * time.Hour, 6 * time.Hour
+	n := &Night{}
+	for _, src := range t.Sources() {
+		err := t.Timeline(ctx, src, func(timeline *kafka.Timeline) error {
+			count, span, err := timeline.LastDay(ctx)
+			switch name := src.Stream.Name; {
+			case src.Stream.Key != nil:
+			case span >= enough:
+				n.Alerts, n.Basis = n.Alerts+count, "as many as in the latest day in Kafka"
+			case span >= time.Minute:
+				n.Alerts, n.Basis = n.Alerts+int64(float64(count)*float64(wholeNight)/float64(span)), "ten hours at the rate in Kafka"
+			case usualNights[name] > 0:
+				n.Alerts, n.Basis = n.Alerts+usualNights[name], fmt.Sprintf("a usual night of %s, as Kafka holds too little to tell", name)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if n.Alerts == 0 {
+		return nil, nil
+	}
+	scale := float64(n.Alerts) / float64(v.Alerts)
+	n.Results, n.Bytes = int64(scale*float64(v.Results)+0.5), int64(scale*float64(v.Bytes))
+	return n, nil
+}
+
+// CompareRequest asks what a change of query would change.
+type CompareRequest struct {
+	Before Candidate `json:"before"`
+	After  Candidate `json:"after"`
+	backtest.Span
+	Limit int `json:"limit,omitempty" minimum:"0" maximum:"10000" doc:"How many objects to list each way. The default is 100."`
+}
+
+// Comparison is the answer.
+type Comparison struct {
+	backtest.Coverage
+	Before Catch   `json:"before"`
+	After  Catch   `json:"after"`
+	Kept   int     `json:"kept" doc:"Objects that both match."`
+	Gained Objects `json:"gained"`
+	Lost   Objects `json:"lost"`
+}
+
+// Objects are those that only one of two queries matches.
+type Objects struct {
+	Count  int           `json:"count"`
+	Newest []match.Match `json:"newest" doc:"The latest result of each, newest first."`
+}
+
+func (c *Catch) without(other *Catch, limit int) Objects {
+	only := maps.Clone(c.latest)
+	maps.DeleteFunc(only, func(object string, _ match.Match) bool { _, both := other.latest[object]; return both })
+	newest := slices.SortedFunc(maps.Values(only), func(a, b match.Match) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Object, b.Object)) })
+	return Objects{len(only), append([]match.Match{}, newest[:min(len(newest), limit)]...)}
+}
+
+// Compare tries two queries on the same records.
+func (s *Service) Compare(ctx context.Context, by *registry.User, req CompareRequest) (Feed, error) {
+	before, _, err := s.resolve(ctx, by, req.Before)
+	if err != nil {
+		return nil, err
+	}
+	after, _, err := s.resolve(ctx, by, req.After)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{}
+	t := s.newTrial(after, func(o *engine.Outcome) {
+		c.Before.add("before", o, func(*engine.Result) {})
+		c.After.add("after", o, func(*engine.Result) {})
+	})
+	// Both must read the very same streams, so the first is planned again among those of the second.
+	after.scope.Default = before.Version().Stream
+	old, err := after.scope.Check(before.Definition)
+	if err != nil {
+		return nil, err
+	} else if err := cmp.Or(t.AddQuery("before", old), t.AddQuery("after", after.Query)); err != nil {
+		return nil, err
+	}
+	return t.start(ctx, req.Span, usualTrial, func(_ context.Context, covered backtest.Coverage) (Event, error) {
+		limit := cmp.Or(req.Limit, 100)
+		c.Coverage, c.Gained, c.Lost = covered, c.After.without(&c.Before, limit), c.Before.without(&c.After, limit)
+		c.Kept = c.After.Objects - c.Gained.Count
+		return Event{Comparison: c}, nil
+	})
+}

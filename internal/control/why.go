@@ -1,0 +1,108 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/backtest"
+	"github.com/skysieve/skysieve/internal/batch"
+	"github.com/skysieve/skysieve/internal/diagnose"
+	"github.com/skysieve/skysieve/internal/kafka"
+	"github.com/skysieve/skysieve/internal/ledger"
+	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/registry"
+	"github.com/skysieve/skysieve/publish"
+)
+
+// WhyRequest asks what a query makes of an object.
+type WhyRequest struct {
+	Candidate
+	backtest.Span
+	Object string `json:"object" minLength:"1" maxLength:"200" doc:"Its id or, in a declared stream, a record's key."`
+}
+
+// Why is the answer.
+type Why struct {
+	backtest.Coverage
+	Object   string             `json:"object"`
+	Found    int                `json:"found" doc:"Its alerts among those that were searched."`
+	Verdicts []diagnose.Verdict `json:"verdicts" doc:"On the newest 20 of them, newest first."`
+}
+
+// Why searches for an object's alerts, by default among the last 100,000, and explains each.
+func (s *Service) Why(ctx context.Context, by *registry.User, req WhyRequest) (Feed, error) {
+	p, running, err := s.resolve(ctx, by, req.Candidate)
+	if err != nil {
+		return nil, err
+	}
+	object := strings.TrimSpace(req.Object)
+	why, err := p.Why(object)
+	if err != nil {
+		return nil, refuse(ErrInvalid, "%v", err)
+	}
+	t := s.newTrial(p, why.Add)
+	t.AddFilters(why.Filters)
+	return t.start(ctx, req.Span, 100_000, func(ctx context.Context, covered backtest.Coverage) (_ Event, err error) {
+		answer := &Why{covered, object, why.Alerts, why.Verdicts()}
+		if running != nil {
+			err = s.explainSilence(ctx, running, answer.Verdicts)
+		}
+		return Event{Why: answer}, err
+	})
+}
+
+// explainSilence says why an alert that passes may have given a stored filter's subscribers nothing.
+func (s *Service) explainSilence(ctx context.Context, f *registry.Filter, verdicts []diagnose.Verdict) error {
+	missed, err := ledger.ReadMissed(ctx, s.Registry, f.UID)
+	var failures []publish.Failure
+	if err == nil && len(missed) > 0 {
+		failures, err = s.recentFailures(ctx, f)
+	}
+	for i := range verdicts {
+		v := &verdicts[i]
+		switch at := batch.RangesOf([]*batch.Alert{{Origin: v.Source}}); {
+		case !v.Passes:
+		case len(at.Without(missed)) == 0:
+			v.Cause = "the filter missed it, by a failure or its quota"
+			for _, failure := range failures {
+				if len(at.Without(failure.Offsets)) == 0 {
+					v.Cause = failure.Error
+				}
+			}
+			v.Cause += "; a replay would deliver it"
+		case v.Arrived.Before(f.Current.Saved):
+			v.Cause = fmt.Sprintf("it arrived before version %d was saved, at %s, and so that may never have been asked", f.Current.Number, f.Current.Saved.Format(time.DateTime))
+		case f.Paused:
+			v.Cause = "the filter is paused"
+		case f.Current.Repeats == plan.OncePerObject || f.Current.Repeats == plan.OnChange:
+			v.Cause = "the filter drops repeats, and so may have reported only an earlier alert"
+		}
+	}
+	return err
+}
+
+func (s *Service) recentFailures(ctx context.Context, f *registry.Filter) (failures []publish.Failure, _ error) {
+	timeline, err := kafka.NewTimeline(ctx, s.Kafka, kafka.FailuresTopic, func(string) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	ranges, _, err := timeline.Between(ctx, time.Time{}, time.Time{}, 100_000)
+	if err != nil {
+		return nil, err
+	}
+	err = s.Cluster.Reread(ctx, ranges, 10_000, func(_ batch.Ranges, records []*kgo.Record) error {
+		for _, r := range records {
+			var failure publish.Failure
+			if string(r.Key) == f.Owner+"."+f.Name && json.Unmarshal(r.Value, &failure) == nil && failure.UID == f.UID {
+				failures = append(failures, failure)
+			}
+		}
+		return nil
+	})
+	return failures, err
+}
