@@ -57,7 +57,9 @@ func withIdentity(stream *catalog.Stream, needs catalog.Needs) catalog.Needs {
 	all.Add(stream, catalog.Ref{Column: catalog.RowsOnly})
 	if id := stream.Identity; id != nil {
 		for _, name := range append([]string{id.Alert, id.Time, id.RA, id.Dec}, id.Object...) {
-			all.Add(stream, catalog.Ref{Column: stream.Tables[0].Column(name)})
+			if name != "" {
+				all.Add(stream, catalog.Ref{Column: stream.Tables[0].Column(name)})
+			}
 		}
 	}
 	return all
@@ -150,8 +152,8 @@ func (b *Batcher) identify(alert *batch.Alert, r *decode.Record) error {
 		return fmt.Errorf("the alert has no %s", id.Time)
 	}
 	alert.ID = alertID.Text()
-	if ra, dec := main.first(r, id.RA), main.first(r, id.Dec); math.Abs(ra.Real()) <= 360 && math.Abs(dec.Real()) <= 90 && !ra.IsNull() && !dec.IsNull() {
-		alert.Position = batch.Position{RA: ra.Real(), Dec: dec.Real()}
+	if id.RA != "" {
+		alert.Position = position(main.first(r, id.RA), main.first(r, id.Dec))
 	}
 	for _, name := range id.Object {
 		if v := main.first(r, name); isID(v) {
@@ -172,4 +174,12 @@ func (b *Batcher) Batch() *batch.Batch { return b.batch }
 func (b *Batcher) Reset() {
 	b.batch.Reset()
 	b.bytes, b.rows = 0, 0
+}
+
+// position is zero for one that is not on the sky.
+func position(ra, dec value.Value) batch.Position {
+	if !ra.IsNull() && !dec.IsNull() && math.Abs(ra.Real()) <= 360 && math.Abs(dec.Real()) <= 90 {
+		return batch.Position{RA: ra.Real(), Dec: dec.Real()}
+	}
+	return batch.Position{}
 }

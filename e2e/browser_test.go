@@ -54,7 +54,7 @@ func TestFromSignInToALightCurveAndAWhyNot(t *testing.T) {
 	assert.Equal(t, "magpfs", b.text(".cm-lintRange-error"))
 	assert.Equal(t, "SELECT", lines(b.text(".tok-keyword"))[0])
 	b.look("typo")
-	b.do(chromedp.KeyEvent(strings.Repeat("\b", len("fs < 18.5"))+"s"))
+	b.do(chromedp.KeyEvent(strings.Repeat("\b", len("fs < 18.5")) + "s"))
 	assert.Contains(t, b.text(".cm-tooltip-autocomplete [aria-selected]"), "magpsf")
 	b.click(".cm-tooltip-autocomplete [aria-selected]")
 	b.do(chromedp.KeyEvent(" < 18.5"))

@@ -59,8 +59,11 @@ func TestMatchesReachKafkaAndNATSOnce(t *testing.T) {
 				expected := map[string]string{
 					"skysieve-id": id, "skysieve-filter": ann.name + ".picky", "skysieve-filter-uid": uid, "skysieve-version": "1",
 					"skysieve-alert": alertID(a), "skysieve-object": a.ObjectID,
+					"skysieve-source":   fmt.Sprintf("%s/0/%d", in.name, slices.IndexFunc(alerts, func(b alert) bool { return b.AlertID == a.AlertID })),
+					"skysieve-position": onKafka[i].headers["skysieve-position"],
 				}
 				assert.Regexp(t, "^[0-9a-f]{32}$", id)
+				assert.Regexp(t, `^[0-9.]+ -?[0-9.]+$`, expected["skysieve-position"])
 				assert.Equal(t, a.ObjectID, onKafka[i].key)
 				require.Equal(t, expected, onKafka[i].headers)
 				require.Subset(t, onNATS[i].headers, expected)

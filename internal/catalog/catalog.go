@@ -64,8 +64,9 @@ type EventTime struct {
 // Identity names the columns of the main table that say which alert a row is.
 type Identity struct {
 	// Object lists the columns that may hold the object's id. The first that is set counts.
-	Object  []string
-	Alert   string
+	Object []string
+	Alert  string
+	// RA and Dec are empty if the stream's alerts have no position.
 	RA, Dec string
 	// Time is the time of observation, in the unit that ToTime takes.
 	Time   string

@@ -45,13 +45,14 @@ func (c *cutouts) profile(centre, width float64) []float64 {
 
 // next returns fresh images of an object, which are valid until the next call.
 func (c *cutouts) next(o *object) (science, template, difference []byte) {
+	const background = 150
 	middle, peak := float64(c.side/2), 4*math.Pow(10, 0.4*(20.5-min(float64(o.latest().mag), 20.5)))
 	point := c.profile(middle, 1.3)
 	across, up := c.profile(middle+8*c.rng.NormFloat64(), 3+3*c.rng.Float64()), c.profile(middle+8*c.rng.NormFloat64(), 3+3*c.rng.Float64())
 	for i := range c.side * c.side {
 		x, y := i%c.side, i/c.side
 		source, galaxy, noise := peak*point[x]*point[y], 12*across[x]*up[y], c.rng.NormFloat64()
-		c.images[0].Pixels[i], c.images[1].Pixels[i] = float32(source+galaxy+noise), float32(galaxy+0.3*c.rng.NormFloat64())
+		c.images[0].Pixels[i], c.images[1].Pixels[i] = float32(background+source+galaxy+noise), float32(background+galaxy+0.3*c.rng.NormFloat64())
 		c.images[2].Pixels[i] = c.images[0].Pixels[i] - c.images[1].Pixels[i]
 	}
 	for i := range c.files {
