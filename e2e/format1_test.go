@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -74,6 +75,28 @@ func TestFormat1StillOpens(t *testing.T) {
 	assert.Equal(t, "2\n", ann.ok("watchlist", "add", "next", writeFile(t, "a.csv", "10,5,x\n")))
 	ann.ok("filter", "rm", "mapped")
 	assert.Contains(t, s.addUser("eve").fails(1, "filter", "add", "f", "--stream", "ztf", "--sql", allZTF, "--topic", "format1-chosen"), "is taken")
+}
+
+func TestFormat1OfFlowsAndSubscriptionsStillOpens(t *testing.T) {
+	t.Parallel()
+	s := planStack(t, nil)
+	s.up()
+	s.ok("restore", "../testdata/format1/flows.jsonl")
+	s.settle()
+	s.newInput("ztf", "night", 1).processJSON(slices.Concat(twoAlerts(1), twoAlerts(3))...)
+	assert.Equal(t, []string{`{"objectId":"ZTFa"}`, `{"objectId":"ZTFb"}`}, values(s.awaitResults("skysieve.admin.once", 2)))
+	for view, rows := range map[string]string{"counts": `{"fid":1,"n":4}`, "south": `{"fid":1,"n":2}`} {
+		eventually(t, func() error {
+			return want(s.ok("sql", "--sql", "SELECT * FROM "+view) == rows+"\n", "%s in %s", rows, view)
+		})
+	}
+	assert.Contains(t, s.ok("filter", "show", "counts", "--json"), "30d")
+	type subscription struct {
+		Kind, Filter, Target string
+		Hour                 int
+	}
+	assert.Equal(t, []subscription{{"webhook", "admin.once", "http://127.0.0.1:1/…", 0}, {"slack", "", "http://127.0.0.1:1/…", 0}, {"digest", "admin.south", "vera@example.org", 14}},
+		parse[[]subscription](t, s.ok("subscription", "list", "--json")))
 }
 
 func TestANewerFormatStopsAProcessAtStart(t *testing.T) {

@@ -135,7 +135,7 @@ func TestASessionIsOnlyForItsOwnSite(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, nil)
 	ann, url := s.addUser("ann"), s.env["URL"]
-	send := func(method, path string, headers ...string) *http.Response {
+	send := func(method, path string, headers ...string) http.Response {
 		req, err := http.NewRequest(method, url+path, strings.NewReader(`{"stream": "ztf", "sql": "SELECT 1 FROM alerts"}`))
 		require.NoError(t, err)
 		for pair := range slices.Chunk(headers, 2) {
@@ -144,9 +144,10 @@ func TestASessionIsOnlyForItsOwnSite(t *testing.T) {
 		answer, err := http.DefaultClient.Do(req)
 		require.NoError(t, err)
 		answer.Body.Close()
-		return answer
+		return *answer
 	}
-	cookie := send(http.MethodPost, "/api/session", "Authorization", "Bearer "+ann.token).Cookies()[0]
+	cookie, err := http.ParseSetCookie(send(http.MethodPost, "/api/session", "Authorization", "Bearer "+ann.token).Header.Get("Set-Cookie"))
+	require.NoError(t, err)
 	assert.True(t, cookie.HttpOnly && cookie.SameSite == http.SameSiteStrictMode)
 	session := fmt.Sprintf("%s=%s", cookie.Name, cookie.Value)
 	for headers, status := range map[[2]string]int{

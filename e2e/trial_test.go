@@ -159,6 +159,7 @@ func TestDownloadsReadBackInAstropy(t *testing.T) {
 
 type portrayed struct {
 	Note     string
+	Position struct{ RA, Dec float64 }
 	Portrait *struct {
 		Curve []struct {
 			Kind, Band string
@@ -175,11 +176,13 @@ func TestAMatchOutlastsItsAlertByItsPayload(t *testing.T) {
 		in, ann := s.newInput(stream, "night", 1), s.addUser("ann")
 		alerts := only(night(t, stream, 30), func(a alert) bool { return a.Detections > 2 })
 		a := alerts[len(alerts)-1]
-		plain, full := ann.addFilter("plain", stream, "SELECT ra FROM alerts"), ann.addFilter("full", stream, "SELECT ra FROM alerts", "--payload", "full")
+		plain, full := ann.addFilter("plain", stream, "SELECT ra, dec FROM alerts"), ann.addFilter("full", stream, "SELECT ra FROM alerts", "--payload", "full")
 		in.process(a)
 		show := func(topic string) portrayed {
 			return parse[portrayed](t, ann.ok("filter", "match", topic[strings.LastIndexByte(topic, '.')+1:], s.results(topic)[0].headers["skysieve-id"], "--json"))
 		}
+		at := parse[struct{ RA, Dec float64 }](t, string(s.results(plain)[0].value))
+		assert.Equal(t, at, show(plain).Position)
 		before := show(plain).Portrait
 		assert.Equal(t, "[{Science } {Template } {Difference }]", fmt.Sprint(before.Cutouts))
 		detections := before.Curve[:a.Detections]

@@ -18,7 +18,7 @@ func (a *app) backup() *cobra.Command {
 			if ctx.Err() != nil && err != nil {
 				return errors.New("interrupted: no backup was saved")
 			} else if err == nil {
-				say("Saved %s. Keep it private: it holds every user's filters, and the hashes of their tokens.", args[0])
+				say("Saved %s. Keep it private: it holds every user's filters, the hashes of their tokens, and their webhooks' secrets.", args[0])
 			}
 			return err
 		}),

@@ -121,7 +121,7 @@ func (s *Service) Preview(ctx context.Context, by *registry.User, req PreviewReq
 	}
 	t := s.newTrial(p, func(o *engine.Outcome) {
 		funnel.Add(o)
-		v.Catch.add(uid, o, func(r *engine.Result) {
+		v.add(uid, o, func(r *engine.Result) {
 			m := match.Of(r)
 			m.Row = slices.Clone(m.Row)
 			if v.Rows, kept = append(v.Rows, m), kept+len(m.Row); len(v.Rows) > 2*limit || kept > 2*mostBytes {

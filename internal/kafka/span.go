@@ -80,7 +80,8 @@ func (t *Timeline) newest(ctx context.Context, count int64) (batch.Ranges, time.
 		since, err := t.Since(ctx, time.UnixMilli(middle))
 		if err != nil {
 			return nil, time.Time{}, err
-		} else if since.Count() >= count {
+		}
+		if since.Count() >= count {
 			low, enough = middle, since
 		} else {
 			high, few = middle, since
