@@ -33,7 +33,7 @@ const (
 	exactlyOnce = "exactly-once"
 
 	rigPartitions = 6
-	// feedEvery is how often each partition gets an alert.
+	// feedEvery is how often each partition gets an alert, while results flow.
 	feedEvery = 60 * time.Millisecond
 )
 
@@ -57,6 +57,8 @@ type rig struct {
 	fed      []alert
 	sent     map[string]int
 	stopFeed func() error
+	// flowed is when results were last seen to flow, in Unix nanoseconds.
+	flowed atomic.Int64
 }
 
 // newUpRig runs `skysieve up`.
@@ -194,11 +196,12 @@ func (r *rig) feed(seed uint64) {
 	night, err := simulate.New(simulate.Options{Survey: simulate.ZTF, Seed: seed, Start: start, Objects: 50, Interval: 10 * time.Minute, NoCutouts: true})
 	require.NoError(r.t, err)
 	r.sent = map[string]int{}
+	r.flowed.Store(time.Now().UnixNano())
 	stopping, stop := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		for tick := time.Tick(feedEvery); stopping.Err() == nil && err == nil; <-tick {
+		for ; stopping.Err() == nil && err == nil; kafka.Pause(stopping, r.pace()) {
 			err = r.feedRound(night)
 		}
 		done <- err
@@ -207,6 +210,11 @@ func (r *rig) feed(seed uint64) {
 	r.t.Cleanup(func() { stop(); r.kafka.Close(); _ = r.stopFeed() }) // the audit reports its error
 	r.awaitCommits(r.in.group(), r.in.name, map[int32]int64{0: 0})
 	r.awaitFlow()
+}
+
+// pace slackens while results are awaited. At a fixed pace, a busy machine that fell behind once would never catch up.
+func (r *rig) pace() time.Duration {
+	return max(feedEvery, time.Since(time.Unix(0, r.flowed.Load()))/20)
 }
 
 // feedRound sends an alert to each partition, and waits out a broker that is down.
@@ -251,6 +259,7 @@ func (r *rig) awaitFlow() {
 		r.awaitState()
 	}
 	r.awaitCommits(r.relayGroup(), kafka.NoticesTopic, r.ends(kafka.NoticesTopic))
+	r.flowed.Store(time.Now().UnixNano())
 }
 
 // members lists those of the group that filters.

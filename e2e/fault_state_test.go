@@ -32,6 +32,9 @@ const rigState = `BEGIN APPLICATION app
 	CREATE MATERIALIZED VIEW bands AS SELECT fid, count(*) AS pairs, max(later) AS last FROM pairs GROUP BY fid;
 END APPLICATION`
 
+// roundsForWindows is how many alerts in each partition close enough windows to compare.
+const roundsForWindows = 60
+
 // stateRound returns a fault at each step of the stage that keeps state, and of the loop that feeds it.
 func stateRound(random *rand.Rand) []strike {
 	inState := each(append(slices.Clone(midBatch), fault.Committed), fault.OfState)

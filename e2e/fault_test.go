@@ -48,6 +48,9 @@ func (r *rig) endure(round func(*rand.Rand) []strike) {
 		r.awaitFlow()
 		r.t.Logf("flowing again after %.1f s", time.Since(began).Seconds())
 	}
+	for r.stateOwners != nil && r.ends(r.in.name)[0] < roundsForWindows {
+		r.awaitFlow()
+	}
 	r.requireNothingAmiss()
 }
 

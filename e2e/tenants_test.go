@@ -169,7 +169,10 @@ func TestOffsetsLostToRetentionAreReported(t *testing.T) {
 	gap := in.name + "/0/3-6"
 	w.await(gap, 1)
 	assert.EqualValues(t, 4, metric(t, w.url, `skysieve_gap_records_total{stream="ztf"}`))
-	assert.Contains(t, strings.Join(ann.awaitTally("all", tally{Seen: 5, Matched: 5, Delivered: 5}).Notes, "\n"), gap)
+	eventually(t, func() error { // the notes and the account are not read at one instant
+		notes := strings.Join(ann.awaitTally("all", tally{Seen: 5, Matched: 5, Delivered: 5}).Notes, "\n")
+		return want(strings.Contains(notes, gap), "a note of %s in %q", gap, notes)
+	})
 }
 
 func TestDeadLettersAreRetriedOnceMended(t *testing.T) {
