@@ -51,17 +51,19 @@ type posted struct {
 type endpoint struct {
 	inbox[posted]
 	url     string
-	status  int
+	status  func(body string) int
 	refused inbox[posted]
 }
 
 func newEndpoint(t *testing.T) *endpoint {
-	e := &endpoint{inbox: inbox[posted]{t: t}, refused: inbox[posted]{t: t}, status: http.StatusOK}
+	e := &endpoint{inbox: inbox[posted]{t: t}, refused: inbox[posted]{t: t}}
+	e.fail(http.StatusOK)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		e.mu.Lock()
-		status := e.status
+		decide := e.status
 		e.mu.Unlock()
+		status := decide(string(body))
 		if p := (posted{r.Header, string(body), time.Now()}); status == http.StatusOK {
 			e.add(p)
 		} else {
@@ -75,7 +77,9 @@ func newEndpoint(t *testing.T) *endpoint {
 	return e
 }
 
-func (e *endpoint) fail(status int) {
+func (e *endpoint) fail(status int) { e.answer(func(string) int { return status }) }
+
+func (e *endpoint) answer(status func(body string) int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.status = status

@@ -38,8 +38,8 @@ func rowsPosted(t *testing.T, all []posted) []string {
 }
 
 type listedSubscription struct {
-	ID, Target, Problem string
-	Sent, Failures      int
+	ID, Target, Problem              string
+	Sent, Failures, Skipped, Waiting int
 }
 
 func (u *user) subscriptions() []listedSubscription {
@@ -96,6 +96,67 @@ func TestRetriesBackOffAndOutlastARestart(t *testing.T) {
 	s.up()
 	assert.Equal(t, each(alerts, idRow), rowsPosted(t, hook.await(3)))
 	eventually(t, func() error { return want(ann.subscriptions()[0].Problem == "", "the failure to clear") })
+}
+
+func TestOneRefusedResultDoesNotBlockTheRest(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, localHooks)
+	in, ann, picky, broken := s.newInput("ztf", "night", 1), s.addUser("ann"), newEndpoint(t), newEndpoint(t)
+	picky.answer(func(body string) int {
+		if strings.Contains(body, `{"id":2}`) {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})
+	broken.fail(http.StatusBadRequest)
+	ann.addFilter("all", "ztf", allZTF)
+	ann.ok("subscription", "add", "all", "--webhook", picky.url)
+	ann.ok("subscription", "add", "all", "--webhook", broken.url)
+	in.processJSON(jsonAlert("A", 1, 10, 5, ""), jsonAlert("B", 2, 10, 5, ""), jsonAlert("C", 3, 10, 5, ""))
+
+	assert.Equal(t, []string{`{"id":1}`, `{"id":3}`}, rowsPosted(t, picky.await(2)))
+	eventually(t, func() error { return want(ann.subscriptions()[0].Skipped == 1, "one to count as skipped") })
+	broken.refused.await(6)
+	eventually(t, func() error { return want(ann.subscriptions()[1].Failures >= 4, "the fourth try to end") })
+	assert.Equal(t, 3, ann.subscriptions()[1].Waiting)
+	broken.fail(http.StatusOK)
+	ann.ok("subscription", "test", ann.subscriptions()[1].ID)
+	assert.Equal(t, []string{"", `{"id":1}`, `{"id":2}`, `{"id":3}`}, rowsPosted(t, broken.await(4)), "one that refuses all loses none")
+}
+
+func TestAResultThatFallsDueDuringANoticeIsStillSent(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, localHooks)
+	in, ann, chat := s.newInput("ztf", "night", 1), s.addUser("ann"), newEndpoint(t)
+	chat.answer(func(body string) int {
+		if strings.Contains(body, "quota") {
+			<-time.After(1500 * time.Millisecond) // a slow chat, which outlasts the second between messages
+		}
+		return http.StatusOK
+	})
+	ann.addFilter("capped", "ztf", allZTF)
+	s.ok("quota", "set", "--filter", ann.name+".capped", "--daily-bytes", "20")
+	ann.change("subscription", "add", "capped", "--slack", chat.url)
+	in.processJSON(jsonAlert("A", 1, 10, 5, ""))
+	chat.await(1)
+	in.processJSON(jsonAlert("B", 2, 10, 5, ""), jsonAlert("C", 3, 10, 5, ""))
+	assert.Contains(t, fmt.Sprint(chat.await(3)), "id = 2")
+}
+
+func TestWhatAFilterFoundWhilePrivateIsNotPushedToOthers(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, localHooks)
+	in, ann, bob, hook := s.newInput("ztf", "night", 1), s.addUser("ann"), s.addUser("bob"), newEndpoint(t)
+	ann.addFilter("f", "ztf", allZTF, "--public")
+	bob.ok("subscription", "add", ann.name+".f", "--webhook", hook.url)
+	assert.Contains(t, s.ok("subscription", "list", "--all"), bob.name)
+	assert.Contains(t, ann.fails(1, "subscription", "list", "--all"), "only an administrator")
+	ann.change("filter", "edit", "f", "--private")
+	in.processJSON(jsonAlert("A", 1, 10, 5, ""))
+	ann.ok("filter", "tail", "f", "--since", "1h", "--count", "1")
+	ann.change("filter", "edit", "f", "--public")
+	in.processJSON(jsonAlert("B", 2, 10, 5, ""))
+	assert.Equal(t, []string{`{"id":2}`}, rowsPosted(t, hook.await(1)))
 }
 
 func TestPrivateAddressesAreRefusedUnlessAllowed(t *testing.T) {

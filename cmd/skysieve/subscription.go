@@ -57,12 +57,12 @@ func (a *app) subscriptionAdd() *cobra.Command {
 }
 
 func (a *app) subscriptionList() *cobra.Command {
-	var asJSON bool
-	return jsonFlag(&cobra.Command{
+	var asJSON, everyone bool
+	command := jsonFlag(&cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List your subscriptions, and their failures", Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			var all []*control.Subscription
-			if err := a.client().Call(ctx, http.MethodGet, client.Path("subscriptions"), nil, &all); err != nil {
+			if err := a.client().Call(ctx, http.MethodGet, client.Path("subscriptions")+"?all="+strconv.FormatBool(everyone), nil, &all); err != nil {
 				return err
 			} else if asJSON {
 				return printJSON(all)
@@ -72,17 +72,19 @@ func (a *app) subscriptionList() *cobra.Command {
 				if s.Filter == "" {
 					s.Filter = "(notices only)"
 				}
-				rows = append(rows, []string{s.ID, s.Filter, s.Kind, s.Target, strconv.FormatInt(s.Sent, 10), subscriptionState(s)})
+				rows = append(rows, []string{s.ID, s.Owner, s.Filter, s.Kind, s.Target, strconv.FormatInt(s.Sent, 10), strconv.FormatInt(s.Skipped, 10), subscriptionState(s)})
 			}
-			return shell.Table(os.Stdout, []string{"id", "filter", "kind", "target", "sent", "state"}, rows)
+			return shell.Table(os.Stdout, []string{"id", "owner", "filter", "kind", "target", "sent", "skipped", "state"}, rows)
 		}),
 	}, &asJSON)
+	command.Flags().BoolVar(&everyone, "all", false, "list everyone's (administrators only)")
+	return command
 }
 
 func subscriptionState(s *control.Subscription) string {
 	switch {
 	case s.Failures > 0:
-		return fmt.Sprintf("failed %s: %s; next try at %s", plural(s.Failures, "time"), s.Problem, when(s.Next))
+		return fmt.Sprintf("failed %s: %s; %s waiting; next try at %s", plural(s.Failures, "time"), s.Problem, plural(s.Waiting, "result"), when(s.Next))
 	case s.Problem != "":
 		return s.Problem
 	case !s.Next.IsZero():

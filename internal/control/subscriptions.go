@@ -21,12 +21,15 @@ type NewSubscription struct {
 
 // Subscription is one, and how it is doing.
 type Subscription struct {
-	ID string `json:"id"`
+	ID    string `json:"id"`
+	Owner string `json:"owner"`
 	NewSubscription
 	Secret   string    `json:"secret,omitempty" doc:"Signs a webhook's requests. It is given only when the subscription is made, and so is the whole of a URL."`
 	Created  time.Time `json:"created"`
 	Sent     int64     `json:"sent" doc:"Results."`
+	Skipped  int64     `json:"skipped,omitempty" doc:"Results that the endpoint refused again and again, though it took later ones."`
 	LastSent time.Time `json:"last_sent,omitzero" required:"false"`
+	Waiting  int       `json:"waiting,omitempty" doc:"Results, counted only while it is failing."`
 	Failures int       `json:"failures,omitempty" doc:"In a row."`
 	Problem  string    `json:"problem,omitempty" doc:"Why it is not delivering, or has missed results."`
 	Next     time.Time `json:"next,omitzero" required:"false" doc:"When it is tried again, or when a digest is due."`
@@ -38,7 +41,7 @@ func (s *Service) AddSubscription(ctx context.Context, by *registry.User, req Ne
 	sub := &registry.Subscription{ID: registry.NewUID()[:12], Owner: by.Name, Kind: req.Kind, Target: strings.TrimSpace(req.Target), Hour: req.Hour, Created: time.Now().UTC()}
 	if err := s.Pusher.Check(sub); err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)
-	} else if len(s.subscriptionsOf(by)) >= most {
+	} else if len(s.subscriptionsOf(by, false)) >= most {
 		return nil, refuse(ErrForbidden, "a user may have at most %d subscriptions", most)
 	}
 	if req.Filter != "" {
@@ -50,6 +53,11 @@ func (s *Service) AddSubscription(ctx context.Context, by *registry.User, req Ne
 			return nil, err
 		}
 		sub.FilterOwner, sub.FilterName, sub.FilterUID = f.Owner, f.Name, f.UID
+	}
+	for _, old := range s.subscriptionsOf(by, false) {
+		if old.Kind == sub.Kind && old.Target == sub.Target && old.Hour == sub.Hour && old.FilterUID == sub.FilterUID && old.FilterName == sub.FilterName {
+			return nil, refuse(ErrConflict, "you have that subscription already, as %s", old.ID)
+		}
 	}
 	if sub.Kind == registry.Webhook {
 		sub.Secret = push.NewSecret()
@@ -64,8 +72,8 @@ func (s *Service) AddSubscription(ctx context.Context, by *registry.User, req Ne
 	return described, err
 }
 
-func (s *Service) subscriptionsOf(by *registry.User) []*registry.Subscription {
-	own := slices.DeleteFunc(s.Registry.Snapshot().Subscriptions(), func(sub *registry.Subscription) bool { return sub.Owner != by.Name })
+func (s *Service) subscriptionsOf(by *registry.User, everyone bool) []*registry.Subscription {
+	own := slices.DeleteFunc(s.Registry.Snapshot().Subscriptions(), func(sub *registry.Subscription) bool { return sub.Owner != by.Name && !everyone })
 	slices.SortFunc(own, func(a, b *registry.Subscription) int { return a.Created.Compare(b.Created) })
 	return own
 }
@@ -73,11 +81,17 @@ func (s *Service) subscriptionsOf(by *registry.User) []*registry.Subscription {
 func (s *Service) describeSubscription(ctx context.Context, sub *registry.Subscription) (*Subscription, error) {
 	status, err := registry.ReadStatus[push.Status](ctx, s.Registry, sub.StatusKey())
 	d := &Subscription{
-		ID: sub.ID, NewSubscription: NewSubscription{Kind: sub.Kind, Target: sub.Target, Hour: sub.Hour}, Created: sub.Created,
-		Sent: status.Sent, LastSent: status.LastSent, Failures: status.Failures, Problem: status.Error, Next: status.Retry,
+		ID: sub.ID, Owner: sub.Owner, NewSubscription: NewSubscription{Kind: sub.Kind, Target: sub.Target, Hour: sub.Hour}, Created: sub.Created,
+		Sent: status.Sent, Skipped: status.Skipped, LastSent: status.LastSent, Failures: status.Failures, Problem: status.Error, Next: status.Retry,
 	}
 	if u, _ := url.Parse(sub.Target); u != nil && u.Host != "" { // whoever has a chat's URL can post to it
 		d.Target = u.Scheme + "://" + u.Host + "/…"
+		if len(u.Path) > 32 { // its end tells one from another
+			d.Target += u.Path[len(u.Path)-4:]
+		}
+	}
+	if status.Failures > 0 && err == nil {
+		d.Waiting, err = s.Pusher.Waiting(ctx, sub, status.After)
 	}
 	if sub.FilterUID != "" {
 		d.Filter = sub.FilterOwner + "." + sub.FilterName
@@ -94,10 +108,13 @@ func (s *Service) describeSubscription(ctx context.Context, sub *registry.Subscr
 	return d, err
 }
 
-// Subscriptions lists a user's own.
-func (s *Service) Subscriptions(ctx context.Context, by *registry.User) ([]*Subscription, error) {
+// Subscriptions lists a user's own or, for an administrator, everyone's.
+func (s *Service) Subscriptions(ctx context.Context, by *registry.User, everyone bool) ([]*Subscription, error) {
+	if everyone && !by.Admin {
+		return nil, refuse(ErrForbidden, "only an administrator can list everyone's subscriptions")
+	}
 	all := []*Subscription{}
-	for _, sub := range s.subscriptionsOf(by) {
+	for _, sub := range s.subscriptionsOf(by, everyone) {
 		described, err := s.describeSubscription(ctx, sub)
 		if err != nil {
 			return nil, err

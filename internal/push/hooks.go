@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/match"
 	"github.com/skysieve/skysieve/internal/registry"
 )
@@ -51,10 +52,32 @@ func (h hooks) post(ctx context.Context, target string, body []byte, header http
 	}
 	defer response.Body.Close()
 	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 64<<10)) // so that the connection can be used again
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	answer := fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	switch code := response.StatusCode; {
+	case code/100 == 2:
+		return nil
+	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge || code == http.StatusUnprocessableEntity:
+		return fmt.Errorf("%w: %w", errObjection, answer)
 	}
-	return nil
+	return answer
+}
+
+// errObjection is a failure that may be due to one message, and not to the endpoint.
+var errObjection = errors.New("a message was refused")
+
+// hookMatch is a result as a webhook gives it.
+type hookMatch struct {
+	Filter   string          `json:"filter"`
+	Version  int             `json:"version"`
+	ID       string          `json:"id"`
+	Row      json.RawMessage `json:"row"`
+	Op       string          `json:"op,omitempty"`
+	Partial  bool            `json:"partial,omitempty"`
+	Alert    string          `json:"alert,omitempty"`
+	Object   string          `json:"object,omitempty"`
+	Position batch.Position  `json:"position,omitzero"`
+	Sequence uint64          `json:"sequence"`
+	URL      string          `json:"url"`
 }
 
 const secretPrefix = "whsec_"
@@ -75,9 +98,11 @@ func (h hooks) webhook(ctx context.Context, sub *registry.Subscription, p parcel
 	}
 	var id string
 	if n := p.notice; n != nil {
-		event.Type, event.Timestamp, event.Data, id = n.Kind, n.Time, n, fmt.Sprint(n.Kind, "_", n.Time.UnixNano())
+		event.Type, event.Timestamp, event.Data, id = n.kind, n.Time, n, fmt.Sprint(n.key(), "_", n.Time.UnixNano())
 	} else {
-		event.Type, event.Timestamp, event.Data, id = "match", p.matches[0].Time, p.matches[0], p.matches[0].ID
+		m := p.matches[0]
+		event.Type, event.Timestamp, id = "match", m.Time, m.ID
+		event.Data = hookMatch{m.Name, m.Version, m.ID, m.Row, m.Op, m.Partial, m.Alert, m.Object, m.Position, m.Sequence, m.Page(h.base)}
 	}
 	body, err := json.Marshal(event)
 	key, keyErr := base64.StdEncoding.DecodeString(strings.TrimPrefix(sub.Secret, secretPrefix))

@@ -46,7 +46,7 @@ func (m mailer) send(ctx context.Context, sub *registry.Subscription, p parcel) 
 			fmt.Fprintf(body, "%s\n%s\n\n", summary(line(one)), one.Page(m.cfg.URL))
 		}
 	}
-	if rest := len(p.matches) + p.more - mostLines; rest > 0 {
+	if rest := p.count() - mostLines; rest > 0 {
 		fmt.Fprintf(body, "And %d more. The first %d are attached.\n", rest, len(p.matches))
 	}
 	page := m.cfg.URL + "/notifications"

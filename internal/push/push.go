@@ -19,14 +19,6 @@ import (
 	"github.com/skysieve/skysieve/internal/registry"
 )
 
-// Notice is news for a filter's owner.
-type Notice struct {
-	Kind    string    `json:"-"`
-	Filter  string    `json:"filter,omitempty"`
-	Message string    `json:"message"`
-	Time    time.Time `json:"time"`
-}
-
 // parcel is what one message carries: some results of a filter, and how many more there were, or else a notice.
 type parcel struct {
 	filter  string
@@ -34,6 +26,8 @@ type parcel struct {
 	more    int
 	notice  *Notice
 }
+
+func (p parcel) count() int { return len(p.matches) + p.more }
 
 // channel is a kind of subscription.
 type channel struct {
@@ -88,11 +82,25 @@ func (p *Pusher) Begin(ctx context.Context, sub *registry.Subscription) error {
 		return fmt.Errorf("read results: %w", err)
 	}
 	return registry.UpdateStatus(ctx, p.registry, sub.StatusKey(), func(s *Status) {
-		if s.Told.IsZero() { // else another server has just done it
-			s.After, s.Told, s.Due = stream.CachedInfo().State.LastSeq, time.Now().UTC(), nextDigest(sub, time.Now())
-			s.Checked = s.Told
+		if s.Began.IsZero() { // else another server has just done it
+			s.After, s.Began, s.Due = stream.CachedInfo().State.LastSeq, time.Now().UTC(), nextDigest(sub, time.Now())
+			s.Checked = s.Began
 		}
 	})
+}
+
+// Waiting counts a subscription's results after some sequence number.
+func (p *Pusher) Waiting(ctx context.Context, sub *registry.Subscription, after uint64) (int, error) {
+	if sub.FilterUID == "" {
+		return 0, nil
+	}
+	counter, err := p.js.CreateConsumer(ctx, bus.ResultsStream, jetstream.ConsumerConfig{
+		FilterSubject: bus.StoredSubject(sub.Subject()), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1, InactiveThreshold: time.Second, MemoryStorage: true,
+	})
+	if err != nil {
+		return 0, fmt.Errorf("count results: %w", err)
+	}
+	return int(counter.CachedInfo().NumPending), nil
 }
 
 // nextDigest returns the zero time for a subscription that is no digest.
@@ -111,7 +119,7 @@ func (p *Pusher) Test(ctx context.Context, sub *registry.Subscription) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendFor)
 	defer cancel()
-	return p.channels[sub.Kind].send(ctx, sub, parcel{notice: &Notice{Kind: "test", Message: "This is a test of a subscription of " + sub.Owner + ".", Time: time.Now().UTC()}})
+	return p.channels[sub.Kind].send(ctx, sub, parcel{notice: &Notice{kind: "test", uid: sub.ID, Message: "This is a test of a subscription of " + sub.Owner + ".", Time: time.Now().UTC()}})
 }
 
 // Run keeps a sender going for each subscription until ctx is done. Each has a goroutine, so a dead endpoint delays no other.

@@ -12,7 +12,7 @@ import (
 )
 
 func (p parcel) title() string {
-	if count := len(p.matches) + p.more; count > 1 {
+	if count := p.count(); count > 1 {
 		return fmt.Sprintf("%s: %d matches", p.filter, count)
 	}
 	return p.filter + ": 1 match"

@@ -36,6 +36,11 @@ func subscriptionKey(id string) string { return "subscription." + id }
 // StatusKey is that of the record which says how far it has got.
 func (s *Subscription) StatusKey() string { return subscriptionKey(s.ID) }
 
+// Subject is that of its filter's results.
+func (s *Subscription) Subject() string {
+	return (&Filter{Owner: s.FilterOwner, Name: s.FilterName}).Subject()
+}
+
 // Subscriptions returns all subscriptions.
 func (s *Snapshot) Subscriptions() []*Subscription { return sorted(s.subscriptions) }
 
@@ -49,6 +54,15 @@ func (s *Snapshot) FilterOf(sub *Subscription) *Filter {
 		return nil
 	}
 	return f
+}
+
+// OpenSince says whether a subscription's owner may see its filter and, if only because that is public, since when.
+func (s *Snapshot) OpenSince(sub *Subscription) (since time.Time, open bool) {
+	f := s.FilterOf(sub)
+	if f != nil && f.Owner != sub.Owner && !s.User(sub.Owner).Admin {
+		since = f.PublicSince
+	}
+	return since, f != nil
 }
 
 // AddSubscription stores a new subscription.
