@@ -55,16 +55,23 @@ func TestFromSignInToALightCurveAndAWhyNot(t *testing.T) {
 	assert.Equal(t, "SELECT", lines(b.text(".tok-keyword"))[0])
 	b.look("typo")
 	b.do(chromedp.KeyEvent(strings.Repeat("\b", len("fs < 18.5")) + "s"))
-	assert.Contains(t, b.text(".cm-tooltip-autocomplete [aria-selected]"), "magpsf")
-	b.click(".cm-tooltip-autocomplete [aria-selected]")
-	b.do(chromedp.KeyEvent(" < 18.5"))
+	assert.Contains(t, b.text(".cm-tooltip-autocomplete li:first-child"), "magpsf")
+	b.click(".cm-tooltip-autocomplete li:first-child")
+	b.do(chromedp.KeyEvent(" < 18.5 AND fid"))
+	b.text(".cm-tooltip-autocomplete")
+	b.do(chromedp.KeyEvent("\r> 0")) // Enter takes no completion
+	assert.Regexp(t, `AND fid\s*\n\s*> 0$`, b.text(".cm-content"))
 	b.see("A sound filter of 3 columns")
 
 	b.do(chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 	passed := only(past, isBright)
-	assert.Regexp(t, fmt.Sprintf(`(?s)All alerts\s+400\s+magpsf > 0\s+400\s+magpsf < 18.5\s+−%d\s+%d$`, 400-len(passed), len(passed)), b.text("[aria-label=Funnel]"))
+	assert.Regexp(t, fmt.Sprintf(`(?s)All alerts\s+400\s+magpsf > 0\s+400\s+magpsf < 18.5\s+−%d\s*%d\s+fid > 0\s+%[2]d$`, 400-len(passed), len(passed)), b.text("[aria-label=Funnel]"))
 	b.see(alertID(passed[len(passed)-1])) // a 64-bit id, with all its digits
 	b.look("preview")
+	b.click(".rows a")
+	b.see("Light curve")
+	b.press("← Back")
+	b.see("Pass rate")
 	assert.JSONEq(t, "[]", ann.ok("filter", "list", "--json"), "a preview stores nothing")
 
 	b.press("Save and start")
@@ -88,6 +95,9 @@ func TestFromSignInToALightCurveAndAWhyNot(t *testing.T) {
 	b.await(`((ticks) => ticks.length > 1 && ticks.every((a) => ticks.every((b) => (a.textContent < b.textContent) === (a.getBoundingClientRect().y < b.getBoundingClientRect().y))))
 		([...document.querySelectorAll("[aria-label='y-axis tick label'] text")])`) // brighter is higher
 	b.look("match")
+	b.press("Flux")
+	b.see("Difference flux")
+	b.look("flux")
 
 	faint := only(past, func(a alert) bool { return !isBright(a) && a.Kind == simulate.Artefact })[0]
 	b.press("← bright")

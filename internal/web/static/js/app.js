@@ -88,8 +88,9 @@ function App() {
   // Scripts cannot see the cookie, so this remembers that there is one.
   const [signedIn, setSignedIn] = useState(localStorage.signedIn === "true");
   useEffect(() => { localStorage.signedIn = signedIn; }, [signedIn]);
-  useEffect(() => addEventListener("signedout", () => setSignedIn(false)), []);
-  return signedIn ? html`<${Frame} signOut=${() => { sessionStorage.clear(); setSignedIn(false); }} />` : html`<${SignIn} done=${() => setSignedIn(true)} />`;
+  const [ended, setEnded] = useState(false);
+  useEffect(() => addEventListener("signedout", () => { setEnded((was) => was || localStorage.signedIn === "true"); setSignedIn(false); }), []);
+  return signedIn ? html`<${Frame} signOut=${() => { sessionStorage.clear(); setSignedIn(false); }} />` : html`<${SignIn} ended=${ended} done=${() => { setEnded(false); setSignedIn(true); }} />`;
 }
 
 addEventListener("click", followLink);

@@ -85,7 +85,8 @@ function Settings({ draft, set }) {
 
 /** @param {{query: Api<"Candidate">, stored?: Api<"Filter">, disabled: boolean, shortcut: {current: () => void}}} props */
 function Trials({ query, stored, disabled, shortcut }) {
-  const [tab, setTab] = useState("preview");
+  const [tab, setTab] = useState(history.state?.tab ?? "preview");
+  useEffect(() => history.replaceState({ ...history.state, tab }, ""), [tab]);
   const [span, setSpan] = useState({ choice: "10000" });
   const [preview, compare] = [useTrial("/preview"), useTrial("/compare")];
   const startPreview = () => preview.start({ ...query, ...spanOf(span) });
@@ -132,9 +133,9 @@ function Workbench({ first, stored, place }) {
     addEventListener("keydown", (event) => keys.current(event), { signal: life.signal });
     return () => life.abort();
   }, []);
-  const save = () => action.run(async () => {
+  const save = (overwrite = false) => action.run(async () => {
     const shared = { ...query, description: draft.description, public: draft.public };
-    const saved = await (stored ? call(filterPath(stored), { method: "PATCH", body: { ...shared, whole: true } }) : call("/filters", { body: { ...shared, name: draft.name } }));
+    const saved = await (stored ? call(filterPath(stored), { method: "PATCH", body: { ...shared, whole: true, from_version: overwrite ? undefined : stored.version } }) : call("/filters", { body: { ...shared, name: draft.name } }));
     forget();
     navigate(filterPath(saved));
   });
@@ -146,15 +147,17 @@ function Workbench({ first, stored, place }) {
       <button class="primary" form="draft" disabled=${unsound || action.busy}>${stored ? "Save" : "Save and start"}</button>
     <//>
     <${Problem} error=${action.error} />
+    ${stored && /since you began/.test(action.error?.message ?? "") && html`
+      <div class="row"><a href=${filterPath(stored, "versions")} target="_blank">See the versions</a><button class="slim" onClick=${() => save(true)}>Save mine as the newest</button></div>`}
     <div class="halves">
-      <form id="draft" class="card stack" ref=${form} onSubmit=${submit(save)}>
+      <form id="draft" class="card stack" ref=${form} onSubmit=${submit(() => save())}>
         <div class="row">
           <${Field} label="Name" grow>
-            <input name="name" required disabled=${Boolean(stored)} value=${draft.name} onInput=${input((name) => set({ name }))} placeholder="young-and-bright"
-              pattern="[A-Za-z0-9][\\w\\-]{0,63}" title="Up to 64 letters, digits, hyphens and underscores" autocomplete="off" spellcheck=${false} />
+            <input name="name" required disabled=${Boolean(stored)} value=${draft.name} onInput=${input((name) => set({ name }))} placeholder="young-and-bright" autocomplete="off" spellcheck=${false} />
           <//>
           <${Field} label="Stream"><${Select} options=${{ [draft.stream]: draft.stream || "(as its SQL says)", ...streams }} value=${draft.stream} set=${(/** @type {string} */ stream) => set({ stream })} /><//>
         </div>
+        ${!/^([A-Za-z0-9][\w-]{0,63})?$/.test(draft.name) && html`<p class="tone-bad cause" role="alert">A name has up to 64 letters, digits, hyphens and underscores, and no spaces.</p>`}
         <${Switch} options=${{ sqlite: "SQL", lasair: "Lasair's boxes", mysql: "MariaDB SQL" }} value=${draft.form} set=${(/** @type {string} */ chosen) => set({ form: chosen })} />
         <${Text} key=${edition} draft=${draft} set=${set} schema=${schema} checked=${current ? checked : undefined} />
         <div class="stack tight" aria-live="polite">

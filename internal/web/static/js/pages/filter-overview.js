@@ -3,7 +3,7 @@ import { html, useEffect, useMemo, useState } from "../../vendor/view.js";
 import { call, filterPath, follow } from "../api.js";
 import { ago, bytes, count, percent, plural } from "../format.js";
 import { useGet, useLatest } from "../hooks.js";
-import { Await, Badge, Card, Empty, Select, Stats } from "../ui/basics.js";
+import { Await, Badge, Card, Empty, Notice, Select, Stats } from "../ui/basics.js";
 import { Histogram } from "../ui/charts.js";
 import { SQL, queryText } from "../ui/code.js";
 import { Downloads, Rows, matchPage } from "../ui/rows.js";
@@ -62,7 +62,9 @@ function Matches({ route, name, young }) {
           <div class="legend">${a.approximate ? "About " : ""}${plural(a.counts.reduce((sum, n) => sum + n), "match", "matches")}, in steps of ${plural(a.step / 60, "minute")}, by UTC</div>`}<//>
       <//>
       <${Card} title="On the sky" tools=${spots.length > 0 && html`<span class="quiet small">The latest ${count(spots.length)}</span>`}>
-        <${SkyMap} label="Matches on the sky" spots=${spots} />
+        ${spots.length === 0 && matches.data?.length
+          ? html`<${Empty} title="These results have no positions"><p>Only the matches of a filter on a survey's alerts do.</p><//>`
+          : html`<${SkyMap} label="Matches on the sky" spots=${spots} />`}
       <//>
     </div>
     <${Card} title=${html`Latest matches ${matches.live && html`<${Badge} tone=${held || reading ? "plain" : "good"}>${held || reading ? "held" : "live"}<//>`}`} tools=${html`
@@ -77,6 +79,8 @@ function Matches({ route, name, young }) {
 /** @param {{filter: Api<"Filter">, shown: {owner: string, name: string}, hasResults: boolean}} props */
 export function Overview({ filter: f, shown, hasResults }) {
   const a = /** @type {Api<"Account">} */ (f.account);
+  const query = html`<${Card} title="Query"><${SQL} text=${queryText(f)} /><//>`;
+  if (f.kind === "virtual") return html`<${Notice}>This view has no results of its own. It is run as part of each query that reads it.<//>${query}`;
   return html`
     <${Card}><${Stats} items=${[
       ["Alerts seen", count(a.seen), a.failed > 0 && `${count(a.failed)} with no answer`],
@@ -91,5 +95,5 @@ export function Overview({ filter: f, shown, hasResults }) {
       <${Card} title="Its streams and views"><ul class="list">
         ${f.outputs.map((o) => html`<li class="wrap"><a href=${filterPath({ owner: f.owner, name: o.name })}>${o.name}</a> <span class="quiet mono">${o.topic}</span></li>`)}
       </ul><//>`}
-    <${Card} title="Query"><${SQL} text=${queryText(f)} /><//>`;
+    ${query}`;
 }

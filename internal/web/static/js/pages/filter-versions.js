@@ -46,7 +46,7 @@ export function Versions({ filter: f, mine, changed }) {
                   <div><strong>Version ${v.version}</strong> <span class="quiet small">${when(v.saved)} UTC, by ${v.saved_by}${settings(v)}</span></div>
                   ${v.version === f.version ? html`<${Badge} tone="good">current<//>` : mine && html`
                     <button class="slim" disabled=${action.busy} aria-label="Go back to version ${v.version}"
-                      onClick=${() => action.run(() => call(filterPath(f, "versions", v.version, "restore"), { method: "POST" }).then(changed))}>Go back to this</button>`}
+                      onClick=${() => action.run(() => call(filterPath(f, "versions", v.version, "revert"), { method: "POST" }).then(changed))}>Go back to this</button>`}
                 </div>
                 <${SQL} text=${queryText(v)} />
               </li>`)}

@@ -43,6 +43,7 @@ export function Filter({ me, owner, name, tab = "", query }) {
     const output = f.outputs?.find((o) => o.name.toLowerCase() === name.toLowerCase());
     const shown = { owner: f.owner, ...(output ?? f) };
     const mine = me.admin || f.owner === me.name;
+    const hasResults = Boolean(output) || (f.kind !== "application" && f.kind !== "virtual");
     const stopped = f.paused || Boolean(f.suspended);
     const own = /** @type {Api<"Subscription">[]} */ (subscriptions.data ?? []).filter((s) => s.filter === `${shown.owner}.${shown.name}`);
     const remove = () => confirm(`Remove ${f.name} and all its versions? Its results stay in Kafka.`) && action.run(() => call(filterPath(f), { method: "DELETE" }).then(() => navigate("/")));
@@ -53,15 +54,15 @@ export function Filter({ me, owner, name, tab = "", query }) {
         <a class="button ${mine ? "" : "primary"}" href=${copyPage(f)}>Copy</a>
         ${mine && html`
           <button class="danger" disabled=${action.busy} onClick=${remove}>Remove</button>
-          <button disabled=${action.busy} onClick=${() => action.run(() => call(filterPath(f), { method: "PATCH", body: { paused: !stopped } }).then(loaded.reload))}>${stopped ? "Resume" : "Pause"}</button>
+          <button hidden=${f.kind === "virtual"} disabled=${action.busy} onClick=${() => action.run(() => call(filterPath(f), { method: "PATCH", body: { paused: !stopped } }).then(loaded.reload))}>${stopped ? "Resume" : "Pause"}</button>
           <a class="button primary" href=${filterPath(f, "edit")}>Edit</a>`}
       <//>
       <${Problem} error=${action.error} />
       <${Troubles} filter=${f} failing=${tab === "connect" ? [] : own.filter((s) => s.problem)} mine=${mine} changed=${loaded.reload} />
       <nav class="tabs" aria-label="This filter">
-        ${Object.entries(tabs).map(([key, label]) => html`<a href=${filterPath(shown, ...(key ? [key] : []))} aria-current=${key === tab ? "page" : null}>${label}</a>`)}
+        ${Object.entries(tabs).filter(([key]) => hasResults || key !== "connect").map(([key, label]) => html`<a href=${filterPath(shown, ...(key ? [key] : []))} aria-current=${key === tab ? "page" : null}>${label}</a>`)}
       </nav>
-      ${tab === "" && html`<${Overview} filter=${f} shown=${shown} hasResults=${Boolean(output) || (f.kind !== "application" && f.kind !== "virtual")} />`}
+      ${tab === "" && html`<${Overview} filter=${f} shown=${shown} hasResults=${hasResults} />`}
       ${tab === "why" && html`<${Card}><${Why} candidate=${{ filter: `${f.owner}.${f.name}` }} object=${query.get("object") ?? undefined} /><//>`}
       ${tab === "versions" && html`<${Versions} filter=${f} mine=${mine} changed=${loaded.reload} />`}
       ${tab === "connect" && html`<${Connect} shown=${shown} subscriptions=${{ ...subscriptions, data: subscriptions.data && own }} />`}`;

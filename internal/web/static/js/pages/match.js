@@ -4,7 +4,7 @@ import { filterPath, path } from "../api.js";
 import { cell, when } from "../format.js";
 import { useGet } from "../hooks.js";
 import { Await, Card, Empty, Heading, Notice, Scroll } from "../ui/basics.js";
-import { LightCurve } from "../ui/charts.js";
+import { LightCurve } from "../ui/lightcurve.js";
 
 /** @param {{row: unknown, label: string}} props */
 const Values = ({ row, label }) => html`
@@ -22,7 +22,8 @@ function Cutouts({ alert }) {
           ${c.png ? html`<img src="data:image/png;base64,${c.png}" alt="${c.name} image" />` : html`<p class="quiet small">${c.error}</p>`}
           <figcaption>${c.name}${c.fits && html`<a href="data:application/fits;base64,${c.fits}" download="${alert.id}-${c.name.toLowerCase()}.fits" aria-label="${c.name} as FITS">FITS</a>`}</figcaption>
         </figure>`)}
-    </div>`;
+    </div>
+    <p class="quiet small">The source is at the centre. ${alert.stream === "ztf" ? "North is up and east left, at 1″ a pixel." : "They lie as on the detector, at 0.2″ a pixel; the FITS files have the coordinates."}</p>`;
 }
 
 /** @param {{alert: Api<"Alert">, gone?: boolean, children?: View}} props */
@@ -35,10 +36,19 @@ const Portrait = ({ alert, gone, children }) => html`
     <div class="stack">${!gone && html`<${Card} title="Cutouts"><${Cutouts} alert=${alert} /><//>`}${children}</div>
   </div>`;
 
+/** @param {number} angle in hours or degrees @param {number} decimals of its seconds */
+function sexagesimal(angle, decimals) {
+  const seconds = Number((angle * 3600).toFixed(decimals));
+  const two = (/** @type {number} */ n) => String(Math.floor(n)).padStart(2, "0");
+  return `${two(seconds / 3600)}:${two((seconds / 60) % 60)}:${(seconds % 60).toFixed(decimals).padStart(3 + decimals, "0")}`;
+}
+
 /** @param {Api<"Alert">} alert */
 function identify(alert) {
-  const { ra, dec } = /** @type {{ra?: number, dec?: number}} */ (alert.fields);
-  return `Alert ${alert.id}, observed ${when(alert.time)} UTC${ra ? ` at RA ${ra.toFixed(5)}°, Dec ${dec?.toFixed(5)}°` : ""}`;
+  const { ra, dec } = /** @type {{ra?: number, dec: number}} */ (alert.fields);
+  return html`
+    Alert ${alert.id}, observed ${when(alert.time)} UTC
+    ${ra ? html`<br /><span class="mono">${ra.toFixed(5)} ${dec < 0 ? "" : "+"}${dec.toFixed(5)} · ${sexagesimal(ra / 15, 2)} ${dec < 0 ? "-" : "+"}${sexagesimal(Math.abs(dec), 1)}</span>` : ""}`;
 }
 
 /** @param {{owner: string, name: string, id: string, query: URLSearchParams}} props */

@@ -32,7 +32,7 @@ export function Status({ me }) {
     <${Await} on=${useGet("/status", 5)}>${(/** @type {Api<"Status">} */ s) => html`
       ${s.workers.length === 0 && html`<${Notice} tone="bad" title="No worker is running.">Alerts wait in Kafka until one starts.<//>`}
       <${Card}><${Stats} items=${[
-        ["Workers", count(s.workers.length)], ["Alerts waiting", lag(s.streams)], ["Notifications waiting", lag(s.tasks.filter((t) => t.name === "relay"))],
+        ["Workers", count(s.workers.length)], ["Alerts waiting", lag(s.streams)], ["Results waiting for NATS", lag(s.tasks.filter((t) => t.name === "relay"))],
         letters && ["Unreadable alerts", count(letters.waiting)],
       ]} /><//>
       <div class="halves">

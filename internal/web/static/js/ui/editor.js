@@ -14,6 +14,9 @@ function place(view, mark) {
   return { from: length ? at : Math.max(at - 1, 0), to: at + length, severity: mark.severity, message: [mark.message, mark.hint].filter(Boolean).join("\n") };
 }
 
+/** No completion is chosen at first, so that Enter ends a line. Tab takes the chosen one, or else the best. @param {cm.EditorView} view */
+const complete = (view) => cm.acceptCompletion(view) || (cm.moveCompletionSelection(true)(view) && cm.acceptCompletion(view));
+
 /**
  * It starts with value, and from then on holds the text itself. Tab takes a completion if one is open, and otherwise moves on, so the keyboard is never trapped.
  * @param {{label: string, value: string, set: (text: string) => void, marks?: Mark[], scope: import("./completion.js").Scope, maria?: boolean, lines: number, hint?: string}} props
@@ -31,8 +34,8 @@ export function Editor(props) {
       extensions: [
         dialect.language, cm.syntaxHighlighting(cm.classHighlighter), cm.history(), cm.bracketMatching(), cm.closeBrackets(), cm.EditorView.lineWrapping,
         lines > 4 ? cm.lineNumbers() : [], cm.placeholder(hint ?? ""), cm.EditorView.contentAttributes.of({ "aria-label": label }),
-        cm.autocompletion({ icons: false, override: [completions(() => latest.current.scope), cm.keywordCompletionSource(dialect, true, (word) => ({ label: word, boost: -2 }))] }),
-        cm.keymap.of([{ key: "Tab", run: cm.acceptCompletion }, ...cm.closeBracketsKeymap, ...cm.defaultKeymap.filter((binding) => binding.key !== "Mod-Enter"), ...cm.historyKeymap]),
+        cm.autocompletion({ icons: false, selectOnOpen: false, override: [completions(() => latest.current.scope), cm.keywordCompletionSource(dialect, true, (word) => ({ label: word, boost: -2 }))] }),
+        cm.keymap.of([{ key: "Tab", run: complete }, ...cm.closeBracketsKeymap, ...cm.defaultKeymap.filter((binding) => binding.key !== "Mod-Enter"), ...cm.historyKeymap]),
         cm.EditorView.updateListener.of((update) => update.docChanged && latest.current.set(update.state.doc.toString())),
       ],
     });

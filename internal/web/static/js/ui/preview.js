@@ -12,7 +12,7 @@ function Funnel({ preview: { funnel, alerts } }) {
     <li>
       <div class=${left === 0 && before > 0 ? "dry" : ""}>
         <span class="wrap">${text}</span>
-        <span class="number">${before > left && html`<span class="quiet small">−${count(before - left)}</span>  `}${count(left)}</span>
+        <span class="number">${before > left && html`<span class="quiet small dropped">−${count(before - left)}</span>`}${count(left)}</span>
       </div>
       <div class="bar"><div style="width: ${left ? Math.max((100 * left) / alerts, 0.6) : 0}%"></div></div>
       ${error && html`<div class="cause tone-bad">It failed on some alerts: ${error}</div>`}

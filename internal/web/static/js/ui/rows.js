@@ -38,7 +38,7 @@ export function Rows({ results, link, label }) {
               ${timed && html`<td>${time(m)}</td>`}
               ${columns.map((name, i) => {
                 const text = cell(rows[n][name]).slice(0, 500);
-                return html`<td class="${numeric[i] ? "number" : ""} ${rows[n][name] === null ? "quiet" : ""}" title=${text.length > 40 ? text : null}>${text}</td>`;
+                return html`<td class="${numeric[i] ? "number" : ""} ${rows[n][name] === null ? "quiet" : ""}" title=${text.length > 40 ? text : null}>${text === m.object && link?.(m) ? html`<a href=${link(m)} tabindex="-1">${text}</a>` : text}</td>`;
               })}
             </tr>`)}
         </tbody>

@@ -19,7 +19,7 @@ function Subscription({ subscription: s, named, changed }) {
           <strong>${kinds[s.kind]}</strong> <span class="mono">${s.target}</span> <${Badge} tone=${s.problem ? "bad" : "good"}>${s.problem ? "failing" : tested ? "test delivered" : "ok"}<//>
           <div class="quiet small">
             ${named && (s.filter ? html`<a href=${path("filters", ...s.filter.split("."))}>${s.filter}</a> · ` : "Notices about all your filters")}
-            ${s.filter && `${plural(s.sent, "result")} sent`}${s.last_sent && `, the last ${ago(s.last_sent)}`}${s.next && ` · next ${s.failures ? "try " : ""}${ago(s.next)}`}
+            ${s.filter && `${plural(s.sent, "result")} sent`}${s.waiting ? `, ${s.waiting} waiting` : ""}${s.skipped ? `, ${s.skipped} refused and skipped` : ""}${s.last_sent && `, the last ${ago(s.last_sent)}`}${s.next && ` · next ${s.failures ? "try " : ""}${ago(s.next)}`}
           </div>
         </div>
         <div class="row">

@@ -1,7 +1,7 @@
 // What previews, comparisons and why-nots share: choosing alerts, waiting, and cancelling.
 import { html, useEffect, useRef, useState } from "../../vendor/view.js";
 import { follow } from "../api.js";
-import { count, plural, when } from "../format.js";
+import { count, plural, sentence, when } from "../format.js";
 import { input } from "../hooks.js";
 import { Empty, Field, Notice, Problem, Select } from "./basics.js";
 
@@ -24,9 +24,10 @@ export const SpanPicker = ({ span, set }) => html`
     <${Field} label="From (UTC)" grow><input type="datetime-local" value=${span.from} onInput=${input((from) => set({ ...span, from }))} /><//>
     <${Field} label="To (UTC)" grow><input type="datetime-local" value=${span.to} onInput=${input((to) => set({ ...span, to }))} /><//>`}`;
 
-/** Runs one trial at a time. Leaving the page cancels it. @param {string} route */
+/** Runs one trial at a time. Leaving the page cancels it, and an answer is there again on coming back. @param {string} route */
 export function useTrial(route) {
-  const [state, setState] = useState(/** @type {{running?: boolean, progress?: Api<"Headway">, answer?: Api<"Event">, asked?: any, error?: Error}} */ ({}));
+  const [state, setState] = useState(/** @type {{running?: boolean, progress?: Api<"Headway">, answer?: Api<"Event">, asked?: any, error?: Error}} */ (history.state?.[route] ?? {}));
+  useEffect(() => history.replaceState({ ...history.state, [route]: state.answer && state }, ""), [state.answer]);
   const life = useRef(new AbortController());
   useEffect(() => () => life.current.abort(), []);
   const cancel = () => { life.current.abort(); setState({}); };
@@ -52,13 +53,14 @@ export function Waiting({ trial: { running, progress, error, cancel } }) {
     </div>`;
 }
 
-/** @typedef {{alerts: number, from?: string, to?: string, more?: boolean, stopped?: boolean, unreadable?: number}} Covered */
+/** @typedef {{alerts: number, from?: string, to?: string, more?: boolean, stopped?: boolean, caveat?: string, unreadable?: number}} Covered */
 
 /** Shows its children only if there were alerts. @param {{of: Covered, children: View}} props */
 export const Coverage = ({ of, children }) => (of.alerts === 0
   ? html`<${Empty} title="Kafka holds no alerts there"><p>Choose a longer span, or see on the <a href="/status">status page</a> whether any are arriving.</p><//>`
   : html`
     ${of.stopped && html`<${Notice} tone="warn">Time ran out before all the alerts were read.<//>`}
+    ${of.caveat && html`<${Notice} tone="warn">${sentence(of.caveat)}<//>`}
     ${children}
     <p class="quiet small">
       ${plural(of.alerts, "alert")} from ${when(of.from ?? "")} to ${when(of.to ?? "")} UTC, each as of its own time.${of.more && " Kafka has older ones."}

@@ -6,7 +6,7 @@ import { Badge, Empty, Field, Notice } from "./basics.js";
 import { alertPage } from "./rows.js";
 import { Coverage, SpanPicker, Waiting, spanOf, useTrial } from "./trial.js";
 
-const tones = { true: "good", false: "bad", null: "warn" };
+const tones = { true: "good", false: "bad", null: "warn", untried: "plain" };
 
 /** @param {{verdict: Api<"Verdict">, open: boolean}} props */
 function Verdict({ verdict: v, open }) {
@@ -37,11 +37,11 @@ export function Why({ candidate, object, disabled }) {
   const trial = useTrial("/why");
   const [span, setSpan] = useState({ choice: "100000" });
   const ask = (/** @type {string} */ about) => trial.start({ ...candidate, ...spanOf(span), object: about });
-  useEffect(() => { if (object) ask(object); }, []);
+  useEffect(() => { if (object && !trial.answer) ask(object); }, []);
   const why = trial.answer?.why;
   return html`
     <form class="row end" onSubmit=${submit((fields) => ask(fields.object))}>
-      <${Field} label="Object" grow><input name="object" required defaultValue=${object} placeholder="ZTF21abiuvdk" spellcheck=${false} autocomplete="off" /><//>
+      <${Field} label="Object" grow><input name="object" required defaultValue=${object ?? trial.asked?.object} placeholder="ZTF21abiuvdk" spellcheck=${false} autocomplete="off" /><//>
       <${SpanPicker} span=${span} set=${setSpan} />
       <button class="primary" disabled=${disabled}>Explain</button>
     </form>
