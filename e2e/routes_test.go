@@ -37,7 +37,7 @@ func routes(ann, cones, moc string) []route {
 		{"GET " + f, "", "", 200, 404},
 		{"PATCH " + f, "", `{"description": "x"}`, 200, 404},
 		{"GET " + f + "/versions", "", "", 200, 404},
-		{"POST " + f + "/versions/{version}/restore", "", "", 200, 404},
+		{"POST " + f + "/versions/{version}/revert", "", "", 200, 404},
 		{"GET " + f + "/results", "once=true", "", 200, 404},
 		{"GET " + f + "/matches", "", "", 200, 404},
 		{"GET " + f + "/matches/{id}", "", "", 200, 404},
@@ -53,7 +53,7 @@ func routes(ann, cones, moc string) []route {
 		{"POST /api/pull", "", `{"sql": "SELECT * FROM tally"}`, 200, 422},
 
 		{"GET /api/subscriptions", "", "", 200, 200},
-		{"POST /api/subscriptions", "", `{` + hers + `, "kind": "slack", "target": "HOOK"}`, 201, 404},
+		{"POST /api/subscriptions", "", `{` + hers + `, "kind": "slack", "target": "HOOK/second"}`, 201, 404},
 		{"POST /api/subscriptions/{id}/test", "", "", 204, 404},
 		{"DELETE /api/subscriptions/{id}", "", "", 204, 404},
 		{"DELETE " + f, "", "", 204, 404},

@@ -124,6 +124,8 @@ func TestWhatAnEditWouldChangeAndTheWayBack(t *testing.T) {
 	listed, said := ann.exits(0, "filter", "diff", "f", "--sql", draft, "--payload", "plain")
 	assert.Regexp(t, `^\+ C  {"ra":40(\.0)?}\n- A  {"objectId":"A"`, listed)
 	assert.Contains(t, said, "1 gained, 1 lost, 1 kept")
+	_, said = ann.exits(0, "filter", "diff", "f", "--conditions", "ramean < 15")
+	assert.Contains(t, said, "0 gained, 1 lost, 1 kept", "the other boxes are the stored ones")
 	ann.ok("filter", "edit", "f", "--sql", draft, "--payload", "plain", "--repeats", "once")
 	assert.Equal(t, listed, ann.ok("filter", "diff", "f"))
 
@@ -135,11 +137,54 @@ func TestWhatAnEditWouldChangeAndTheWayBack(t *testing.T) {
 	versions := parse[struct{ Versions []version }](t, ann.ok("filter", "show", "f", "--versions", "--json")).Versions
 	require.Len(t, versions, 3)
 	assert.Equal(t, versions[0], versions[2])
+	status, _ := ann.call(http.MethodPatch, "/api/filters/-/f", `{"sql": "SELECT 1 FROM alerts", "from_version": 2}`)
+	assert.Equal(t, http.StatusConflict, status, "an edit of a version that has been replaced")
 	assert.Contains(t, ann.fails(1, "filter", "revert", "f", "9"), "no version 9")
 
 	assert.Contains(t, ann.ok("filter", "why", "f", "A"), "passes, but it arrived before version 3 was saved")
 	assert.Regexp(t, `false +ramean < 25 +ramean = 40`, ann.ok("filter", "why", "f", "C"))
 	assert.Contains(t, ann.fails(1, "filter", "why", "f", "D"), "no alert among those searched: 4")
+}
+
+func TestWhyNotSeesThroughViewsAndIntoState(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, nil)
+	in, ann := s.newInput("ztf", "night", 1), s.addUser("ann")
+	ann.change("sql", "--stream", "ztf", "--sql", `CREATE VIEW north AS SELECT objectId, ra AS x FROM alerts WHERE dec > 0;
+		CREATE STREAM east AS SELECT objectId, x FROM north WHERE x < 50 AND x > 1;
+		CREATE STREAM second AS SELECT * FROM (SELECT objectId, count(*) OVER (PARTITION BY objectId ROWS 5 PRECEDING) AS seen FROM alerts) WHERE seen = 2`)
+	at := func(object string, id int, jd string) string {
+		return strings.Replace(jsonAlert(object, id, 10, 5, ""), "2460000.5", jd, 1)
+	}
+	in.processJSON(at("A", 1, "2460000.5"), jsonAlert("B", 2, 90, 5, ""), jsonAlert("C", 3, 10, -5, ""), at("A", 4, "2460009.5"))
+
+	assert.Regexp(t, `does not pass: x < 50 is false(?s).*true +dec > 0.*false +x < 50 +x = 90`, ann.ok("filter", "why", "east", "B"))
+	assert.Regexp(t, `does not pass: dec > 0 is false(?s).*untried +x < 50`, ann.ok("filter", "why", "east", "C"))
+	assert.Contains(t, ann.ok("filter", "why", "east", "1"), "passes\n")
+	_, funnel := ann.exits(0, "filter", "preview", "east")
+	assert.Regexp(t, `3 .*dec > 0\n *2 .*x < 50\n *2 .*x > 1\n`, funnel)
+	id := s.awaitResults(ann.output("east"), 1)[0].headers["skysieve-id"]
+	assert.Len(t, parse[portrayed](t, ann.ok("filter", "match", "east", id, "--json")).Portrait.Curve, 1)
+
+	assert.Contains(t, ann.ok("filter", "why", "second", "1"), "gave no result of its own")
+	assert.Contains(t, ann.ok("filter", "why", "second", "4"), "passes\n")
+}
+
+func TestWhyNotKnowsOfAPauseAndOfAnothersLists(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, nil)
+	in, ann, bob := s.newInput("ztf", "night", 1), s.addUser("ann"), s.addUser("bob")
+	ann.ok("watchlist", "add", "mine", writeFile(t, "a.csv", "10,5,x\n"))
+	ann.addFilter("f", "ztf", "SELECT objectId FROM alerts WHERE EXISTS (SELECT 1 FROM watchlist_hits)", "--public")
+	in.processJSON(jsonAlert("before", 1, 10, 5, ""))
+	ann.change("filter", "pause", "f")
+	in.processJSON(jsonAlert("during", 2, 10, 5, ""))
+	assert.Contains(t, ann.ok("filter", "why", "f", "before"), "passes\n")
+	ann.change("filter", "resume", "f")
+	assert.Contains(t, ann.ok("filter", "why", "f", "DURING"), "passes, but it arrived while the filter was paused")
+	assert.Contains(t, ann.ok("filter", "why", "f", "1"), "passes\n", "by the alert's id")
+	_, said := bob.exits(0, "filter", "why", ann.name+".f", "before")
+	assert.Contains(t, said, "its owner's private ones may give other answers")
 }
 
 func TestDownloadsReadBackInAstropy(t *testing.T) {
@@ -181,7 +226,7 @@ func TestAMatchOutlastsItsAlertByItsPayload(t *testing.T) {
 		show := func(topic string) portrayed {
 			return parse[portrayed](t, ann.ok("filter", "match", topic[strings.LastIndexByte(topic, '.')+1:], s.results(topic)[0].headers["skysieve-id"], "--json"))
 		}
-		at := parse[struct{ RA, Dec float64 }](t, string(s.results(plain)[0].value))
+		at := parse[struct{ RA, Dec float64 }](t, s.results(plain)[0].value)
 		assert.Equal(t, at, show(plain).Position)
 		before := show(plain).Portrait
 		assert.Equal(t, "[{Science } {Template } {Difference }]", fmt.Sprint(before.Cutouts))
@@ -209,14 +254,14 @@ func TestRealCutoutsAreTheSurveysOwn(t *testing.T) {
 		output, saved := ann.addFilter(stream, stream, "SELECT ra FROM alerts"), t.TempDir()
 		s.ok("send", "--topic", s.topic(stream, "real"), files[0])
 		ann.ok("filter", "match", stream, s.awaitResults(output, 1)[0].headers["skysieve-id"], "--cutouts", saved)
-		// The picture has the pixels of the survey's file, in the same order of brightness, with its first row at the bottom.
+		// The picture has the pixels of the survey's file, in the same order of brightness, with its first row at the top for ZTF, whose files begin in the north.
 		assert.Equal(t, "True True\n", python(t, `import fastavro, gzip, io, numpy
 from astropy.io import fits
 from PIL import Image
 stamp = next(fastavro.reader(open(sys.argv[1], "rb")))["cutoutDifference"]
 stamp = gzip.decompress(stamp["stampData"]) if isinstance(stamp, dict) else stamp
 pixels = fits.getdata(io.BytesIO(stamp), ignore_missing_simple=True).ravel()
-levels = numpy.array(Image.open(sys.argv[2] + "/difference.png"), dtype=int)[::-1].ravel()[numpy.argsort(pixels)][: numpy.isfinite(pixels).sum()]
-print(stamp == open(sys.argv[2] + "/difference.fits", "rb").read(), (numpy.diff(levels) >= 0).all() and levels[-1] - levels[0] > 100)`, files[0], saved), stream)
+levels = numpy.array(Image.open(sys.argv[2] + "/difference.png"), dtype=int)[:: 1 if sys.argv[3] == "ztf" else -1].ravel()[numpy.argsort(pixels)][: numpy.isfinite(pixels).sum()]
+print(stamp == open(sys.argv[2] + "/difference.fits", "rb").read(), (numpy.diff(levels) >= 0).all() and levels[-1] - levels[0] > 100)`, files[0], saved, stream), stream)
 	}
 }

@@ -83,6 +83,9 @@ func resultHeaders(r engine.Result) []kgo.RecordHeader {
 		if c.Partial {
 			headers = append(headers, header(bus.HeaderPartial, "true"))
 		}
+		if r.Alert.Origin.Topic != "" {
+			headers = append(headers, header(bus.HeaderSource, r.Alert.Origin.String()))
+		}
 		return headers
 	}
 	if r.Alert.ID == "" {

@@ -146,10 +146,10 @@ func (a *app) filterRevert() *cobra.Command {
 				return err
 			}
 			version, err := strconv.Atoi(cmp.Or(first(args[1:]), strconv.Itoa(f.Version.Version-1)))
-			if err != nil || version < 1 || f.Version.Version == 1 {
+			if err != nil || version < 1 || version == f.Version.Version {
 				return usagef("give the number of an earlier version: %s is at version %d", f.Name, f.Version.Version)
 			}
-			return a.saveFilter(ctx, http.MethodPost, filterPath(args[0], "versions", strconv.Itoa(version), "restore"), nil)
+			return a.saveFilter(ctx, http.MethodPost, filterPath(args[0], "versions", strconv.Itoa(version), "revert"), nil)
 		}),
 	}
 }

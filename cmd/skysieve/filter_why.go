@@ -35,6 +35,9 @@ func (a *app) filterWhy() *cobra.Command {
 			case answer.Why.Found == 0:
 				return fmt.Errorf("%s has no alert among those searched: %s", args[last], describeCoverage(answer.Why.Coverage))
 			}
+			if searched := answer.Why.Coverage; searched.Stopped || searched.Caveat != "" {
+				say("Alerts searched: %s.", describeCoverage(searched))
+			}
 			return printVerdicts("", answer.Why.Found, answer.Why.Verdicts)
 		}),
 	}, "100000")

@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -13,6 +16,7 @@ import (
 	"github.com/skysieve/skysieve/internal/client"
 	"github.com/skysieve/skysieve/internal/control"
 	"github.com/skysieve/skysieve/internal/plan"
+	"github.com/skysieve/skysieve/internal/sky"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -25,7 +29,7 @@ type spanFlags struct {
 func (s *spanFlags) register(command *cobra.Command, usual string) {
 	flags := command.Flags()
 	flags.IntVar(&s.last, "last", 0, "take at most this many of the newest "+usual)
-	flags.StringVar(&s.from, "from", "", "begin at a `TIME`: a date, RFC 3339, or how long ago, as in 12h")
+	flags.StringVar(&s.from, "from", "", "begin at a `TIME`: a date, RFC 3339, an MJD or JD, or how long ago, as in 12h")
 	flags.StringVar(&s.to, "to", "", "end before a `TIME`")
 }
 
@@ -40,12 +44,15 @@ func (s *spanFlags) span() (span backtest.Span, err error) {
 }
 
 func moment(flag, text string) (time.Time, error) {
-	if at, ok := value.ParseTime(text); ok || text == "" {
+	const firstMJD, lastMJD, toJD = 50_000, 100_000, 2_400_000.5
+	if day, err := strconv.ParseFloat(text, 64); err == nil && math.Mod(day, toJD) > firstMJD && math.Mod(day, toJD) < lastMJD && day < 2*toJD {
+		return sky.FromMJD(math.Mod(day, toJD)), nil
+	} else if at, ok := value.ParseTime(text); ok || text == "" {
 		return at, nil
 	} else if ago, err := plan.Duration(text); err == nil {
 		return time.Now().Add(-ago), nil
 	}
-	return time.Time{}, usagef("%s: %q is neither a time such as 2026-03-15T04:00:00Z nor a length such as 12h", flag, text)
+	return time.Time{}, usagef("%s: %q is not a time such as 2026-03-15T04:00:00Z, an MJD, or a length such as 12h", flag, text)
 }
 
 // trialFlags are those of preview, diff and why.
@@ -66,7 +73,9 @@ func (t *trialFlags) register(command *cobra.Command, usual string) *cobra.Comma
 // candidate is the named filter, if there is one, with what the flags give in place of its own.
 func (t *trialFlags) candidate(name string) (c control.Candidate, span backtest.Span, err error) {
 	c = control.Candidate{Filter: name, Version: t.version, Query: t.settings()}
-	if t.given() || name == "" {
+	if name != "" && t.boxes.Selected == "" && t.boxes != (control.Boxes{}) { // the server has the other boxes
+		c.Lasair = &t.boxes
+	} else if t.given() || name == "" {
 		var f control.NewFilter
 		if f, err = t.one(name); err != nil {
 			return c, span, err
@@ -108,7 +117,7 @@ func describeCoverage(c backtest.Coverage) string {
 	if c.Unreadable > 0 {
 		text += fmt.Sprintf("; %s could not be read", plural(c.Unreadable, "record"))
 	}
-	return text
+	return strings.TrimSuffix(text+"; "+c.Caveat, "; ")
 }
 
 func first(args []string) string {

@@ -77,7 +77,7 @@ func (s *server) filterRoutes() {
 		func(c ctx, by *user, in *control.Ref) (*body[[]control.Version], error) {
 			return reply(s.service.Versions(c, by, *in))
 		})
-	register(s, operation("POST "+oneFilter+"/versions/{version}/restore", "restore-version", "Save an old version again, as the newest", http.StatusOK),
+	register(s, operation("POST "+oneFilter+"/versions/{version}/revert", "revert-filter", "Save an old version again, as the newest", http.StatusOK),
 		func(c ctx, by *user, in *version) (*body[*control.Filter], error) {
 			return reply(s.service.Revert(c, by, in.Ref, in.Number))
 		})

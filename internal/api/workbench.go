@@ -90,9 +90,12 @@ func (s *server) subscriptionRoutes() {
 	type one struct {
 		ID string `path:"id"`
 	}
+	type list struct {
+		All bool `query:"all" doc:"Everyone's, for an administrator."`
+	}
 	register(s, operation("GET /api/subscriptions", "list-subscriptions", "List your subscriptions, and their failures", http.StatusOK),
-		func(c ctx, by *user, _ *none) (*body[[]*control.Subscription], error) {
-			return reply(s.service.Subscriptions(c, by))
+		func(c ctx, by *user, in *list) (*body[[]*control.Subscription], error) {
+			return reply(s.service.Subscriptions(c, by, in.All))
 		})
 	register(s, operation("POST /api/subscriptions", "add-subscription", "Have results pushed to a webhook, a chat or a mailbox", http.StatusCreated),
 		func(c ctx, by *user, in *body[control.NewSubscription]) (*body[*control.Subscription], error) {

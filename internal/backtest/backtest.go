@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/flow"
 	"github.com/skysieve/skysieve/internal/kafka"
@@ -38,7 +35,8 @@ type Coverage struct {
 	From       time.Time `json:"from,omitzero" doc:"When the oldest arrived."`
 	To         time.Time `json:"to,omitzero"`
 	More       bool      `json:"more,omitempty" doc:"Set if the span has older records than were taken."`
-	Stopped    bool      `json:"stopped,omitempty" doc:"Set if the test ran out of time before it had read them all."`
+	Stopped    bool      `json:"stopped,omitempty" doc:"Set if the test ran out of time before it had read them all. Windows that were still open are then left out."`
+	Caveat     string    `json:"caveat,omitempty" doc:"Why the answer may not be that of the stored filter."`
 }
 
 // Test is some queries, and where they run.
@@ -50,6 +48,8 @@ type Test struct {
 	Turns    chan struct{}
 	Progress func(Headway)
 	Sink     func(*engine.Outcome)
+	// LookedUp is set by Run if a query has read reference data.
+	LookedUp bool
 
 	filters map[string][]*engine.Filter
 	jobs    []*flow.Job
@@ -118,34 +118,32 @@ func (t *Test) Timeline(ctx context.Context, src *source.Source, look func(*kafk
 
 // Run reads a span, whose Last must be set, for no longer than a limit. A changelog is read whole, up to most records.
 func (t *Test) Run(ctx context.Context, span Span, most int, limit time.Duration) (Coverage, error) {
-	sources, ranges := t.Sources(), map[*source.Source]batch.Ranges{}
-	for _, src := range sources {
-		chosen := span
+	var readers []*reader
+	for _, src := range t.Sources() {
+		r, chosen := &reader{Test: t, src: src}, span
 		if src.Stream.Key != nil {
 			chosen = Span{Last: most}
 		}
 		err := t.Timeline(ctx, src, func(timeline *kafka.Timeline) (err error) {
 			var cut bool
-			ranges[src], cut, err = timeline.Between(ctx, chosen.From, chosen.To, int64(chosen.Last))
-			t.covered.More, t.done.Total = t.covered.More || cut, t.done.Total+ranges[src].Count()
+			r.ranges, cut, err = timeline.Between(ctx, chosen.From, chosen.To, int64(chosen.Last))
+			t.covered.More, t.done.Total = t.covered.More || cut, t.done.Total+r.ranges.Count()
 			return err
 		})
 		if err != nil {
 			return t.covered, err
 		}
+		readers = append(readers, r)
 	}
 	t.Progress(t.done)
 	t.start()
 	defer t.machine.Close()
 	reading, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for _, src := range sources {
-		if err := t.read(reading, src, ranges[src]); errors.Is(reading.Err(), context.DeadlineExceeded) {
-			t.covered.Stopped = true
-		} else if err != nil {
-			return t.covered, err
-		}
-		_ = t.machine.End(src.Stream.Name) // its sink cannot fail
+	if err := t.readAll(reading, readers); errors.Is(reading.Err(), context.DeadlineExceeded) && err != nil {
+		t.covered.Stopped = true
+	} else if err != nil {
+		return t.covered, err
 	}
 	return t.covered, t.machine.Flush()
 }
@@ -160,48 +158,6 @@ func (t *Test) start() {
 		start.Start = append(start.Start, job.ID)
 	}
 	_ = t.machine.Apply(start)
-}
-
-func (t *Test) read(ctx context.Context, src *source.Source, ranges batch.Ranges) error {
-	var splitter flow.Splitter
-	for _, r := range ranges {
-		splitter.Roster = append(splitter.Roster, flow.Place{Topic: r.Topic, Partition: r.Partition})
-	}
-	opts := src.Engine
-	opts.Reference = t.Reference
-	e, err := engine.New(src.Stream, opts, func(o *engine.Outcome) error {
-		envelopes := splitter.Split(o)
-		if src.Stream.Key == nil {
-			t.covered.add(o)
-		}
-		t.Sink(o)
-		for _, envelope := range envelopes {
-			_ = t.machine.Apply(envelope)
-		}
-		t.machine.Written()
-		return t.machine.Flush()
-	})
-	if err != nil {
-		return err
-	}
-	defer e.Close()
-	_ = e.SetFilters(t.filters[src.Stream.Name]) // one that does not compile fails on each alert
-	return t.Cluster.Of(src.Stream).Reread(ctx, ranges, opts.Limits.Alerts, func(part batch.Ranges, records []*kgo.Record) error {
-		select {
-		case t.Turns <- struct{}{}:
-			defer func() { <-t.Turns }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		for _, r := range records {
-			if err := e.Add(ctx, kafka.Message(r)); err != nil {
-				return err
-			}
-		}
-		t.done.Done += part.Count()
-		defer t.Progress(t.done)
-		return e.Flush()
-	})
 }
 
 func (c *Coverage) add(o *engine.Outcome) {

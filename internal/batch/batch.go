@@ -3,6 +3,7 @@ package batch
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/catalog"
@@ -158,3 +159,6 @@ type Answer struct {
 	Rows     []Row
 	Failures []Failure
 }
+
+// GoesBy reports whether a name is the alert's id or, in any letter case, its object's.
+func (a *Alert) GoesBy(name string) bool { return strings.EqualFold(a.Key, name) || a.ID == name }

@@ -67,6 +67,9 @@ func (s *Service) readMatches(ctx context.Context, f *registry.Filter, ranges ba
 // Matches returns results from the filter's topic, oldest first.
 func (s *Service) Matches(ctx context.Context, by *registry.User, ref Ref, recent Recent) ([]match.Match, error) {
 	const mostBytes = 256 << 20
+	if !recent.To.IsZero() && !recent.From.Before(recent.To) {
+		return nil, errBackward
+	}
 	f, timeline, err := s.resultsOf(ctx, by, ref)
 	if err != nil {
 		return nil, err
@@ -89,15 +92,18 @@ func (s *Service) Matches(ctx context.Context, by *registry.User, ref Ref, recen
 	return all[max(len(all)-recent.Last, 0):], err
 }
 
-// Download returns the rows of those.
+// Download returns the rows of those. Of a view with a key, it gives only the latest of each key that is left.
 func (s *Service) Download(ctx context.Context, by *registry.User, ref Ref, recent Recent) (*tabular.Table, error) {
 	all, err := s.Matches(ctx, by, ref, recent)
 	if err != nil {
 		return nil, err
 	}
-	table := &tabular.Table{}
-	for _, m := range all {
-		if m.Row != nil {
+	table, latest := &tabular.Table{}, map[string]int{}
+	for i, m := range all {
+		latest[m.Object] = i
+	}
+	for i, m := range all {
+		if m.Row != nil && (m.Op == "" || latest[m.Object] == i) {
 			table.Rows = append(table.Rows, m.Row)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -47,8 +46,7 @@ type Catch struct {
 	Error   string `json:"error,omitempty" doc:"Why, for the last of those."`
 	Late    int    `json:"late,omitempty"`
 
-	// latest has the newest result of each object, without its payload.
-	latest map[string]match.Match
+	objects map[string]bool
 }
 
 // Night is an estimate for a whole night.
@@ -61,7 +59,6 @@ type Night struct {
 
 // add takes the part of an outcome that is one query's, and hands each its results.
 func (c *Catch) add(uid string, o *engine.Outcome, each func(*engine.Result)) {
-	const mostRowsKept = 10_000
 	var last *engine.Result
 	for i := range o.Results {
 		r := &o.Results[i]
@@ -71,17 +68,13 @@ func (c *Catch) add(uid string, o *engine.Outcome, each func(*engine.Result)) {
 			c.Matched++
 		}
 		last, c.Results, c.Bytes = r, c.Results+1, c.Bytes+int64(r.Size())
-		if c.latest == nil {
-			c.latest = map[string]match.Match{}
+		if c.objects == nil {
+			c.objects = map[string]bool{}
 		}
-		m := match.Of(&engine.Result{Filter: r.Filter, Alert: r.Alert, ID: r.ID, Change: r.Change})
-		if len(c.latest) < mostRowsKept && len(r.Row) < 4<<10 {
-			m.Row = slices.Clone(r.Row)
-		}
-		c.latest[cmp.Or(m.Object, m.Source.String())] = m
+		c.objects[objectOf(r)] = true
 		each(r)
 	}
-	c.Objects = len(c.latest)
+	c.Objects = len(c.objects)
 	for _, f := range o.Failures {
 		if f.Filter.UID == uid {
 			c.Failed, c.Error = c.Failed+len(f.Alerts), f.Err.Error()
@@ -92,6 +85,17 @@ func (c *Catch) add(uid string, o *engine.Outcome, each func(*engine.Result)) {
 			c.Late++
 		}
 	}
+}
+
+func objectOf(r *engine.Result) string { return cmp.Or(r.Alert.Key, r.Alert.Origin.String()) }
+
+// tried returns a result to keep. It has a name only if it is one output of an application.
+func tried(r *engine.Result, row []byte) match.Match {
+	m := match.Of(r)
+	if m.Row = slices.Clone(row); m.Name == r.Filter.UID {
+		m.Name = ""
+	}
+	return m
 }
 
 // Preview tries a query. Its feed ends in the answer.
@@ -122,8 +126,7 @@ func (s *Service) Preview(ctx context.Context, by *registry.User, req PreviewReq
 	t := s.newTrial(p, func(o *engine.Outcome) {
 		funnel.Add(o)
 		v.add(uid, o, func(r *engine.Result) {
-			m := match.Of(r)
-			m.Row = slices.Clone(m.Row)
+			m := tried(r, r.Message())
 			if v.Rows, kept = append(v.Rows, m), kept+len(m.Row); len(v.Rows) > 2*limit || kept > 2*mostBytes {
 				trim()
 			}
@@ -174,66 +177,4 @@ func (t *trial) night(ctx context.Context, v *Preview) (*Night, error) {
 	scale := float64(n.Alerts) / float64(v.Alerts)
 	n.Results, n.Bytes = int64(scale*float64(v.Results)+0.5), int64(scale*float64(v.Bytes))
 	return n, nil
-}
-
-// CompareRequest asks what a change of query would change.
-type CompareRequest struct {
-	Before Candidate `json:"before"`
-	After  Candidate `json:"after"`
-	backtest.Span
-	Limit int `json:"limit,omitempty" minimum:"0" maximum:"10000" doc:"How many objects to list each way. The default is 100."`
-}
-
-// Comparison is the answer.
-type Comparison struct {
-	backtest.Coverage
-	Before Catch   `json:"before"`
-	After  Catch   `json:"after"`
-	Kept   int     `json:"kept" doc:"Objects that both match."`
-	Gained Objects `json:"gained"`
-	Lost   Objects `json:"lost"`
-}
-
-// Objects are those that only one of two queries matches.
-type Objects struct {
-	Count  int           `json:"count"`
-	Newest []match.Match `json:"newest" doc:"The latest result of each, newest first."`
-}
-
-func (c *Catch) without(other *Catch, limit int) Objects {
-	only := maps.Clone(c.latest)
-	maps.DeleteFunc(only, func(object string, _ match.Match) bool { _, both := other.latest[object]; return both })
-	newest := slices.SortedFunc(maps.Values(only), func(a, b match.Match) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Object, b.Object)) })
-	return Objects{len(only), append([]match.Match{}, newest[:min(len(newest), limit)]...)}
-}
-
-// Compare tries two queries on the same records.
-func (s *Service) Compare(ctx context.Context, by *registry.User, req CompareRequest) (Feed, error) {
-	before, _, err := s.resolve(ctx, by, req.Before)
-	if err != nil {
-		return nil, err
-	}
-	after, _, err := s.resolve(ctx, by, req.After)
-	if err != nil {
-		return nil, err
-	}
-	c := &Comparison{}
-	t := s.newTrial(after, func(o *engine.Outcome) {
-		c.Before.add("before", o, func(*engine.Result) {})
-		c.After.add("after", o, func(*engine.Result) {})
-	})
-	// Both must read the very same streams, so the first is planned again among those of the second.
-	after.scope.Default = before.Version().Stream
-	old, err := after.scope.Check(before.Definition)
-	if err != nil {
-		return nil, err
-	} else if err := cmp.Or(t.AddQuery("before", old), t.AddQuery("after", after.Query)); err != nil {
-		return nil, err
-	}
-	return t.start(ctx, req.Span, usualTrial, func(_ context.Context, covered backtest.Coverage) (Event, error) {
-		limit := cmp.Or(req.Limit, 100)
-		c.Coverage, c.Gained, c.Lost = covered, c.After.without(&c.Before, limit), c.Before.without(&c.After, limit)
-		c.Kept = c.After.Objects - c.Gained.Count
-		return Event{Comparison: c}, nil
-	})
 }

@@ -56,6 +56,8 @@ func storedQuery(v registry.Version) Query {
 func (q Query) over(old Query) Query {
 	if q.SQL == "" && q.Lasair == nil {
 		q.SQL, q.Lasair = old.SQL, old.Lasair
+	} else if given := q.Lasair; given != nil && given.Selected == "" && old.Lasair != nil {
+		q.Lasair = &Boxes{Selected: old.Lasair.Selected, Tables: cmp.Or(given.Tables, old.Lasair.Tables), Conditions: cmp.Or(given.Conditions, old.Lasair.Conditions)}
 	}
 	if q.Lasair == nil {
 		q.Dialect = cmp.Or(q.Dialect, old.Dialect)
@@ -73,6 +75,8 @@ type checked struct {
 	*source.Query
 	scope        *source.Scope
 	declarations []*plan.Statement
+	// borrowed is set for a trial of another user's filter, which is planned as the asker's.
+	borrowed bool
 }
 
 // checkQuery checks a query as its owner's.
@@ -127,7 +131,7 @@ func (s *Service) check(scope *source.Scope, d source.Definition, declarations [
 			return nil, refuse(ErrInvalid, "there is no %s %s that %s can see: `skysieve %[1]s add --id %[2]s` gives one that number", name.Kind, name.ID, scope.User)
 		}
 	}
-	return &checked{q, scope, declarations}, nil
+	return &checked{Query: q, scope: scope, declarations: declarations}, nil
 }
 
 // reaches returns a test of whether a user's queries can see some reference data.

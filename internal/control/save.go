@@ -22,6 +22,7 @@ type NewFilter struct {
 type FilterChange struct {
 	Query
 	Whole       bool    `json:"whole,omitempty" doc:"Take the query as it is given, and nothing of it from the current version."`
+	FromVersion int     `json:"from_version,omitempty" minimum:"0" doc:"Refuse the change unless this is still the current version."`
 	Description *string `json:"description,omitempty" maxLength:"2000"`
 	Public      *bool   `json:"public,omitempty"`
 	Paused      *bool   `json:"paused,omitempty"`
@@ -100,6 +101,8 @@ func (s *Service) update(ctx context.Context, by *registry.User, f *registry.Fil
 	return s.store(ctx, by, f, p, change, func(old *registry.Filter) (*registry.Filter, error) {
 		if old == nil || old.UID != f.UID {
 			return nil, refuse(ErrNotFound, "the filter %s has just been removed", f.Name)
+		} else if v := old.Current; change.FromVersion > 0 && change.FromVersion != v.Number {
+			return nil, refuse(ErrConflict, "%s has saved version %d since you began with version %d", v.By, v.Number, change.FromVersion)
 		}
 		return old, nil
 	})
@@ -146,7 +149,11 @@ func (s *Service) store(ctx context.Context, by *registry.User, named *registry.
 		}
 		f.ChosenTopic = *cmp.Or(change.Topic, &f.ChosenTopic)
 		f.Description = *cmp.Or(change.Description, &f.Description)
-		f.Paused = *cmp.Or(change.Paused, &f.Paused)
+		if change.Paused != nil && *change.Paused != f.Paused {
+			if f.Paused, f.ResumedAt = *change.Paused, now; f.Paused {
+				f.PausedAt, f.ResumedAt = now, time.Time{}
+			}
+		}
 		if change.Public != nil && *change.Public != f.Public() {
 			if f.PublicSince = now; !*change.Public {
 				f.PublicSince = time.Time{}

@@ -28,7 +28,7 @@ type Candidate struct {
 // resolve checks a candidate as the asker's query, or as its owner's if the asker may change it.
 // It also returns the stored filter, if the candidate is just what that is running.
 func (s *Service) resolve(ctx context.Context, by *registry.User, c Candidate) (_ *checked, running *registry.Filter, err error) {
-	owner := by.Name
+	owner, borrowed := by.Name, false
 	if c.Filter != "" {
 		f, err := s.find(by, ParseRef(c.Filter))
 		if err != nil {
@@ -40,12 +40,17 @@ func (s *Service) resolve(ctx context.Context, by *registry.User, c Candidate) (
 		}
 		if c.Query = c.over(storedQuery(v)); mayChange(by, f) {
 			owner = f.Owner
+		} else {
+			borrowed = true
 		}
 		if running = f; !sameText(c.Query, storedQuery(f.Current)) {
 			running = nil
 		}
 	}
 	p, err := s.checkQuery(owner, c.Query)
+	if err == nil {
+		p.borrowed = borrowed
+	}
 	for i := 0; err == nil && i < len(p.declarations); i++ {
 		if stored := s.Registry.Snapshot().Stream(owner, p.declarations[i].Name); stored == nil || stored.SQL != p.declarations[i].Source.SQL {
 			err = s.checkDeclaration(by, p.declarations[i]) // a trial reads its topic, though it is not stored
@@ -88,6 +93,8 @@ func (s *Service) describeQuery(ctx context.Context, p *checked) (*Checked, erro
 	return &Checked{Kind: as.Kind(), Stream: as.Current.Stream, Columns: describeColumns(columns), Warnings: p.Warnings, Notes: s.notes(ctx, p.Query)}, err
 }
 
+var errBackward = refuse(ErrInvalid, "the time from must be before the time to; a date is its first moment, in UTC")
+
 // turns lets all trials together use a quarter of the cores, or one.
 var turns = sync.OnceValue(func() chan struct{} { return make(chan struct{}, max(runtime.GOMAXPROCS(0)/4, 1)) })
 
@@ -95,6 +102,7 @@ var turns = sync.OnceValue(func() chan struct{} { return make(chan struct{}, max
 type trial struct {
 	*backtest.Test
 	service  *Service
+	borrowed bool
 	progress atomic.Pointer[backtest.Headway]
 	cancel   context.CancelFunc
 	done     chan struct{}
@@ -103,7 +111,7 @@ type trial struct {
 }
 
 func (s *Service) newTrial(p *checked, sink func(*engine.Outcome)) *trial {
-	t := &trial{service: s, done: make(chan struct{})}
+	t := &trial{service: s, borrowed: p.borrowed, done: make(chan struct{})}
 	t.Test = &backtest.Test{Scope: p.scope, Cluster: s.Cluster, Turns: turns(), Sink: sink, Progress: func(p backtest.Headway) { t.progress.Store(&p) }}
 	return t
 }
@@ -115,7 +123,7 @@ func (t *trial) start(ctx context.Context, span backtest.Span, usual int, conclu
 	case span.Last > cfg.PreviewAlerts:
 		return nil, refuse(ErrInvalid, "at most %d records can be tried at once", cfg.PreviewAlerts)
 	case !span.To.IsZero() && !span.From.Before(span.To):
-		return nil, refuse(ErrInvalid, "the time from must be before the time to")
+		return nil, errBackward
 	case span.From.IsZero():
 		span.Last = cmp.Or(span.Last, min(usual, cfg.PreviewAlerts))
 	default:
@@ -132,6 +140,9 @@ func (t *trial) start(ctx context.Context, span backtest.Span, usual int, conclu
 		defer release()
 		var covered backtest.Coverage
 		if covered, t.err = t.Run(ctx, span, cfg.PreviewAlerts, cfg.PreviewTimeout); t.err == nil {
+			if t.borrowed && t.LookedUp {
+				covered.Caveat = "it was tried with the watchlists, watchmaps and annotations that you can see; its owner's private ones may give other answers"
+			}
 			t.answer, t.err = conclude(ctx, covered)
 		}
 	}()

@@ -23,7 +23,7 @@ import (
 type WhyRequest struct {
 	Candidate
 	backtest.Span
-	Object string `json:"object" minLength:"1" maxLength:"200" doc:"Its id or, in a declared stream, a record's key."`
+	Object string `json:"object" minLength:"1" maxLength:"200" doc:"Its id, that of one alert or, in a declared stream, a record's key."`
 }
 
 // Why is the answer.
@@ -46,10 +46,15 @@ func (s *Service) Why(ctx context.Context, by *registry.User, req WhyRequest) (F
 		return nil, refuse(ErrInvalid, "%v", err)
 	}
 	t := s.newTrial(p, why.Add)
-	t.AddFilters(why.Filters)
+	if t.AddFilters(why.Filters); p.Graph != nil {
+		why.Followed = "whole"
+		if err := t.AddQuery(why.Followed, p.Query); err != nil {
+			return nil, err
+		}
+	}
 	return t.start(ctx, req.Span, 100_000, func(ctx context.Context, covered backtest.Coverage) (_ Event, err error) {
 		answer := &Why{covered, object, why.Alerts, why.Verdicts()}
-		if running != nil {
+		if running != nil && covered.Caveat == "" {
 			err = s.explainSilence(ctx, running, answer.Verdicts)
 		}
 		return Event{Why: answer}, err
@@ -68,7 +73,7 @@ func (s *Service) explainSilence(ctx context.Context, f *registry.Filter, verdic
 		switch at := batch.RangesOf([]*batch.Alert{{Origin: v.Source}}); {
 		case !v.Passes:
 		case len(at.Without(missed)) == 0:
-			v.Cause = "the filter missed it, by a failure or its quota"
+			v.Cause = "the filter missed it, by a failure, a suspension or its quota"
 			for _, failure := range failures {
 				if len(at.Without(failure.Offsets)) == 0 {
 					v.Cause = failure.Error
@@ -77,8 +82,8 @@ func (s *Service) explainSilence(ctx context.Context, f *registry.Filter, verdic
 			v.Cause += "; a replay would deliver it"
 		case v.Arrived.Before(f.Current.Saved):
 			v.Cause = fmt.Sprintf("it arrived before version %d was saved, at %s, and so that may never have been asked", f.Current.Number, f.Current.Saved.Format(time.DateTime))
-		case f.Paused:
-			v.Cause = "the filter is paused"
+		case v.Arrived.After(f.PausedAt) && (f.Paused || v.Arrived.Before(f.ResumedAt)):
+			v.Cause = "it arrived while the filter was paused"
 		case f.Current.Repeats == plan.OncePerObject || f.Current.Repeats == plan.OnChange:
 			v.Cause = "the filter drops repeats, and so may have reported only an earlier alert"
 		}

@@ -52,7 +52,7 @@ func NewFunnel(outlines []*plan.Outline) *Funnel {
 			}
 		}
 		for n, j := range o.Joins {
-			if j.Required {
+			if j.Required && j.Text != "" {
 				add(join, j.Text, n+1, 0)
 			}
 		}
@@ -69,10 +69,18 @@ func checks(q *plan.Query) bool {
 }
 
 func branch(outlines []*plan.Outline, i int) string {
-	if len(outlines) == 1 {
+	arms, place := 0, 1
+	for n, o := range outlines {
+		if !o.Inner {
+			if arms++; n < i {
+				place++
+			}
+		}
+	}
+	if arms == 1 {
 		return ""
 	}
-	return fmt.Sprintf("SELECT %d, on %s", i+1, outlines[i].Stream().Name)
+	return fmt.Sprintf("SELECT %d, on %s", place, outlines[i].Stream().Name)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

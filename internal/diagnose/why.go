@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/plan"
@@ -34,7 +32,7 @@ type Step struct {
 	Branch string  `json:"branch,omitempty"`
 	Kind   string  `json:"kind" enum:"join,condition"`
 	Text   string  `json:"text" doc:"As it was written."`
-	Truth  string  `json:"truth" enum:"true,false,null"`
+	Truth  string  `json:"truth" enum:"true,false,null,untried" doc:"A step is untried if one before it fails, and it cannot be asked without that."`
 	Cause  string  `json:"cause,omitempty" doc:"A NULL, a missing row or a missing JSON key, if that is why."`
 	Values []Value `json:"values,omitempty"`
 }
@@ -54,12 +52,14 @@ type Why struct {
 	Filters map[string][]*engine.Filter
 	// Alerts counts all of the object's.
 	Alerts int
+	// Followed, if set, is the UID under which a query with state is run too. Its results and late rows are then traced to their alerts.
+	Followed string
 
 	object   string
 	outlines []*plan.Outline
 	whole    *engine.Filter
-	// values has each outline's filter that selects what it sees, and present those that ask whether its joins have rows.
-	values  []*engine.Filter
+	// values has each outline's filters that select what it sees, in order of preference, and present those that ask whether its joins have rows.
+	values  [][2]*engine.Filter
 	present [][]*engine.Filter
 	asked   map[*engine.Filter]string // with their streams
 	answers map[*batch.Alert]*answers
@@ -70,6 +70,8 @@ type answers struct {
 	stream   string
 	rows     map[*engine.Filter][]json.RawMessage
 	failures map[*engine.Filter]error
+	// gave and late say what the followed query did with it.
+	gave, late bool
 }
 
 // NewWhy asks about an object. whole is the query itself, or nil if it keeps state.
@@ -91,19 +93,14 @@ func NewWhy(object string, whole *plan.Query, outlines []*plan.Outline) (*Why, e
 	}
 	for _, o := range outlines {
 		o.Terms = o.Terms[:min(len(o.Terms), mostSteps)]
-		values, present := []string{"1"}, make([]*engine.Filter, len(o.Joins))
-		for _, t := range o.Terms {
-			values = append(values, "NOT NOT ("+t.SQL+")")
-			for _, operand := range t.Operands {
-				values = append(values, operand.SQL, "("+cmp.Or(operand.Absent, "0")+")")
-			}
-		}
+		present := make([]*engine.Filter, len(o.Joins))
 		for i, j := range o.Joins {
 			if j.Required || j.Optional {
 				present[i] = ask(o.Regardless([]string{"1"}, i))
 			}
 		}
-		w.values, w.present = append(w.values, ask(o.Regardless(values, -1))), append(w.present, present)
+		values := [2]*engine.Filter{ask(o.Regardless(everything(o.Terms), -1)), ask(o.Regardless(guarded(o.Terms), -1))}
+		w.values, w.present = append(w.values, values), append(w.present, present)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot take the query apart: %w", err)
@@ -116,7 +113,7 @@ func (w *Why) Add(o *engine.Outcome) {
 	of := func(alert *batch.Alert, f *engine.Filter) *answers {
 		if w.answers[alert] == nil {
 			w.Alerts++
-			w.answers[alert] = &answers{w.asked[f], map[*engine.Filter][]json.RawMessage{}, map[*engine.Filter]error{}}
+			w.answers[alert] = &answers{stream: w.asked[f], rows: map[*engine.Filter][]json.RawMessage{}, failures: map[*engine.Filter]error{}}
 		}
 		return w.answers[alert]
 	}
@@ -129,7 +126,7 @@ func (w *Why) Add(o *engine.Outcome) {
 	})
 	o.Failures = slices.DeleteFunc(o.Failures, func(f engine.Failure) bool {
 		for _, alert := range f.Alerts {
-			if w.asked[f.Filter] != "" && alert.Key == w.object {
+			if w.asked[f.Filter] != "" && alert.GoesBy(w.object) {
 				of(alert, f.Filter).failures[f.Filter] = f.Err
 			}
 		}
@@ -137,6 +134,12 @@ func (w *Why) Add(o *engine.Outcome) {
 	})
 	for _, alert := range w.latest()[min(len(w.answers), MostVerdicts):] {
 		delete(w.answers, alert)
+	}
+	for alert, a := range w.answers {
+		a.gave = a.gave || slices.ContainsFunc(o.Results, func(r engine.Result) bool {
+			return r.Filter.UID == w.Followed && r.Alert.Origin == alert.Origin && r.Filter.Tap == nil
+		})
+		a.late = a.late || slices.ContainsFunc(o.Late, func(l engine.Late) bool { return l.Filter.UID == w.Followed && l.Origin == alert.Origin })
 	}
 }
 
@@ -157,44 +160,62 @@ func (w *Why) Verdicts() []Verdict {
 
 func (w *Why) verdict(alert *batch.Alert, a *answers) Verdict {
 	v := Verdict{Alert: alert.ID, Time: alert.Time.UTC(), Arrived: alert.Clock, Stream: a.stream, Source: alert.Origin, Steps: []Step{}}
-	reached := false
+	passed, reachesState, inner := false, false, ""
 	for i, o := range w.outlines {
 		if o.Stream().Name != a.stream {
 			continue
 		}
-		steps, cause := w.steps(i, a)
-		v.Steps, v.Cause, reached = append(v.Steps, steps...), cmp.Or(v.Cause, cause), reached || cause == ""
+		steps, cause := w.steps(i, a, inner)
+		if v.Steps, inner = append(v.Steps, steps...), cause; !o.Inner {
+			v.Cause, inner = cmp.Or(v.Cause, cause), ""
+			passed, reachesState = passed || cause == "" && !o.Stateful, reachesState || cause == "" && o.Stateful
+		}
 	}
-	switch v.Passes = len(a.rows[w.whole]) > 0; {
+	switch v.Passes = len(a.rows[w.whole]) > 0 || a.gave || passed && w.whole == nil; {
 	case v.Passes:
 		v.Cause = ""
 	case a.failures[w.whole] != nil:
 		v.Cause = "the query failed on it: " + a.failures[w.whole].Error()
-	case reached && w.whole == nil:
+	case a.late:
+		v.Cause = "it came after its window had closed, and was set aside as late"
+	case reachesState && w.Followed != "":
+		v.Passes, v.Cause = true, "it gave no result of its own: it went into the query's state, whose answers depend on other rows too"
+	case reachesState:
 		v.Passes, v.Cause = true, "it reaches the part of the query that keeps state, whose answer depends on other rows too"
-	case reached:
+	case passed:
 		v.Cause = "it passes each step shown, and so the rest of the query, such as HAVING, rules it out"
 	}
 	return v
 }
 
-// steps returns those of one outline, and what the first that failed comes to.
-func (w *Why) steps(outline int, a *answers) (steps []Step, cause string) {
+// steps returns those of one outline, and what the first that failed comes to. inner is that for the outline which it reads.
+func (w *Why) steps(outline int, a *answers, inner string) (steps []Step, cause string) {
 	o, missing := w.outlines[outline], []plan.Joined{}
 	for i, j := range o.Joins {
-		step := Step{Branch: branch(w.outlines, outline), Kind: join, Text: oneLine(j.Text), Truth: "true"}
-		if f := w.present[outline][i]; f == nil {
+		step, f := Step{Branch: branch(w.outlines, outline), Kind: join, Text: oneLine(j.Text), Truth: "true"}, w.present[outline][i]
+		switch present := len(a.rows[f]) > 0; {
+		case f == nil, present && j.Outlined:
 			continue
-		} else if len(a.rows[f]) == 0 && j.Optional {
+		case present:
+		case j.Outlined:
+			for _, t := range o.Terms {
+				steps = append(steps, Step{Branch: step.Branch, Kind: condition, Text: oneLine(t.Text), Truth: "untried"})
+			}
+			return steps, cmp.Or(inner, "it passes each step shown, and so the rest of the inner SELECT, such as HAVING, rules it out")
+		case j.Optional:
 			step.Cause, missing = "it has no row for this alert, so its columns are NULL", append(missing, j)
-		} else if len(a.rows[f]) == 0 {
+		default:
 			step.Truth, step.Cause, missing = "false", "it has no row for this alert", append(missing, j)
 			cause = cmp.Or(cause, "the join to "+step.Text+" has no row for this alert")
 		}
 		steps = append(steps, step)
 	}
-	rows := a.rows[w.values[outline]]
-	if err := a.failures[w.values[outline]]; err != nil {
+	asked := w.values[outline][0]
+	if a.failures[asked] != nil {
+		asked = w.values[outline][1]
+	}
+	rows := a.rows[asked]
+	if err := a.failures[asked]; err != nil {
 		return steps, cmp.Or(cause, "a condition failed on it: "+err.Error())
 	}
 	// A join may give several rows. The one that came nearest to passing is shown.
@@ -213,56 +234,4 @@ func (w *Why) steps(outline int, a *answers) (steps []Step, cause string) {
 		steps = append(steps, step)
 	}
 	return steps, cause
-}
-
-// distance is how far a row is from passing: by how many steps fail, and then by how early.
-func distance(steps []Step) (d int) {
-	for i, step := range steps {
-		if step.Truth != "true" {
-			d += mostSteps*mostSteps - i
-		}
-	}
-	return d
-}
-
-// conditions reads a row of the values that NewWhy selects. missing are the tables that have no row.
-func conditions(o *plan.Outline, row []byte, missing []plan.Joined) (steps []Step) {
-	var cells []gjson.Result
-	gjson.ParseBytes(row).ForEach(func(_, cell gjson.Result) bool { cells = append(cells, cell); return true })
-	next := func() gjson.Result { cells = cells[1:]; return cells[0] } // the first is only a filler
-	for _, t := range o.Terms {
-		truth := next()
-		step, null, absent := Step{Kind: condition, Text: oneLine(t.Text), Truth: fmt.Sprint(truth.Bool())}, "", ""
-		for _, operand := range t.Operands {
-			seen, text := next(), oneLine(operand.Text)
-			if step.Values = append(step.Values, Value{text, brief(seen.Raw)}); next().Bool() {
-				absent = text
-			} else if seen.Type == gjson.Null {
-				null = text + " is NULL" // an operand comes after those that it is part of, so the last is the root of it
-				if i := slices.IndexFunc(missing, func(j plan.Joined) bool { return j.Holds(operand) }); i >= 0 {
-					null += ", as " + oneLine(missing[i].Text) + " has no row for this alert"
-				}
-			}
-		}
-		switch {
-		case absent != "" && !truth.Bool():
-			step.Cause = "the JSON has no such key as " + absent + " asks for"
-		case null != "" && !truth.Bool():
-			step.Cause = null
-		case truth.Type == gjson.Null:
-			step.Cause = step.Text + " comes to NULL, which does not pass"
-		}
-		if truth.Type == gjson.Null {
-			step.Truth = "null"
-		}
-		steps = append(steps, step)
-	}
-	return steps
-}
-
-func brief(text string) string {
-	if short := fmt.Sprintf("%.300s", text); short != text {
-		return short + "..."
-	}
-	return text
 }

@@ -69,7 +69,7 @@ func varies(e *syntax.Expr) bool {
 func (t *translator) operands(e *syntax.Expr, compared bool, all []plan.Operand) []plan.Operand {
 	ofJSON := e.Kind == syntax.Call && len(e.Args) == 2 && slices.Contains([]string{"json_extract", "json_value", "json_query"}, e.Text)
 	if e.To > 0 && (ofJSON || e.Kind == syntax.Column || e.Kind == syntax.Subquery || compared && e.Kind != syntax.Interval && varies(e)) {
-		operand := plan.Operand{Text: t.typed(e), SQL: toResult(t.expr(e)).sql()}
+		operand := plan.Operand{Text: t.typed(e), SQL: toResult(t.expr(e)).sql(), Plain: e.Kind == syntax.Column}
 		if ofJSON {
 			operand.Absent = t.expr(&syntax.Expr{Kind: syntax.Call, Pos: e.Pos, Text: "json_exists", Args: e.Args}).sql() + " = 0"
 		}

@@ -63,6 +63,8 @@ type Options struct {
 	Unpruned bool
 	// Reference, if set, gives each batch its reference data, for the tables that some filter reads.
 	Reference func(reads func(table string) bool) (any, error)
+	// Between, if set, is called before each filter is run. Its error gives up the batch.
+	Between func() error
 }
 
 // Engine runs filters over one stream. It is not safe for concurrent use.

@@ -38,6 +38,11 @@ func (e *Engine) pass(b *batch.Batch, out *Outcome) error {
 	p := &pass{Engine: e, batch: b, alerts: slices.Clone(b.Alerts), out: out, payloads: payloads{batch: b}, spent: make([]time.Duration, e.owners)}
 	p.started, p.costly, out.Runs = time.Now(), b.Costly, make([]Run, 0, len(e.filters))
 	for _, c := range e.filters {
+		if e.opts.Between != nil {
+			if err := e.opts.Between(); err != nil {
+				return err
+			}
+		}
 		if c.Tap != nil {
 			p.noteTap(c.Filter)
 		}
@@ -60,7 +65,7 @@ func (p *pass) run(c *compiled) error {
 	}
 	candidates := p.sieve.Candidates(c.condition, c.user)
 	if c.Object != "" {
-		candidates = slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return p.alerts[i].Key != c.Object })
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return !p.alerts[i].GoesBy(c.Object) })
 	}
 	if len(candidates) > 0 {
 		return p.ask(c, candidates)

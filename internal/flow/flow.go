@@ -91,6 +91,8 @@ type row struct {
 type held struct {
 	Data, Key, ID string
 	Time, Clock   int64
+	// Origin is kept only of a row that will go on as itself, so that its result can be traced to its alert.
+	Origin batch.Origin
 }
 
 // entryBytes is about what a map entry, a timer or the like costs besides its texts.
@@ -99,7 +101,7 @@ const entryBytes = 96
 func hold(r *row) held { return held{Data: r.data, ID: r.id, Time: r.time, Clock: r.clock} }
 
 func (h *held) row() row {
-	return row{data: h.Data, key: h.Key, id: h.ID, time: h.Time, clock: h.Clock, watermark: never, now: h.Time}
+	return row{data: h.Data, key: h.Key, id: h.ID, time: h.Time, clock: h.Clock, watermark: never, now: h.Time, origin: h.Origin}
 }
 
 func (h *held) bytes() int { return entryBytes + len(h.Data) + len(h.Key) + len(h.ID) }

@@ -21,7 +21,7 @@ func (o *sorter) push(n *node, _ int, rows []row) {
 			n.late(r)
 		} else {
 			h := hold(r)
-			h.Key = r.key
+			h.Key, h.Origin = r.key, r.origin
 			o.Waiting.add(r.time, h)
 			o.Bytes += h.bytes()
 		}

@@ -19,7 +19,7 @@ import (
 
 // Match is a result, with what its headers say.
 type Match struct {
-	Name     string          `json:"name,omitempty" doc:"The filter, as owner.name."`
+	Name     string          `json:"name,omitempty" doc:"The filter, as owner.name. In a trial, only an application's outputs have names."`
 	ID       string          `json:"id,omitempty" doc:"The result's skysieve-id."`
 	Row      json.RawMessage `json:"row,omitempty" doc:"The selected columns."`
 	Op       string          `json:"op,omitempty" enum:"upsert,delete" doc:"Set for a row of a view that has a key."`

@@ -25,6 +25,8 @@ type Operand struct {
 	Text, SQL string
 	// Absent, for a value taken from JSON, is SQL that holds if the document lacks it.
 	Absent string
+	// Plain is set for a column, which cannot fail.
+	Plain bool
 }
 
 // Joined is one table in a filter's FROM.
@@ -32,6 +34,8 @@ type Joined struct {
 	Text string
 	// Required is set if an alert may lack its rows, and then gives no result. Optional is set for a LEFT JOIN.
 	Required, Optional bool
+	// Outlined is set if its rows are those of the inner outline before. If it has no Text, nobody wrote it.
+	Outlined bool
 
 	operator, sql, alias string
 	table                *catalog.Table // nil for a subquery or the like
@@ -47,12 +51,15 @@ func (j *Joined) Holds(o Operand) bool {
 type Outline struct {
 	Joins []Joined
 	Terms []Term
+	// Inner is set if its rows go on to a later outline, and Stateful if they go on to a step that keeps state.
+	Inner, Stateful bool
 
 	query *Query
 	with  string
 }
 
-// Outlines returns one for each arm of a query's UNION ALL. For SQL that was translated, terms has each arm's conditions.
+// Outlines returns one for each arm of a query's UNION ALL, each after those of the SELECTs that it reads.
+// For SQL that was translated, terms has each arm's conditions.
 func (q *Query) Outlines(terms [][]Term) (outlines []*Outline, err error) {
 	defer catch(&err)
 	stmt := parseSelect(q.Source)
@@ -63,21 +70,56 @@ func (q *Query) Outlines(terms [][]Term) (outlines []*Outline, err error) {
 		if !ok || arm.From == nil {
 			continue
 		}
-		o := &Outline{query: q, with: q.Source.SQL[:stmt.Cores[0].Pos()]}
-		if terms != nil {
-			o.Terms = terms[i]
+		if terms == nil {
+			outlines = append(outlines, p.outline(q, q.Source.SQL[:stmt.Cores[0].Pos()], arm, nil)...)
+		} else {
+			outlines = append(outlines, p.outline(q, q.Source.SQL[:stmt.Cores[0].Pos()], arm, append([]Term{}, terms[i]...))...)
 		}
-		for _, e := range conjuncts(arm.Where) {
-			if terms == nil {
-				o.Terms = append(o.Terms, Term{Text: p.typed(e), SQL: p.unaliased(e), Operands: p.operands(e, false, nil)})
-			}
-		}
-		for _, ref := range arm.From {
-			o.addJoin(p, ref, terms == nil)
-		}
-		outlines = append(outlines, o)
 	}
 	return outlines, nil
+}
+
+// outline ends in that of one SELECT. Its terms are given only if it was translated.
+func (p *planner) outline(q *Query, with string, arm *ast.SelectQuery, terms []Term) (outlines []*Outline) {
+	o := &Outline{query: q, with: with, Terms: terms}
+	for _, e := range conjuncts(arm.Where) {
+		if terms == nil {
+			o.Terms = append(o.Terms, Term{Text: p.typed(e), SQL: p.unaliased(e), Operands: p.operands(e, false, nil)})
+		}
+	}
+	if slices.ContainsFunc(arm.From, func(ref *ast.TableRef) bool { return ref.Join != nil && ref.Join.Type&ast.JoinRight != 0 }) {
+		// A later table can then bring back an alert that an earlier one has lost, so they are one step.
+		from, to := arm.From[0].Pos(), arm.From[len(arm.From)-1].End()
+		o.Joins = []Joined{{Text: q.Source.Original(from, to), Required: true, sql: "(" + q.Source.SQL[from:to] + ")"}}
+		return []*Outline{o}
+	}
+	for _, ref := range arm.From {
+		o.addJoin(p, ref, terms == nil)
+	}
+	if inner := p.alertsWithin(arm.From[0], 0); inner != nil && terms == nil {
+		outlines, o.Joins[0].Outlined = p.outline(q, with, inner, nil), true
+		outlines[len(outlines)-1].Inner = true
+	}
+	return append(outlines, o)
+}
+
+// alertsWithin returns the SELECT for which a table stands, if that is a single one that begins with the alerts themselves.
+func (p *planner) alertsWithin(ref *ast.TableRef, depth int) *ast.SelectQuery {
+	const deepest = 4
+	stmt := ref.Select
+	if cte := p.ctes[ref]; cte != nil {
+		stmt = cte.Select
+	}
+	if stmt == nil || stmt.With != nil || len(stmt.Cores) > 1 || depth == deepest {
+		return nil
+	}
+	inner, ok := stmt.Cores[0].(*ast.SelectQuery)
+	if !ok || inner.From == nil {
+		return nil
+	} else if table := p.streamTable(inner.From[0]); table != nil && table.Main || p.alertsWithin(inner.From[0], depth+1) != nil {
+		return inner
+	}
+	return nil
 }
 
 func (p *planner) typed(n ast.Node) string { return p.Source.Original(n.Pos(), n.End()) }
@@ -126,8 +168,12 @@ func (p *planner) operands(e ast.Expr, compared bool, all []Operand) []Operand {
 		operand, sides := Operand{Text: p.typed(n)}, []ast.Expr(nil)
 		shown := compared && n == e && find(n, func(n ast.Node) bool { return columnName(n) != nil }) != nil
 		switch n := n.(type) {
-		case *ast.Ident, *ast.QualifiedRef, *ast.SubqueryExpr, *ast.ExistsExpr:
+		case *ast.Ident, *ast.QualifiedRef:
+			shown, operand.Plain = true, p.unaliased(n) == p.text(n)
+		case *ast.SubqueryExpr, *ast.ExistsExpr:
 			shown = true
+		case *ast.VectorExpr:
+			shown = false
 		case *ast.BetweenExpr:
 			sides = []ast.Expr{n.X, n.Lo, n.Hi}
 		case *ast.InExpr:

@@ -20,7 +20,7 @@ import (
 // Cutout is one of an alert's images.
 type Cutout struct {
 	Name  string `json:"name" enum:"Science,Template,Difference"`
-	PNG   []byte `json:"png,omitempty" doc:"Stretched for the eye, with a pixel for each of its own."`
+	PNG   []byte `json:"png,omitempty" doc:"Stretched for the eye, with a pixel for each of its own. ZTF's has north up and east left; Rubin's lies as on the detector."`
 	FITS  []byte `json:"fits,omitempty"`
 	Error string `json:"error,omitempty" doc:"Why it cannot be shown."`
 }
@@ -28,10 +28,10 @@ type Cutout struct {
 // cutouts reads those of one record. No filter can, so they are in no table.
 func cutouts(ctx context.Context, src *source.Source, message []byte, index int) []Cutout {
 	names, shape, all := []string{"Science", "Template", "Difference"}, decode.NewShape(), []Cutout{}
-	zipped := src.Stream.Name == "ztf" // which also wraps each in a record
+	isZTF := src.Stream.Name == "ztf" // which wraps each in a record, gzips it, and begins it in the north
 	var slots []decode.Slot
 	for _, name := range names {
-		if zipped {
+		if isZTF {
 			slots = append(slots, shape.Want("cutout"+name, "stampData", value.Bytes))
 		} else {
 			slots = append(slots, shape.Want("", "cutout"+name, value.Bytes))
@@ -42,7 +42,7 @@ func cutouts(ctx context.Context, src *source.Source, message []byte, index int)
 		for n, slot := range slots {
 			if i == index && r.Rows(slot.Section) > 0 && r.Value(slot, 0).Text() != "" {
 				c := Cutout{Name: names[n]}
-				if err := c.read([]byte(r.Value(slot, 0).Text()), zipped); err != nil {
+				if err := c.read([]byte(r.Value(slot, 0).Text()), isZTF); err != nil {
 					c.Error = err.Error()
 				}
 				all = append(all, c)
@@ -53,8 +53,8 @@ func cutouts(ctx context.Context, src *source.Source, message []byte, index int)
 	return all
 }
 
-func (c *Cutout) read(data []byte, zipped bool) error {
-	if c.FITS = data; zipped {
+func (c *Cutout) read(data []byte, isZTF bool) error {
+	if c.FITS = data; isZTF {
 		r, err := gzip.NewReader(bytes.NewReader(data))
 		if err != nil {
 			return err
@@ -68,13 +68,13 @@ func (c *Cutout) read(data []byte, zipped bool) error {
 		return err
 	}
 	var file bytes.Buffer
-	err = png.Encode(&file, stretch(pixels))
+	err = png.Encode(&file, stretch(pixels, isZTF))
 	c.PNG = file.Bytes()
 	return err
 }
 
 // stretch is linear within the sky's noise and logarithmic above it, so that a faint source and a bright one both show.
-func stretch(m *fits.Image) image.Image {
+func stretch(m *fits.Image, topFirst bool) image.Image {
 	out := image.NewGray(image.Rect(0, 0, m.Width, m.Height))
 	sorted := slices.DeleteFunc(slices.Clone(m.Pixels), func(p float32) bool { return math.IsNaN(float64(p - p)) })
 	if slices.Sort(sorted); len(sorted) == 0 {
@@ -86,7 +86,11 @@ func stretch(m *fits.Image) image.Image {
 	black, white := scale(sky-3*noise), scale(max(at(0.999), sky+8*noise))
 	for i, p := range m.Pixels {
 		if level := (scale(float64(p)) - black) / (white - black); level > 0 { // and not NaN
-			out.SetGray(i%m.Width, m.Height-1-i/m.Width, color.Gray{Y: uint8(255 * min(level, 1))})
+			y := i / m.Width
+			if !topFirst {
+				y = m.Height - 1 - y
+			}
+			out.SetGray(i%m.Width, y, color.Gray{Y: uint8(255 * min(level, 1))})
 		}
 	}
 	return out

@@ -30,6 +30,9 @@ type Filter struct {
 	Description string    `json:"description,omitempty"`
 	Paused      bool      `json:"paused"`
 	Created     time.Time `json:"created"`
+	// PausedAt and ResumedAt bound its latest pause. While that lasts, the second is zero.
+	PausedAt  time.Time `json:"paused_at,omitzero"`
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
 	// ChosenTopic replaces the usual name of the Kafka topic.
 	ChosenTopic string `json:"topic,omitempty"`
 	// Suspended is set by a worker when the filter keeps failing. It is then not run, and what it misses is recorded.

@@ -155,7 +155,7 @@ func (q *Query) Version() registry.Version {
 }
 
 // Outlines takes apart a filter, or each of the filters with which a query that keeps state begins.
-func (q *Query) Outlines() (outlines []*plan.Outline, err error) {
+func (q *Query) Outlines() (_ []*plan.Outline, err error) {
 	var terms [][]plan.Term
 	if q.terms != nil {
 		if terms, err = q.terms(); err != nil {
@@ -165,15 +165,7 @@ func (q *Query) Outlines() (outlines []*plan.Outline, err error) {
 	if q.Query != nil {
 		return q.Query.Outlines(terms)
 	}
-	for _, step := range q.Graph.Steps {
-		if tap, ok := step.Op.(*plan.Tap); ok {
-			some, err := tap.Query.Outlines(nil)
-			if outlines = append(outlines, some...); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return outlines, nil
+	return q.Graph.Outlines()
 }
 
 // Why asks what the query makes of an object's alerts.

@@ -32,42 +32,52 @@ type voRow struct {
 
 const voText = "unicodeChar"
 
-// widen returns the narrowest type that holds a column's values so far, and one more. Whole numbers stay exact.
-func widen(datatype string, cell gjson.Result) string {
-	own := voText
+// kinds are those that a column's values have.
+type kinds struct{ text, boolean, whole, long, fraction bool }
+
+func (k *kinds) add(cell gjson.Result) {
 	switch whole, err := strconv.ParseInt(cell.Raw, 10, 64); {
 	case cell.Type == gjson.Null:
-		return datatype
 	case cell.IsBool():
-		own = "boolean"
-	case err == nil && datatype == "double" && int64(float64(whole)) == whole, err != nil && cell.Type == gjson.Number && datatype == "long":
-		return "double"
+		k.boolean = true
 	case err == nil:
-		own = "long"
+		k.whole, k.long = true, k.long || whole > 1<<53 || whole < -1<<53
 	case cell.Type == gjson.Number:
-		own = "double"
+		k.fraction = true
+	default:
+		k.text = true
 	}
-	if datatype != "" && datatype != own {
+}
+
+// datatype returns the narrowest that holds them all exactly.
+func (k kinds) datatype() string {
+	switch {
+	case k == kinds{boolean: true}:
+		return "boolean"
+	case k.text || k.boolean || k.long && k.fraction || k == kinds{}:
 		return voText
+	case k.fraction:
+		return "double"
 	}
-	return own
+	return "long"
 }
 
 // writeVOTable writes version 1.4, in which an empty cell of any type is NULL.
 func (t *Table) writeVOTable(to io.Writer) error {
 	columns, rows := t.cells()
-	out := voTable{Version: "1.4", Fields: make([]voField, len(columns))}
+	out, held := voTable{Version: "1.4", Fields: make([]voField, len(columns))}, make([]kinds, len(columns))
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i], out.Fields[i].Datatype = text(cell), widen(out.Fields[i].Datatype, cell)
+			cells[i] = text(cell)
+			held[i].add(cell)
 		}
 		out.Data.Rows = append(out.Data.Rows, voRow{cells})
 	}
 	for i, name := range columns {
 		f := &out.Fields[i]
-		if f.ID, f.Name = voID(name, i, out.Fields[:i]), name; f.Datatype == "" || f.Datatype == voText {
-			f.Datatype, f.Size = voText, "*"
+		if f.ID, f.Name, f.Datatype = voID(name, i, out.Fields[:i]), name, held[i].datatype(); f.Datatype == voText {
+			f.Size = "*"
 		}
 	}
 	if _, err := io.WriteString(to, xml.Header); err != nil {

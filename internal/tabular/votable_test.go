@@ -1,0 +1,21 @@
+package tabular
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/tidwall/gjson"
+)
+
+func TestAColumnTakesATypeThatChangesNoValue(t *testing.T) {
+	for values, datatype := range map[string]string{
+		`[null, 9007199254740993, 1]`: "long", `[1, 1.5]`: "double", `[1.5, 1]`: "double", `[true, null]`: "boolean",
+		`[9007199254740993, 1.5]`: voText, `[1.5, -9007199254740993]`: voText, `[1, true]`: voText, `[1, "1"]`: voText, `[null]`: voText,
+	} {
+		var held kinds
+		for _, cell := range gjson.Parse(values).Array() {
+			held.add(cell)
+		}
+		assert.Equal(t, datatype, held.datatype(), values)
+	}
+}
