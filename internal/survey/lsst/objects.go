@@ -6,6 +6,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/catalog"
 	"github.com/skysieve/skysieve/internal/sky"
+	"github.com/skysieve/skysieve/internal/survey/mesh"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -29,7 +30,7 @@ func objects() *catalog.Table {
 			Doc: "Galactic reddening E(B-V), which only Lasair's JSON gives; dereddened features take NULL for 0 [mag]",
 		}),
 	}
-	t.AddFeatures(galactic, mesh, clock, span, positives, reliability, byBand(), jumps, pairs(), absoluteMagnitude, blackbodyFit)
+	t.AddFeatures(galactic, mesh.Feature("objects.ra", "objects.decl"), clock, span, positives, reliability, byBand(), jumps, pairs(), absoluteMagnitude, blackbodyFit)
 	return t
 }
 
@@ -54,17 +55,6 @@ var galactic = &catalog.Feature{
 	Compute: func(a catalog.Alert, out []value.Value) {
 		_, lat := sky.Galactic.FromICRS(position(a))
 		out[0] = value.Real(lat)
-	},
-}
-
-var mesh = &catalog.Feature{
-	Columns: []catalog.Column{{Name: "htm16", Type: value.Integer, Doc: "Id of the position's triangle at level 16 of the Hierarchical Triangular Mesh"}},
-	Reads:   []string{"objects.ra", "objects.decl"},
-	Compute: func(a catalog.Alert, out []value.Value) {
-		ra, dec := position(a)
-		if id, ok := sky.HTM(ra, dec, 16); ok {
-			out[0] = value.Int(id)
-		}
 	},
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/skysieve/skysieve/internal/catalog"
+	"github.com/skysieve/skysieve/internal/survey/mesh"
 	"github.com/skysieve/skysieve/internal/value"
 )
 
@@ -20,7 +21,7 @@ func objects() *catalog.Table {
 			{Name: "distpsnr1", Type: value.Float, Doc: "Distance to the nearest Pan-STARRS source [arcsec]"},
 		},
 	}
-	t.AddFeatures(position, galactic, mesh, span, goodCounts, solarSystemName, colour)
+	t.AddFeatures(position, galactic, mesh.Feature("objects.ramean", "objects.decmean"), span, goodCounts, solarSystemName, colour)
 	for _, b := range []band{g, r} {
 		t.AddFeatures(b.magnitudes(), b.rates(), b.movingAverages())
 	}

@@ -73,17 +73,6 @@ var galactic = &catalog.Feature{
 	},
 }
 
-var mesh = &catalog.Feature{
-	Columns: []catalog.Column{{Name: "htm16", Type: value.Integer, Doc: "Id of the mean position's triangle at level 16 of the Hierarchical Triangular Mesh"}},
-	Reads:   []string{"objects.ramean", "objects.decmean"},
-	Compute: func(a catalog.Alert, out []value.Value) {
-		ra, dec := meanPosition(a)
-		if id, ok := sky.HTM(ra, dec, 16); ok {
-			out[0] = value.Int(id)
-		}
-	},
-}
-
 func meanPosition(a catalog.Alert) (ra, dec float64) {
 	return a.Column("objects.ramean").First().Real(), a.Column("objects.decmean").First().Real()
 }
