@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -75,23 +74,7 @@ func TestFaultsWithStateOnTheEmbeddedBroker(t *testing.T) {
 	r.keepWorkers(3)
 	r.addFilters()
 	r.addState()
-	// This broker may wait a minute for a member that dies in mid-rebalance, so each fault waits for calm.
-	r.endure(func(random *rand.Rand) []strike {
-		return each(stateRound(random), func(s strike) strike {
-			return strike{s.name, s.step, func(r *rig, step fault.Step) { r.awaitCalm(); s.do(r, step) }}
-		})
-	})
-}
-
-func (r *rig) awaitCalm() {
-	members := len(r.living()) + r.spared
-	eventually(r.t, func() error {
-		groups, err := r.admin.DescribeGroups(r.deadline(), each([]string{"ztf", "state", "relay", "ledger"}, func(name string) string { return r.env["KAFKA_GROUP"] + "-" + name })...)
-		for name, group := range groups {
-			err = errors.Join(err, want(group.State == "Stable" && len(group.Members) == members, "%s to settle with %d members; it is %s with %d", name, members, group.State, len(group.Members)))
-		}
-		return err
-	})
+	r.endure(stateRound)
 }
 
 func (r *rig) addState() {

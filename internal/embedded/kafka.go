@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"net"
+	"strconv"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ func StartKafka(address, dir string) (stop func(), err error) {
 		kfake.ListenFn(func(network, _ string) (net.Listener, error) { return net.Listen(network, address) }),
 		kfake.BrokerConfigs(map[string]string{
 			"default.replication.factor":   "1",
-			"group.min.session.timeout.ms": "1000", // the least that SKYSIEVE_SESSION_TIMEOUT may be
+			"group.min.session.timeout.ms": strconv.FormatInt(leastSession.Milliseconds(), 10),
 			// Recovery after a crash needs about a log's size in memory, so logs are capped by size.
 			// They are not capped by age, as alerts may be stamped with a time of observation years ago.
 			"log.retention.bytes": "1073741824",
@@ -23,6 +24,11 @@ func StartKafka(address, dir string) (stop func(), err error) {
 		}),
 	)
 	if err != nil {
+		return nil, err
+	}
+	stopWaiters, err := keepWaitersAlive(cluster)
+	if err != nil {
+		cluster.Close()
 		return nil, err
 	}
 	done := make(chan struct{})
@@ -38,5 +44,5 @@ func StartKafka(address, dir string) (stop func(), err error) {
 			}
 		}
 	})
-	return func() { close(done); trimmer.Wait(); cluster.Close() }, nil
+	return func() { stopWaiters(); close(done); trimmer.Wait(); cluster.Close() }, nil
 }
