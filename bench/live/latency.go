@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/bench/report"
+	"github.com/skysieve/skysieve/internal/kafka"
 )
 
 // latency runs from when a packet is handed to the producer until a subscriber has each of its notifications.
@@ -21,6 +22,7 @@ func (s *stack) latency(ctx context.Context) ([]report.Row, error) {
 		return nil, err
 	}
 	defer w.stop(syscall.SIGTERM)
+	defer writeBackSteadily()()
 	// The worker joins its group and compiles the filters, and we learn which samples match.
 	samples := s.set.Alerts.Samples()
 	if _, err := s.pace(ctx, w, 0, samples, 0, s.next); err != nil {
@@ -43,6 +45,18 @@ func (s *stack) latency(ctx context.Context) ([]report.Row, error) {
 		Measured: fmt.Sprintf("median %d ms, worst %d ms", quantile(lone, 0.5).Milliseconds(), quantile(lone, 1).Milliseconds()),
 		Target:   "under 100 ms", Met: quantile(lone, 1) < 100*time.Millisecond,
 	}}, nil
+}
+
+// writeBackSteadily does what a low vm.dirty_background_bytes would, without root. By default Linux
+// writes half a minute of Kafka's log at once, which on two virtual cores stalls every process.
+func writeBackSteadily() (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for kafka.Pause(ctx, 200*time.Millisecond) {
+			syscall.Sync()
+		}
+	}()
+	return stop
 }
 
 // nextMatching passes over the samples that gave no notification when they were first sent.
