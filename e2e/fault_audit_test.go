@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -203,12 +202,7 @@ func (r *rig) readCommitted(topic string) (records []*kgo.Record) {
 // notifications returns what JetStream has stored, by subject. A plain subscriber would miss some while it reconnects.
 func (r *rig) notifications() map[string][]message {
 	r.t.Helper()
-	service := bus.Secret(r.env["NATS_SECRET"]).Service()
-	conn, err := nats.Connect(r.env["NATS_URL"], nats.UserInfo(service.User, service.Password), nats.Timeout(patience))
-	require.NoError(r.t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(r.t, err)
+	js := r.jetStream()
 	stream, err := js.Stream(r.deadline(), bus.ResultsStream)
 	require.NoError(r.t, err)
 	consumer, err := stream.OrderedConsumer(r.deadline(), jetstream.OrderedConsumerConfig{})

@@ -5,13 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/skysieve/skysieve/internal/bus"
 )
 
 const format1 = "../testdata/format1/backup.jsonl"
@@ -102,12 +98,7 @@ func TestFormat1OfFlowsAndSubscriptionsStillOpens(t *testing.T) {
 func TestANewerFormatStopsAProcessAtStart(t *testing.T) {
 	t.Parallel()
 	s := newStackOn(t, lonelyBroker(t), nil)
-	service := bus.Secret(s.env["NATS_SECRET"]).Service()
-	conn, err := nats.Connect(s.env["NATS_URL"], nats.UserInfo(service.User, service.Password))
-	require.NoError(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
+	js := s.jetStream()
 	records, err := js.KeyValue(s.deadline(), "skysieve-registry")
 	require.NoError(t, err)
 	_, err = records.PutString(s.deadline(), "filter.ann.f", `{"format":999,"record":["of another shape"]}`)

@@ -49,7 +49,9 @@ func (c cli) command(args ...string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SKYSIEVE_") })
 	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0") // by default each command would linger for a second
 	for name, value := range c.env {
-		if value != "" {
+		if name == "SSL_CERT_FILE" { // which is Go's own
+			cmd.Env = append(cmd.Env, name+"="+value)
+		} else if value != "" {
 			cmd.Env = append(cmd.Env, "SKYSIEVE_"+name+"="+value)
 		}
 	}

@@ -5,7 +5,10 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
+
+	"github.com/skysieve/skysieve/internal/bus"
 )
 
 // connection is a user's NATS client. It does not reconnect, so that being cut off shows.
@@ -82,4 +85,16 @@ func (s subscription) before(sentinel alert) (messages []message) {
 		messages = append(messages, m)
 	}
 	return messages
+}
+
+// jetStream logs in as skysieve's own processes do.
+func (s *stack) jetStream() jetstream.JetStream {
+	s.t.Helper()
+	service := bus.Secret(s.env["NATS_SECRET"]).Service()
+	conn, err := nats.Connect(s.env["NATS_URL"], nats.UserInfo(service.User, service.Password), nats.Timeout(patience))
+	require.NoError(s.t, err)
+	s.t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	require.NoError(s.t, err)
+	return js
 }

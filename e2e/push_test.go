@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -96,6 +95,29 @@ func TestRetriesBackOffAndOutlastARestart(t *testing.T) {
 	s.up()
 	assert.Equal(t, each(alerts, idRow), rowsPosted(t, hook.await(3)))
 	eventually(t, func() error { return want(ann.subscriptions()[0].Problem == "", "the failure to clear") })
+}
+
+func TestASubscriptionSaysThatResultsLeftNATSUnsent(t *testing.T) {
+	t.Parallel()
+	s := planStack(t, env{"WEBHOOK_NETWORKS": localHooks["WEBHOOK_NETWORKS"], "NATS_SECRET": "0123456789abcdef0123456789"})
+	s.up()
+	in, ann, hook, alerts := s.newInput("ztf", "night", 1), s.addUser("ann"), newEndpoint(t), night(t, "ztf", 3)
+	ann.addFilter("all", "ztf", allZTF)
+	hook.fail(http.StatusServiceUnavailable)
+	ann.ok("subscription", "add", "all", "--webhook", hook.url)
+	in.process(alerts...)
+	eventually(t, func() error { return want(ann.subscriptions()[0].Waiting == 3, "three results to wait") })
+
+	results, err := s.jetStream().Stream(s.deadline(), bus.ResultsStream)
+	require.NoError(t, err)
+	require.NoError(t, results.Purge(s.deadline(), jetstream.WithPurgeKeep(1)))
+	tried := len(hook.refused.all())
+	hook.refused.await(tried + 1) // so that no turn which began before the purge is still under way
+	hook.fail(http.StatusOK)
+	assert.Equal(t, each(alerts[2:], idRow), rowsPosted(t, hook.await(1)))
+	eventually(t, func() error {
+		return want(strings.Contains(ann.subscriptions()[0].Problem, "may have left NATS"), "a word of the loss")
+	})
 }
 
 func TestOneRefusedResultDoesNotBlockTheRest(t *testing.T) {
@@ -232,12 +254,7 @@ func TestChatAndMailKeepTextAsText(t *testing.T) {
 
 // editStatus sets one field of a status record.
 func (s *stack) editStatus(key, field string, value any) {
-	service := bus.Secret(s.env["NATS_SECRET"]).Service()
-	conn, err := nats.Connect(s.env["NATS_URL"], nats.UserInfo(service.User, service.Password), nats.Timeout(patience))
-	require.NoError(s.t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(s.t, err)
+	js := s.jetStream()
 	bucket, err := js.KeyValue(s.deadline(), "skysieve-status")
 	require.NoError(s.t, err)
 	entry, err := bucket.Get(s.deadline(), key)
