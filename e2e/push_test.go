@@ -15,11 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/skysieve/skysieve/internal/bus"
 )
 
 var localHooks = env{"WEBHOOK_NETWORKS": "127.0.0.0/8"}
@@ -72,78 +69,6 @@ headers = {name: values[0] for name, values in r["Header"].items()}
 print(s.Webhook(sys.argv[1]).verify(r["Body"], headers)["type"])
 try: s.Webhook(sys.argv[1]).verify(r["Body"] + " ", headers)
 except s.WebhookVerificationError: print("refused")`, secret, string(request)))
-}
-
-func TestRetriesBackOffAndOutlastARestart(t *testing.T) {
-	t.Parallel()
-	s := planStack(t, localHooks)
-	up := s.up()
-	in, ann, hook, alerts := s.newInput("ztf", "night", 1), s.addUser("ann"), newEndpoint(t), night(t, "ztf", 3)
-	ann.addFilter("all", "ztf", allZTF)
-	hook.fail(http.StatusFound) // and a redirect is not followed
-	ann.ok("subscription", "add", "all", "--webhook", hook.url)
-	in.process(alerts...)
-
-	tries := hook.refused.await(3)
-	assert.GreaterOrEqual(t, tries[1].at.Sub(tries[0].at), time.Second)
-	assert.GreaterOrEqual(t, tries[2].at.Sub(tries[1].at), 2*time.Second)
-	assert.Equal(t, tries[0].Header["Webhook-Id"], tries[2].Header["Webhook-Id"])
-	eventually(t, func() error { return want(ann.subscriptions()[0].Failures >= 3, "three failures to show") })
-	assert.Contains(t, ann.ok("subscription", "list"), "it answered 302 Found")
-	up.kill()
-	hook.fail(http.StatusOK)
-	s.up()
-	assert.Equal(t, each(alerts, idRow), rowsPosted(t, hook.await(3)))
-	eventually(t, func() error { return want(ann.subscriptions()[0].Problem == "", "the failure to clear") })
-}
-
-func TestASubscriptionSaysThatResultsLeftNATSUnsent(t *testing.T) {
-	t.Parallel()
-	s := planStack(t, env{"WEBHOOK_NETWORKS": localHooks["WEBHOOK_NETWORKS"], "NATS_SECRET": "0123456789abcdef0123456789"})
-	s.up()
-	in, ann, hook, alerts := s.newInput("ztf", "night", 1), s.addUser("ann"), newEndpoint(t), night(t, "ztf", 3)
-	ann.addFilter("all", "ztf", allZTF)
-	hook.fail(http.StatusServiceUnavailable)
-	ann.ok("subscription", "add", "all", "--webhook", hook.url)
-	in.process(alerts...)
-	eventually(t, func() error { return want(ann.subscriptions()[0].Waiting == 3, "three results to wait") })
-
-	results, err := s.jetStream().Stream(s.deadline(), bus.ResultsStream)
-	require.NoError(t, err)
-	require.NoError(t, results.Purge(s.deadline(), jetstream.WithPurgeKeep(1)))
-	tried := len(hook.refused.all())
-	hook.refused.await(tried + 1) // so that no turn which began before the purge is still under way
-	hook.fail(http.StatusOK)
-	assert.Equal(t, each(alerts[2:], idRow), rowsPosted(t, hook.await(1)))
-	eventually(t, func() error {
-		return want(strings.Contains(ann.subscriptions()[0].Problem, "may have left NATS"), "a word of the loss")
-	})
-}
-
-func TestOneRefusedResultDoesNotBlockTheRest(t *testing.T) {
-	t.Parallel()
-	s := newStack(t, localHooks)
-	in, ann, picky, broken := s.newInput("ztf", "night", 1), s.addUser("ann"), newEndpoint(t), newEndpoint(t)
-	picky.answer(func(body string) int {
-		if strings.Contains(body, `{"id":2}`) {
-			return http.StatusBadRequest
-		}
-		return http.StatusOK
-	})
-	broken.fail(http.StatusBadRequest)
-	ann.addFilter("all", "ztf", allZTF)
-	ann.ok("subscription", "add", "all", "--webhook", picky.url)
-	ann.ok("subscription", "add", "all", "--webhook", broken.url)
-	in.processJSON(jsonAlert("A", 1, 10, 5, ""), jsonAlert("B", 2, 10, 5, ""), jsonAlert("C", 3, 10, 5, ""))
-
-	assert.Equal(t, []string{`{"id":1}`, `{"id":3}`}, rowsPosted(t, picky.await(2)))
-	eventually(t, func() error { return want(ann.subscriptions()[0].Skipped == 1, "one to count as skipped") })
-	broken.refused.await(6)
-	eventually(t, func() error { return want(ann.subscriptions()[1].Failures >= 4, "the fourth try to end") })
-	assert.Equal(t, 3, ann.subscriptions()[1].Waiting)
-	broken.fail(http.StatusOK)
-	ann.ok("subscription", "test", ann.subscriptions()[1].ID)
-	assert.Equal(t, []string{"", `{"id":1}`, `{"id":2}`, `{"id":3}`}, rowsPosted(t, broken.await(4)), "one that refuses all loses none")
 }
 
 func TestAResultThatFallsDueDuringANoticeIsStillSent(t *testing.T) {

@@ -90,14 +90,15 @@ func (s *Service) describeSubscription(ctx context.Context, sub *registry.Subscr
 			d.Target += u.Path[len(u.Path)-4:]
 		}
 	}
-	if status.Failures > 0 && err == nil {
+	closed := s.Registry.Snapshot().FilterOf(sub) == nil
+	if status.Failures > 0 && !closed && err == nil {
 		d.Waiting, err = s.Pusher.Waiting(ctx, sub, status.After)
 	}
 	if sub.FilterUID != "" {
 		d.Filter = sub.FilterOwner + "." + sub.FilterName
 	}
 	switch {
-	case sub.FilterUID != "" && s.Registry.Snapshot().FilterOf(sub) == nil:
+	case sub.FilterUID != "" && closed:
 		d.Problem = "the filter is no longer open to you"
 	case d.Problem == "" && time.Since(status.Expired) < 7*24*time.Hour:
 		d.Problem = "some results may have left NATS before they could be sent, as was found on " + status.Expired.Format(time.DateOnly)

@@ -12,10 +12,12 @@ import (
 )
 
 const (
-	// packFor and sendFor bound one message. A turn begins none after turnFor, and so ends well within its lease.
+	// packFor and sendFor bound one message. A turn begins none after turnFor, or offerFor
+	// if it is looking for one that the endpoint will take, and so ends well within its lease.
 	packFor  = 10 * time.Second
 	sendFor  = 15 * time.Second
 	turnFor  = 2 * time.Second
+	offerFor = 10 * time.Second
 	leaseFor = 45 * time.Second
 	// The pause after a failure doubles, between these.
 	firstRetry, lastRetry = time.Second, time.Hour
@@ -40,11 +42,12 @@ type Status struct {
 
 	Sent     int64     `json:"sent"`
 	LastSent time.Time `json:"last_sent,omitzero"`
-	// Skipped counts the results to which the endpoint objected, though it took later ones.
+	// Skipped counts the results and notices that were passed over, as the endpoint objected to them.
 	Skipped int64 `json:"skipped,omitempty"`
-	// Failures counts those in a row, and Error is the last of them.
-	Failures int    `json:"failures,omitempty"`
-	Error    string `json:"error,omitempty"`
+	// Failures counts those in a row, and Error is the last of them. Objections are the ones that a message may have caused.
+	Objections int    `json:"objections,omitempty"`
+	Failures   int    `json:"failures,omitempty"`
+	Error      string `json:"error,omitempty"`
 	// Expired is when results that waited were last found to have left NATS.
 	Expired time.Time `json:"expired,omitzero"`
 }
@@ -117,7 +120,7 @@ func (s *sender) turn(ctx context.Context) (wait time.Duration, wakeable bool, _
 		}
 	}
 	// A digest with nothing in it is still a day gone by. Otherwise the record is written only to keep its place from expiring.
-	idle := t.next == nil && len(notices) == 0 && !expired
+	idle := t.next == nil && len(notices) == 0 && !expired && (!t.open || status.Failures == 0)
 	if idle && (!t.open || s.sub.Kind != registry.Digest && time.Since(status.Checked) < time.Hour) {
 		return wait, true, nil
 	}

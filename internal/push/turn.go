@@ -13,6 +13,9 @@ import (
 	"github.com/skysieve/skysieve/internal/match"
 )
 
+// patience is how often an endpoint must object to a message before that can be passed over.
+const patience = 3
+
 // turn is a status in the making.
 type turn struct {
 	*sender
@@ -30,7 +33,11 @@ func (t *turn) look(ctx context.Context) (expired bool, _ error) {
 	if t.open = true; t.After > held.LastSeq { // the stream has been made anew
 		t.After = 0
 	}
-	if expired = t.After+1 < held.FirstSeq && t.Checked.Before(held.FirstTime) && t.calm.Before(held.FirstTime); expired {
+	oldest := held.FirstTime
+	if held.Msgs == 0 {
+		oldest = t.started
+	}
+	if expired = t.After+1 < held.FirstSeq && t.Checked.Before(oldest) && t.calm.Before(oldest); expired {
 		t.After, t.Expired = held.FirstSeq-1, t.started
 	}
 	return expired, t.advance(ctx, t.After)
@@ -59,7 +66,14 @@ func (t *turn) hasTime() bool { return time.Since(t.started) < turnFor }
 // sendAll notes a failure of the endpoint in the status. Its own error is one of NATS.
 func (t *turn) sendAll(ctx context.Context, notices []Notice) error {
 	for _, notice := range notices {
-		if !t.hasTime() || !t.note(t.send(ctx, parcel{notice: &notice})) {
+		if !t.hasTime() {
+			return nil
+		}
+		failure := t.send(ctx, parcel{notice: &notice})
+		if errors.Is(failure, errObjection) && t.Objections >= patience { // the filter's page has the same news
+			failure, t.Skipped = nil, t.Skipped+1
+		}
+		if !t.note(failure) {
 			return nil
 		}
 		t.tell(notice, t.registry.Snapshot())
@@ -70,25 +84,27 @@ func (t *turn) sendAll(ctx context.Context, notices []Notice) error {
 		}
 	}
 	if t.open && t.next == nil {
+		t.note(nil) // what failed may have expired
 		t.After, t.Checked = max(t.After, t.stream.CachedInfo().State.LastSeq), t.started
 		t.Due = cmp.Or(nextDigest(t.sub, t.started), t.Due)
 	}
 	return nil
 }
 
-// sendNext sends one message of results. If the endpoint has long objected to that, it is offered the next few.
+// sendNext sends one message of results. If the endpoint has long objected to that, it is offered results one by one, and more each time.
 // Only if it takes one of those are the ones before passed over, so an endpoint that objects to everything loses nothing.
 func (t *turn) sendNext(ctx context.Context) (sent bool, _ error) {
-	const patience, mostSkipped = 3, 5
-	c, skipped := t.channels[t.sub.Kind], 0
-	for offered := 0; ; offered++ {
+	c, mostSkipped := t.channels[t.sub.Kind], 0
+	if t.Objections >= patience {
+		c.most, c.summarise, mostSkipped = 1, false, 10<<min(t.Objections-patience, 10)
+	}
+	for skipped := 0; ; skipped++ {
 		p, last, err := t.pack(ctx, c)
 		if err != nil {
 			return false, err
 		}
 		failure := t.send(ctx, p)
-		if errors.Is(failure, errObjection) && t.Failures >= patience && offered < mostSkipped && t.next != nil && t.hasTime() {
-			skipped += p.count()
+		if errors.Is(failure, errObjection) && skipped < mostSkipped && t.next != nil && time.Since(t.started) < offerFor {
 			continue
 		} else if !t.note(failure) {
 			return false, nil
@@ -132,10 +148,16 @@ func (t *turn) send(ctx context.Context, p parcel) error {
 // note puts what came of a message in the status.
 func (t *turn) note(failure error) (sent bool) {
 	if failure == nil {
-		t.Failures, t.Error, t.Retry = 0, "", time.Time{}
+		t.Failures, t.Objections, t.Error, t.Retry = 0, 0, "", time.Time{}
 		return true
 	}
-	t.Retry = time.Now().UTC().Add(min(firstRetry<<min(t.Failures, 20), lastRetry))
+	longest := lastRetry
+	if errors.Is(failure, errObjection) {
+		if t.Objections++; t.next == nil {
+			longest = time.Minute // a result that it would take may come at any time
+		}
+	}
+	t.Retry = time.Now().UTC().Add(min(firstRetry<<min(t.Failures, 20), longest))
 	t.Failures, t.Error = t.Failures+1, fmt.Sprintf("%.300s", failure.Error())
 	return false
 }
