@@ -80,6 +80,30 @@ func TestPreview(t *testing.T) {
 	assert.NotContains(t, strings.Join(topics.Names(), " "), ann.name)
 }
 
+func TestAFunnelHasEveryConditionAndEndsInWhatMatched(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, nil)
+	ann := s.addUser("ann")
+	s.sendAsObserved(1, night(t, "ztf", 100))
+	const first = "(SELECT magpsf AS first FROM detections ORDER BY jd LIMIT 1)"
+	for query, last := range map[string]string{
+		"WITH f AS " + first + " SELECT ra FROM alerts, f WHERE":                                          "first - magpsf > 0.1",
+		"SELECT ra FROM alerts JOIN " + first + " f WHERE":                                                "first < 19",
+		"SELECT m FROM (SELECT magpsf AS m FROM alerts) WHERE":                                            "m < 19",
+		"SELECT m + 1 AS m FROM (SELECT * FROM (SELECT magpsf AS m FROM alerts)) WHERE":                   "m < 19",
+		"WITH a(m) AS (SELECT magpsf FROM alerts), b AS (SELECT m - 1 AS k FROM a) SELECT k FROM b WHERE": "k < 18",
+		"WITH lc AS (SELECT count(*) n FROM detections) SELECT ra FROM alerts, lc WHERE":                  "n >= 2",
+		"SELECT ra FROM alerts, (SELECT magpsf - LAG(magpsf) OVER (ORDER BY jd) d FROM detections) WHERE": "d < 0",
+		"SELECT magpsf - 1 AS drb2, 0 AS value FROM alerts, json_each('[19]') WHERE drb2 > 0 AND":         "magpsf < value",
+		"SELECT magpsf AS nid FROM (SELECT magpsf FROM alerts WHERE nid >= 0) WHERE":                      "nid < 19",
+	} {
+		p := ann.preview("--stream", "ztf", "--sql", query+" "+last)
+		end := p.Funnel[len(p.Funnel)-1]
+		assert.Equal(t, fmt.Sprint(last, " ", p.Matched), fmt.Sprint(end.Text, " ", end.Alerts), query)
+		assert.True(t, p.Matched > 0 && p.Matched < p.Alerts, "%s %s matched %d", query, last, p.Matched)
+	}
+}
+
 func TestAPreviewShowsProgressAndCanBeCancelled(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, env{"BATCH_SIZE": "1"})
@@ -153,10 +177,7 @@ func TestWhyNotSeesThroughViewsAndIntoState(t *testing.T) {
 	ann.change("sql", "--stream", "ztf", "--sql", `CREATE VIEW north AS SELECT objectId, ra AS x FROM alerts WHERE dec > 0;
 		CREATE STREAM east AS SELECT objectId, x FROM north WHERE x < 50 AND x > 1;
 		CREATE STREAM second AS SELECT * FROM (SELECT objectId, count(*) OVER (PARTITION BY objectId ROWS 5 PRECEDING) AS seen FROM alerts) WHERE seen = 2`)
-	at := func(object string, id int, jd string) string {
-		return strings.Replace(jsonAlert(object, id, 10, 5, ""), "2460000.5", jd, 1)
-	}
-	in.processJSON(at("A", 1, "2460000.5"), jsonAlert("B", 2, 90, 5, ""), jsonAlert("C", 3, 10, -5, ""), at("A", 4, "2460009.5"))
+	in.processJSON(onDay("A", 1, 0), jsonAlert("B", 2, 90, 5, ""), jsonAlert("C", 3, 10, -5, ""), onDay("A", 4, 9))
 
 	assert.Regexp(t, `does not pass: x < 50 is false(?s).*true +dec > 0.*false +x < 50 +x = 90`, ann.ok("filter", "why", "east", "B"))
 	assert.Regexp(t, `does not pass: dec > 0 is false(?s).*untried +x < 50`, ann.ok("filter", "why", "east", "C"))
@@ -166,7 +187,7 @@ func TestWhyNotSeesThroughViewsAndIntoState(t *testing.T) {
 	id := s.awaitResults(ann.output("east"), 1)[0].headers["skysieve-id"]
 	assert.Len(t, parse[portrayed](t, ann.ok("filter", "match", "east", id, "--json")).Portrait.Curve, 1)
 
-	assert.Contains(t, ann.ok("filter", "why", "second", "1"), "gave no result of its own")
+	assert.Contains(t, ann.ok("filter", "why", "second", "1"), "does not pass: it passes each step shown, and so a later one")
 	assert.Contains(t, ann.ok("filter", "why", "second", "4"), "passes\n")
 }
 

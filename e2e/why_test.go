@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +22,10 @@ func TestRunSaysWhyNot(t *testing.T) {
 	}
 	boxes := func(tables, conditions string) []string {
 		return []string{"--selected", "objects.objectId", "--tables", tables, "--conditions", conditions}
+	}
+	application := func(streams ...string) []string {
+		return []string{"--sql", "BEGIN APPLICATION app CREATE VIRTUAL STREAM g AS SELECT objectId, ra, magpsf FROM alerts WHERE fid = 1; CREATE STREAM " +
+			strings.Join(streams, "; CREATE STREAM ") + "; END APPLICATION"}
 	}
 	for verdict, test := range map[string]struct {
 		query []string
@@ -43,6 +48,12 @@ func TestRunSaysWhyNot(t *testing.T) {
 		"a.fid = 2 is false":            {[]string{"--sql", "SELECT a.ra FROM nondetections n RIGHT JOIN alerts a ON n.fid = a.fid WHERE a.fid = 2"}, "true | join nondetections n RIGHT JOIN alerts a ON n.fid = a.fid"},
 		"a.fid > 1 is false":            {[]string{"--sql", "SELECT ra FROM (SELECT * FROM alerts a WHERE a.fid > 1) WHERE ra > 0"}, "untried | ra > 0"},
 		"ra > 50 is false":              {[]string{"--sql", "WITH b AS (SELECT * FROM alerts WHERE fid = 1) SELECT ra FROM b WHERE ra > 50"}, "true | fid = 1 | fid = 1\nfalse | ra > 50 | ra = 10"},
+		"x > 19 is false":               {[]string{"--sql", "SELECT x FROM (SELECT magpsf + 1 AS x FROM alerts) WHERE x > 19"}, "false | x > 19 | x = 18.5"},
+		"n >= 3 is false":               {[]string{"--sql", "WITH c AS (SELECT count(*) n FROM detections) SELECT ra FROM alerts, c WHERE n >= 3"}, "false | n >= 3 | n = 1"},
+		"first > 20 is false":           {[]string{"--sql", "SELECT 30 AS first FROM alerts, (SELECT magpsf - 2 AS first FROM detections) WHERE first > 20"}, "first = 15.5"},
+		"magpsf < 10 is false":          {application("h AS SELECT ra FROM g WHERE magpsf < 10", "i AS SELECT ra FROM g WHERE magpsf < 11"), "false | SELECT 2, on ztf: magpsf < 11"},
+		"failed on it: malformed JSON":  {application("h AS SELECT json(objectId) AS j FROM g WHERE magpsf < 20"), "true | magpsf < 20"},
+		"UTC passes\n":                  {application("h AS SELECT ra FROM g WHERE magpsf < 20", "i AS SELECT ra FROM h WHERE ra > 50"), "false | SELECT 2, on ztf: ra > 50"},
 		"the join to b has no row":      {[]string{"--sql", "WITH b AS (SELECT * FROM detections WHERE fid = 2) SELECT ra FROM b WHERE magpsf < 20"}, "magpsf is NULL, as b has no row"},
 		"that keeps state":              {[]string{"--sql", "SELECT count(*) FROM alerts WHERE fid = 1 GROUP BY TUMBLE(ROWTIME, INTERVAL '1' HOUR)"}, "fid = 1"},
 		"join to watchlist:3 has no":    {boxes("objects, watchlist:3", `objects.objectId LIKE "ztf%" && gmag < 17`), "true | objects.objectId LIKE \"ztf%\" | objects.objectId = \"ZTFa\"\nfalse | gmag < 17 | gmag = 17.5"},

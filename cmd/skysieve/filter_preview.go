@@ -54,7 +54,11 @@ func printPreview(p *control.Preview) error {
 	if n := p.Night; n != nil {
 		night = fmt.Sprintf("about %s results (%s) of %s alerts: %s", humanize.Comma(n.Results), humanize.Bytes(uint64(n.Bytes)), humanize.Comma(n.Alerts), n.Basis)
 	}
-	writeFields(os.Stderr, "Alerts", describeCoverage(p.Coverage), "Matched", fmt.Sprintf("%d (%.3g%%): %s", p.Matched, 100*p.PassRate, describeCatch(p.Catch)),
+	matched := describeCatch(p.Catch)
+	if p.PassRate != nil {
+		matched = fmt.Sprintf("%d (%.3g%%): %s", p.Matched, 100**p.PassRate, matched)
+	}
+	writeFields(os.Stderr, "Alerts", describeCoverage(p.Coverage), "Matched", matched,
 		"A night", night, "Note", strings.Join(p.Notes, "\n"))
 	funnel := [][]string{{strconv.Itoa(p.Alerts), "", "all alerts"}}
 	for i, stage := range p.Funnel {
@@ -81,6 +85,9 @@ func stepText(branch, kind, text string) string {
 
 func describeCatch(c control.Catch) string {
 	text := plural(c.Results, "result") + " on " + plural(c.Objects, "object")
+	if c.State {
+		text = plural(c.Results, "result") + " for " + plural(c.Objects, "key")
+	}
 	if c.Failed > 0 || c.Error != "" {
 		text += fmt.Sprintf("; no answer for %s: %s", plural(c.Failed, "alert"), c.Error)
 	}

@@ -84,6 +84,7 @@ func (t *Test) AddQuery(uid string, q *source.Query) error {
 	t.jobs = job.AppendWithImports(t.jobs)
 	for _, added := range t.jobs[known:] {
 		for _, tap := range added.Taps {
+			tap.Owner = t.Scope.User // one owner's rows stay in the order of their alerts, so a join never sees a view's future
 			t.AddFilters(map[string][]*engine.Filter{tap.Tap.Stream: {tap}})
 		}
 	}

@@ -54,16 +54,19 @@ func (s *side) keep(r *engine.Result) {
 		s.latest[object] = tried(r, nil)
 	}
 	if len(s.latest) > 3*mostListed {
-		newest := s.newest()
-		for _, object := range newest[min(len(newest), 2*mostListed):] {
-			delete(s.latest, object)
+		newest, all := s.newest(), s.latest
+		s.latest = map[string]match.Match{}
+		for _, object := range newest[:min(len(newest), 2*mostListed)] {
+			s.latest[object] = all[object]
 		}
 	}
 }
 
+// newest lists the objects that it alone has now.
 func (s *side) newest() []string {
-	maps.DeleteFunc(s.latest, func(object string, _ match.Match) bool { return s.other.objects[object] })
-	return slices.SortedFunc(maps.Keys(s.latest), func(a, b string) int { return cmp.Or(s.latest[b].Time.Compare(s.latest[a].Time), cmp.Compare(a, b)) })
+	alone := slices.DeleteFunc(slices.Collect(maps.Keys(s.latest)), func(object string) bool { return !s.objects[object] || s.other.objects[object] })
+	slices.SortFunc(alone, func(a, b string) int { return cmp.Or(s.latest[b].Time.Compare(s.latest[a].Time), cmp.Compare(a, b)) })
+	return alone
 }
 
 func (s *side) only(limit int) Objects {

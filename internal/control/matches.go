@@ -66,7 +66,12 @@ func (s *Service) readMatches(ctx context.Context, f *registry.Filter, ranges ba
 
 // Matches returns results from the filter's topic, oldest first.
 func (s *Service) Matches(ctx context.Context, by *registry.User, ref Ref, recent Recent) ([]match.Match, error) {
-	const mostBytes = 256 << 20
+	return s.matches(ctx, by, ref, recent, false)
+}
+
+// matches can fold a view's changes, and then keeps only the latest of each key that is left.
+func (s *Service) matches(ctx context.Context, by *registry.User, ref Ref, recent Recent, fold bool) ([]match.Match, error) {
+	const mostBytes, mostChanges = 256 << 20, 2_000_000
 	if !recent.To.IsZero() && !recent.From.Before(recent.To) {
 		return nil, errBackward
 	}
@@ -74,36 +79,47 @@ func (s *Service) Matches(ctx context.Context, by *registry.User, ref Ref, recen
 	if err != nil {
 		return nil, err
 	}
-	ranges, _, err := timeline.Between(ctx, recent.From, recent.To, 2*int64(recent.Last)+2) // each may have a transaction's marker
+	records := 2*int64(recent.Last) + 2 // each may have a transaction's marker
+	if fold = fold && f.Kind() == registry.KindView; fold {
+		records = mostChanges
+	}
+	ranges, cut, err := timeline.Between(ctx, recent.From, recent.To, records)
 	if err != nil {
 		return nil, err
 	}
-	all, size := []match.Match{}, 0
+	all, places, size := []match.Match{}, map[string]int{}, 0
 	err = s.readMatches(ctx, f, ranges, func(m match.Match) error {
 		if at := gjson.GetBytes(m.Row, plan.PayloadName); !recent.Payloads && f.Current.Payload != "" && at.IsObject() { // it comes last
 			m.Row = append(slices.Clone(m.Row[:at.Index-len(`,"":`+plan.PayloadName)]), '}')
 		}
-		if all, size = append(all, m), size+len(m.Row); size > mostBytes {
+		if i, known := places[m.Object]; known {
+			all[i], size = m, size-len(all[i].Row)
+		} else if all = append(all, m); fold && m.Op != "" {
+			places[m.Object] = len(all) - 1
+		}
+		if size += len(m.Row); size > mostBytes {
 			return refuse(ErrInvalid, "those results are over the limit of %d MiB: ask for fewer, or read the topic %s", mostBytes>>20, f.Topic())
 		}
 		return nil
 	})
+	if fold {
+		if all = slices.DeleteFunc(all, func(m match.Match) bool { return m.Row == nil }); err == nil && cut && len(all) < recent.Last {
+			return nil, refuse(ErrInvalid, "%s has too many changes to go through: give a span of time, or SELECT from it", f.Name)
+		}
+	}
 	slices.SortStableFunc(all, func(a, b match.Match) int { return a.Time.Compare(b.Time) })
 	return all[max(len(all)-recent.Last, 0):], err
 }
 
-// Download returns the rows of those. Of a view with a key, it gives only the latest of each key that is left.
+// Download returns the rows of those or, for a view with a key, its present rows.
 func (s *Service) Download(ctx context.Context, by *registry.User, ref Ref, recent Recent) (*tabular.Table, error) {
-	all, err := s.Matches(ctx, by, ref, recent)
+	all, err := s.matches(ctx, by, ref, recent, true)
 	if err != nil {
 		return nil, err
 	}
-	table, latest := &tabular.Table{}, map[string]int{}
-	for i, m := range all {
-		latest[m.Object] = i
-	}
-	for i, m := range all {
-		if m.Row != nil && (m.Op == "" || latest[m.Object] == i) {
+	table := &tabular.Table{}
+	for _, m := range all {
+		if m.Row != nil {
 			table.Rows = append(table.Rows, m.Row)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/backtest"
+	"github.com/skysieve/skysieve/internal/batch"
 	"github.com/skysieve/skysieve/internal/diagnose"
 	"github.com/skysieve/skysieve/internal/engine"
 	"github.com/skysieve/skysieve/internal/kafka"
@@ -30,7 +31,7 @@ type Preview struct {
 	Checked
 	backtest.Coverage
 	Catch
-	PassRate float64           `json:"pass_rate" doc:"Matched over alerts."`
+	PassRate *float64          `json:"pass_rate,omitempty" doc:"Matched over alerts. There is none if some results are of no one alert, as those of windows are."`
 	Night    *Night            `json:"night,omitempty"`
 	Funnel   []*diagnose.Stage `json:"funnel"`
 	Rows     []match.Match     `json:"rows" doc:"The newest, oldest first."`
@@ -39,14 +40,18 @@ type Preview struct {
 // Catch counts what one query gave.
 type Catch struct {
 	Results int    `json:"results"`
-	Matched int    `json:"matched" doc:"Alerts that gave a result. For a query with state, each result counts."`
-	Objects int    `json:"objects" doc:"Or, for a query with state, keys."`
+	Matched int    `json:"matched" doc:"Alerts that gave a result of their own."`
+	Objects int    `json:"objects" doc:"Or keys, if the results are from state. A key that a view has deleted does not count."`
+	State   bool   `json:"state,omitempty" doc:"Set if results came from state."`
 	Bytes   int64  `json:"bytes"`
 	Failed  int    `json:"failed,omitempty" doc:"Alerts on which it gave no answer."`
 	Error   string `json:"error,omitempty" doc:"Why, for the last of those."`
 	Late    int    `json:"late,omitempty"`
 
 	objects map[string]bool
+	// sources are the alerts to which results from state were traced. untraced is set if some could not be.
+	sources  map[batch.Origin]bool
+	untraced bool
 }
 
 // Night is an estimate for a whole night.
@@ -59,19 +64,29 @@ type Night struct {
 
 // add takes the part of an outcome that is one query's, and hands each its results.
 func (c *Catch) add(uid string, o *engine.Outcome, each func(*engine.Result)) {
+	if c.objects == nil {
+		c.objects, c.sources = map[string]bool{}, map[batch.Origin]bool{}
+	}
 	var last *engine.Result
 	for i := range o.Results {
 		r := &o.Results[i]
-		if r.Filter.UID != uid {
+		switch origin := r.Alert.Origin; {
+		case r.Filter.UID != uid:
 			continue
-		} else if last == nil || last.Alert != r.Alert {
-			c.Matched++
+		case r.Change == nil:
+			if last == nil || last.Alert != r.Alert {
+				c.Matched++
+			}
+		case r.Op() == engine.Delete:
+		case origin.Topic == "":
+			c.untraced = true
+		case !c.sources[origin]:
+			c.sources[origin], c.Matched = true, c.Matched+1
 		}
-		last, c.Results, c.Bytes = r, c.Results+1, c.Bytes+int64(r.Size())
-		if c.objects == nil {
-			c.objects = map[string]bool{}
+		last, c.Results, c.Bytes, c.State = r, c.Results+1, c.Bytes+int64(r.Size()), c.State || r.Change != nil
+		if c.objects[objectOf(r)] = true; r.Op() == engine.Delete {
+			delete(c.objects, objectOf(r))
 		}
-		c.objects[objectOf(r)] = true
 		each(r)
 	}
 	c.Objects = len(c.objects)
@@ -139,7 +154,9 @@ func (s *Service) Preview(ctx context.Context, by *registry.User, req PreviewReq
 	return t.start(ctx, req.Span, usualTrial, func(ctx context.Context, covered backtest.Coverage) (_ Event, err error) {
 		trim()
 		if v.Coverage = covered; covered.Alerts > 0 {
-			v.PassRate = float64(v.Matched) / float64(covered.Alerts)
+			if !v.untraced {
+				v.PassRate = new(float64(v.Matched) / float64(covered.Alerts))
+			}
 			v.Night, err = t.night(ctx, v)
 		}
 		return Event{Preview: v}, err

@@ -1,9 +1,11 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,24 +55,32 @@ func (s *Service) Why(ctx context.Context, by *registry.User, req WhyRequest) (F
 		}
 	}
 	return t.start(ctx, req.Span, 100_000, func(ctx context.Context, covered backtest.Coverage) (_ Event, err error) {
+		if covered.Stopped {
+			why.Followed = "" // its state may still hold the alert
+		}
 		answer := &Why{covered, object, why.Alerts, why.Verdicts()}
 		if running != nil && covered.Caveat == "" {
-			err = s.explainSilence(ctx, running, answer.Verdicts)
+			err = s.explainSilence(ctx, running, p.Graph != nil, answer.Verdicts)
 		}
 		return Event{Why: answer}, err
 	})
 }
 
 // explainSilence says why an alert that passes may have given a stored filter's subscribers nothing.
-func (s *Service) explainSilence(ctx context.Context, f *registry.Filter, verdicts []diagnose.Verdict) error {
+func (s *Service) explainSilence(ctx context.Context, f *registry.Filter, stateful bool, verdicts []diagnose.Verdict) error {
 	missed, err := ledger.ReadMissed(ctx, s.Registry, f.UID)
-	var failures []publish.Failure
+	var failures, late []publish.Failure
 	if err == nil && len(missed) > 0 {
-		failures, err = s.recentFailures(ctx, f)
+		failures, err = s.recentMishaps(ctx, kafka.FailuresTopic, f)
+	}
+	if err == nil && stateful {
+		late, err = s.recentMishaps(ctx, kafka.LateTopic, f)
 	}
 	for i := range verdicts {
 		v := &verdicts[i]
 		switch at := batch.RangesOf([]*batch.Alert{{Origin: v.Source}}); {
+		case slices.ContainsFunc(late, func(l publish.Failure) bool { return len(at.Without(l.Offsets)) == 0 }):
+			v.Cause = diagnose.Late
 		case !v.Passes:
 		case len(at.Without(missed)) == 0:
 			v.Cause = "the filter missed it, by a failure, a suspension or its quota"
@@ -79,20 +89,23 @@ func (s *Service) explainSilence(ctx context.Context, f *registry.Filter, verdic
 					v.Cause = failure.Error
 				}
 			}
-			v.Cause += "; a replay would deliver it"
+			if !stateful {
+				v.Cause += "; a replay would deliver it"
+			}
 		case v.Arrived.Before(f.Current.Saved):
 			v.Cause = fmt.Sprintf("it arrived before version %d was saved, at %s, and so that may never have been asked", f.Current.Number, f.Current.Saved.Format(time.DateTime))
 		case v.Arrived.After(f.PausedAt) && (f.Paused || v.Arrived.Before(f.ResumedAt)):
 			v.Cause = "it arrived while the filter was paused"
 		case f.Current.Repeats == plan.OncePerObject || f.Current.Repeats == plan.OnChange:
-			v.Cause = "the filter drops repeats, and so may have reported only an earlier alert"
+			v.Cause = cmp.Or(v.Cause, "the filter drops repeats, and so may have reported only an earlier alert")
 		}
 	}
 	return err
 }
 
-func (s *Service) recentFailures(ctx context.Context, f *registry.Filter) (failures []publish.Failure, _ error) {
-	timeline, err := kafka.NewTimeline(ctx, s.Kafka, kafka.FailuresTopic, func(string) bool { return true })
+// recentMishaps reads a filter's records in the topic of failures, or in that of late rows, which have offsets in the same form.
+func (s *Service) recentMishaps(ctx context.Context, topic string, f *registry.Filter) (failures []publish.Failure, _ error) {
+	timeline, err := kafka.NewTimeline(ctx, s.Kafka, topic, func(string) bool { return true })
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +116,7 @@ func (s *Service) recentFailures(ctx context.Context, f *registry.Filter) (failu
 	err = s.Cluster.Reread(ctx, ranges, 10_000, func(_ batch.Ranges, records []*kgo.Record) error {
 		for _, r := range records {
 			var failure publish.Failure
-			if string(r.Key) == f.Owner+"."+f.Name && json.Unmarshal(r.Value, &failure) == nil && failure.UID == f.UID {
+			if strings.HasPrefix(string(r.Key), f.Owner+".") && json.Unmarshal(r.Value, &failure) == nil && failure.UID == f.UID {
 				failures = append(failures, failure)
 			}
 		}

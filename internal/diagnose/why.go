@@ -43,6 +43,9 @@ type Value struct {
 	Value string `json:"value" doc:"As JSON, and perhaps cut short."`
 }
 
+// Late is a cause.
+const Late = "it came after the watermark had passed its time, and was set aside as late"
+
 // MostVerdicts is how many of an object's latest alerts are explained.
 const MostVerdicts = 20
 
@@ -57,7 +60,8 @@ type Why struct {
 
 	object   string
 	outlines []*plan.Outline
-	whole    *engine.Filter
+	// outputs select the query's own results, or those that take no state.
+	outputs []*engine.Filter
 	// values has each outline's filters that select what it sees, in order of preference, and present those that ask whether its joins have rows.
 	values  [][2]*engine.Filter
 	present [][]*engine.Filter
@@ -70,8 +74,9 @@ type answers struct {
 	stream   string
 	rows     map[*engine.Filter][]json.RawMessage
 	failures map[*engine.Filter]error
-	// gave and late say what the followed query did with it.
+	// These say what the followed query did with it.
 	gave, late bool
+	failure    error
 }
 
 // NewWhy asks about an object. whole is the query itself, or nil if it keeps state.
@@ -79,7 +84,7 @@ func NewWhy(object string, whole *plan.Query, outlines []*plan.Outline) (*Why, e
 	w := &Why{Filters: map[string][]*engine.Filter{}, object: object, outlines: outlines, asked: map[*engine.Filter]string{}, answers: map[*batch.Alert]*answers{}}
 	var err error
 	ask := func(q *plan.Query, failure error) *engine.Filter {
-		if err = cmp.Or(err, failure); failure != nil {
+		if err = cmp.Or(err, failure); failure != nil || q == nil {
 			return nil
 		}
 		f := engine.Unstored("why", q)
@@ -89,10 +94,13 @@ func NewWhy(object string, whole *plan.Query, outlines []*plan.Outline) (*Why, e
 	if whole != nil {
 		bare := *whole
 		bare.Payload = nil
-		w.whole = ask(&bare, nil)
+		w.outputs = append(w.outputs, ask(&bare, nil))
 	}
 	for _, o := range outlines {
 		o.Terms = o.Terms[:min(len(o.Terms), mostSteps)]
+		if output := ask(o.Output()); output != nil {
+			w.outputs = append(w.outputs, output)
+		}
 		present := make([]*engine.Filter, len(o.Joins))
 		for i, j := range o.Joins {
 			if j.Required || j.Optional {
@@ -140,6 +148,11 @@ func (w *Why) Add(o *engine.Outcome) {
 			return r.Filter.UID == w.Followed && r.Alert.Origin == alert.Origin && r.Filter.Tap == nil
 		})
 		a.late = a.late || slices.ContainsFunc(o.Late, func(l engine.Late) bool { return l.Filter.UID == w.Followed && l.Origin == alert.Origin })
+		for _, f := range o.Failures {
+			if f.Filter.UID == w.Followed && slices.ContainsFunc(f.Alerts, func(failed *batch.Alert) bool { return failed.Origin == alert.Origin }) {
+				a.failure = f.Err
+			}
+		}
 	}
 }
 
@@ -160,28 +173,37 @@ func (w *Why) Verdicts() []Verdict {
 
 func (w *Why) verdict(alert *batch.Alert, a *answers) Verdict {
 	v := Verdict{Alert: alert.ID, Time: alert.Time.UTC(), Arrived: alert.Clock, Stream: a.stream, Source: alert.Origin, Steps: []Step{}}
-	passed, reachesState, inner := false, false, ""
+	passed, onward, inner := false, plan.Nowhere, ""
 	for i, o := range w.outlines {
 		if o.Stream().Name != a.stream {
 			continue
 		}
 		steps, cause := w.steps(i, a, inner)
-		if v.Steps, inner = append(v.Steps, steps...), cause; !o.Inner {
-			v.Cause, inner = cmp.Or(v.Cause, cause), ""
-			passed, reachesState = passed || cause == "" && !o.Stateful, reachesState || cause == "" && o.Stateful
+		if v.Steps, inner = append(v.Steps, steps...), cause; o.Inner {
+			continue
+		} else if v.Cause, inner = cmp.Or(v.Cause, cause), ""; cause == "" {
+			passed, onward = true, max(onward, o.Onward)
 		}
 	}
-	switch v.Passes = len(a.rows[w.whole]) > 0 || a.gave || passed && w.whole == nil; {
-	case v.Passes:
-		v.Cause = ""
-	case a.failures[w.whole] != nil:
-		v.Cause = "the query failed on it: " + a.failures[w.whole].Error()
+	selected, failure, followed := false, a.failure, w.Followed != ""
+	for _, output := range w.outputs {
+		selected, failure = selected || len(a.rows[output]) > 0, cmp.Or(failure, a.failures[output])
+	}
+	switch {
+	case a.gave, selected && !followed:
+		v.Passes, v.Cause = true, ""
+	case failure != nil:
+		v.Cause = "the query failed on it: " + failure.Error()
 	case a.late:
-		v.Cause = "it came after its window had closed, and was set aside as late"
-	case reachesState && w.Followed != "":
-		v.Passes, v.Cause = true, "it gave no result of its own: it went into the query's state, whose answers depend on other rows too"
-	case reachesState:
+		v.Cause = Late
+	case selected:
+		v.Passes, v.Cause = true, "it repeats an earlier result, and the filter drops repeats"
+	case onward != plan.Nowhere && !followed:
 		v.Passes, v.Cause = true, "it reaches the part of the query that keeps state, whose answer depends on other rows too"
+	case onward == plan.Mingled:
+		v.Passes, v.Cause = true, "it gave no result of its own: it went into the query's state, whose answers depend on other rows too"
+	case onward == plan.Sifted:
+		v.Cause = "it passes each step shown, and so a later one rules it out, such as a test on what OVER made of the alerts before it"
 	case passed:
 		v.Cause = "it passes each step shown, and so the rest of the query, such as HAVING, rules it out"
 	}

@@ -20,15 +20,6 @@ type Term struct {
 	Operands []Operand
 }
 
-// Operand is a value that a condition looks at.
-type Operand struct {
-	Text, SQL string
-	// Absent, for a value taken from JSON, is SQL that holds if the document lacks it.
-	Absent string
-	// Plain is set for a column, which cannot fail.
-	Plain bool
-}
-
 // Joined is one table in a filter's FROM.
 type Joined struct {
 	Text string
@@ -51,17 +42,24 @@ func (j *Joined) Holds(o Operand) bool {
 type Outline struct {
 	Joins []Joined
 	Terms []Term
-	// Inner is set if its rows go on to a later outline, and Stateful if they go on to a step that keeps state.
-	Inner, Stateful bool
+	// Inner is set if its rows go on to a later outline. Otherwise, in a graph, Onward says what becomes of them.
+	Inner  bool
+	Onward Onward
 
 	query *Query
 	with  string
+	// output, if its rows are results of a graph, selects those from an alert.
+	output string
 }
 
 // Outlines returns one for each arm of a query's UNION ALL, each after those of the SELECTs that it reads.
 // For SQL that was translated, terms has each arm's conditions.
 func (q *Query) Outlines(terms [][]Term) (outlines []*Outline, err error) {
 	defer catch(&err)
+	return q.outlines(terms), nil
+}
+
+func (q *Query) outlines(terms [][]Term) (outlines []*Outline) {
 	stmt := parseSelect(q.Source)
 	p := &planner{Query: &Query{Source: q.Source, Stream: q.Stream, Tables: q.Tables}, ctes: map[*ast.TableRef]*ast.CTE{}, aliases: map[string]ast.Expr{}}
 	p.gather(stmt, nil, new([]*ast.TableRef))
@@ -76,12 +74,13 @@ func (q *Query) Outlines(terms [][]Term) (outlines []*Outline, err error) {
 			outlines = append(outlines, p.outline(q, q.Source.SQL[:stmt.Cores[0].Pos()], arm, append([]Term{}, terms[i]...))...)
 		}
 	}
-	return outlines, nil
+	return outlines
 }
 
 // outline ends in that of one SELECT. Its terms are given only if it was translated.
 func (p *planner) outline(q *Query, with string, arm *ast.SelectQuery, terms []Term) (outlines []*Outline) {
 	o := &Outline{query: q, with: with, Terms: terms}
+	p.aliases = p.aliasesOf(arm)
 	for _, e := range conjuncts(arm.Where) {
 		if terms == nil {
 			o.Terms = append(o.Terms, Term{Text: p.typed(e), SQL: p.unaliased(e), Operands: p.operands(e, false, nil)})
@@ -148,72 +147,6 @@ func (o *Outline) addJoin(p *planner, ref *ast.TableRef, asTyped bool) {
 	o.Joins = append(o.Joins, j)
 }
 
-// unaliased writes out the selected columns that an expression names, so that it can stand without them.
-func (p *planner) unaliased(e ast.Node) string {
-	var sql strings.Builder
-	from := e.Pos()
-	walkExpr(e, func(n ast.Expr) bool {
-		if name, ok := n.(*ast.Ident); ok && p.column(name.Name) == nil && p.aliases[strings.ToLower(name.Name)] != nil {
-			sql.WriteString(p.Source.SQL[from:n.Pos()] + "(" + p.text(p.aliases[strings.ToLower(name.Name)]) + ")")
-			from = n.End()
-		}
-		return true
-	})
-	return sql.String() + p.Source.SQL[from:e.End()]
-}
-
-// operands appends what is compared in a condition, and the columns, subqueries and parts of JSON within that.
-func (p *planner) operands(e ast.Expr, compared bool, all []Operand) []Operand {
-	walkExpr(e, func(n ast.Expr) bool {
-		operand, sides := Operand{Text: p.typed(n)}, []ast.Expr(nil)
-		shown := compared && n == e && find(n, func(n ast.Node) bool { return columnName(n) != nil }) != nil
-		switch n := n.(type) {
-		case *ast.Ident, *ast.QualifiedRef:
-			shown, operand.Plain = true, p.unaliased(n) == p.text(n)
-		case *ast.SubqueryExpr, *ast.ExistsExpr:
-			shown = true
-		case *ast.VectorExpr:
-			shown = false
-		case *ast.BetweenExpr:
-			sides = []ast.Expr{n.X, n.Lo, n.Hi}
-		case *ast.InExpr:
-			sides = []ast.Expr{n.X}
-		case *ast.FuncCall:
-			if strings.EqualFold(n.Name.Name, "json_extract") && len(n.Args) == 2 {
-				operand.Absent = p.absent(n.Args[0], n.Args[1])
-			}
-		case *ast.BinaryExpr:
-			if n.Op >= ast.OpEq && n.Op <= ast.OpGe {
-				sides = []ast.Expr{n.X, n.Y}
-			} else if n.Op == ast.OpPtr || n.Op == ast.OpPtr2 {
-				operand.Absent = p.absent(n.X, n.Y)
-			}
-		}
-		if shown || operand.Absent != "" {
-			operand.SQL = p.unaliased(n)
-			all = AddOperand(all, operand)
-		}
-		for _, side := range sides {
-			all = p.operands(side, true, all)
-		}
-		return sides == nil
-	})
-	return all
-}
-
-func (p *planner) absent(document, path ast.Expr) string {
-	return "(" + p.unaliased(document) + ") IS NOT NULL AND (" + p.unaliased(document) + ") -> (" + p.unaliased(path) + ") IS NULL"
-}
-
-// AddOperand adds one that is new, unless there are plenty.
-func AddOperand(all []Operand, operand Operand) []Operand {
-	const plenty = 12
-	if len(all) == plenty || slices.ContainsFunc(all, func(o Operand) bool { return o.Text == operand.Text }) {
-		return all
-	}
-	return append(all, operand)
-}
-
 // Stream returns the one that it reads.
 func (o *Outline) Stream() *catalog.Stream { return o.query.Stream }
 
@@ -226,7 +159,7 @@ func (o *Outline) Surviving(joins, terms int) (*Query, error) {
 	for _, t := range o.Terms[:terms] {
 		where += " AND (" + t.SQL + ")"
 	}
-	return o.plan("1", from+" WHERE "+where)
+	return o.plan(o.with + "SELECT 1 FROM " + from + " WHERE " + where)
 }
 
 // Regardless plans a query that selects values whether or not the joins have rows, except for the one join that is required. That may be -1.
@@ -245,10 +178,18 @@ func (o *Outline) Regardless(values []string, required int) (*Query, error) {
 	for i, value := range values {
 		items[i] = value + " AS " + quote(numbered(i))
 	}
-	return o.plan(strings.Join(items, ", "), from)
+	return o.plan(o.with + "SELECT " + strings.Join(items, ", ") + " FROM " + from)
 }
 
-func (o *Outline) plan(items, from string) (*Query, error) {
+// Output plans a query for the results that a graph makes of its rows with no state. It returns nil if there are none.
+func (o *Outline) Output() (*Query, error) {
+	if o.output == "" {
+		return nil, nil
+	}
+	return o.plan(o.output)
+}
+
+func (o *Outline) plan(sql string) (*Query, error) {
 	streams := Streams{All: []*catalog.Stream{o.query.Stream}, Default: o.query.Stream.Name, User: o.query.User, Translated: true}
-	return Select(diag.Whole("", o.with+"SELECT "+items+" FROM "+from), streams)
+	return Select(diag.Whole("", sql), streams)
 }

@@ -63,7 +63,7 @@ function Matches({ route, name, young }) {
       <//>
       <${Card} title="On the sky" tools=${spots.length > 0 && html`<span class="quiet small">The latest ${count(spots.length)}</span>`}>
         ${spots.length === 0 && matches.data?.length
-          ? html`<${Empty} title="These results have no positions"><p>Only the matches of a filter on a survey's alerts do.</p><//>`
+          ? html`<${Empty} title="These results have no positions"><p>Those of windows, joins and views have none, nor have those of a stream that you declared.</p><//>`
           : html`<${SkyMap} label="Matches on the sky" spots=${spots} />`}
       <//>
     </div>

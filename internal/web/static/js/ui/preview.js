@@ -40,8 +40,8 @@ export function PreviewAnswer({ preview: p }) {
   return html`
     <${Coverage} of=${p}>
       <${Stats} items=${[
-        ["Matched", count(p.matched), plural(p.objects, p.kind === "filter" ? "object" : "key")],
-        ["Pass rate", percent(p.pass_rate), `of ${plural(p.alerts, "alert")}`],
+        [p.state ? "Results" : "Matched", count(p.state ? p.results : p.matched), plural(p.objects, p.state ? "key" : "object")],
+        p.pass_rate !== undefined && ["Pass rate", percent(p.pass_rate), `of ${plural(p.alerts, "alert")}`],
         p.night && ["Results a night", `≈ ${roughly(p.night.results)}`, `${bytes(p.night.bytes)}, of ${roughly(p.night.alerts)} alerts`],
       ]} />
       <${Mishaps} of=${p} />

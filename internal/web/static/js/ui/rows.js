@@ -22,7 +22,7 @@ const isNumber = (value) => typeof value === "number" || typeof value === "bigin
 
 /** With link, each row begins with its time, which leads to a page if there is one. @param {{results: Result[], link?: (m: Result) => string | undefined, label: string}} props */
 export function Rows({ results, link, label }) {
-  const rows = results.map((m) => /** @type {Row} */ (m.row ?? { object: m.object }));
+  const rows = results.map((m) => /** @type {Row} */ (m.row ?? {}));
   const columns = [...new Set(rows.flatMap(Object.keys))];
   const numeric = columns.map((name) => rows.some((row) => isNumber(row[name])));
   const timed = link && results.some((m) => m.time);
@@ -34,9 +34,9 @@ export function Rows({ results, link, label }) {
         <thead><tr>${timed && html`<th>Time (UTC)</th>`}${columns.map((name, i) => html`<th class=${numeric[i] ? "number" : ""}>${name}</th>`)}</tr></thead>
         <tbody>
           ${results.map((m, n) => html`
-            <tr key=${m.id ?? n} class="${m.op === "delete" ? "deleted" : ""} ${m.fresh ? "fresh" : ""}">
+            <tr key=${m.id ?? n} class="${m.op === "delete" && m.row ? "deleted" : ""} ${m.fresh ? "fresh" : ""}">
               ${timed && html`<td>${time(m)}</td>`}
-              ${columns.map((name, i) => {
+              ${!m.row ? html`<td colspan=${Math.max(columns.length, 1)}>${m.op === "delete" ? "Deleted: " : ""}${m.object}</td>` : columns.map((name, i) => {
                 const text = cell(rows[n][name]).slice(0, 500);
                 return html`<td class="${numeric[i] ? "number" : ""} ${rows[n][name] === null ? "quiet" : ""}" title=${text.length > 40 ? text : null}>${text === m.object && link?.(m) ? html`<a href=${link(m)} tabindex="-1">${text}</a>` : text}</td>`;
               })}
