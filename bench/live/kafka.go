@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -111,23 +112,30 @@ func (s *stack) throughput(ctx context.Context) ([]report.Row, error) {
 	}}, nil
 }
 
-// crowd also saves one more, and sees what that and the next alert cost the worker.
+// crowd also saves a few more, and gives the median of what each, with the next alert, costs the worker.
 func (s *stack) crowd(ctx context.Context) ([]report.Row, error) {
 	alerts := s.size(20_000)
-	var saving float64
-	d, err := s.drain(ctx, alerts, func(w *worker) (err error) {
-		before, err := w.usage()
-		if err := errors.Join(err, s.storeFilters(ctx, s.filters+1)); err != nil {
-			return err
+	var savings [furtherFilters]float64
+	d, err := s.drain(ctx, alerts, func(w *worker) error {
+		for i := range savings {
+			before, err := w.usage()
+			if err := errors.Join(err, s.storeFilters(ctx, s.filters+1)); err != nil {
+				return err
+			}
+			s.send(ctx, w.topic, s.next())
+			after, err := w.reach(ctx, alerts+i+1, true)
+			if err != nil {
+				return err
+			}
+			savings[i] = after.cpu - before.cpu
 		}
-		s.send(ctx, w.topic, s.next())
-		after, err := w.reach(ctx, alerts+1, true)
-		saving = after.cpu - before.cpu
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	slices.Sort(savings[:])
+	saving := savings[len(savings)/2]
 	return []report.Row{{
 		What:     "Through Kafka to NATS, 10,000 filters",
 		Measured: fmt.Sprintf("%.0f alerts a second; worker %.0f µs an alert, Kafka %.0f µs", d.rate, d.cost, d.brokerCost),

@@ -50,6 +50,7 @@ func (s *stack) latency(ctx context.Context) ([]report.Row, error) {
 // writeBackSteadily does what a low vm.dirty_background_bytes would, without root. By default Linux
 // writes half a minute of Kafka's log at once, which on two virtual cores stalls every process.
 func writeBackSteadily() (stop func()) {
+	syscall.Sync() // what earlier parts have left
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
 		for kafka.Pause(ctx, 200*time.Millisecond) {

@@ -22,12 +22,14 @@ type Rig struct {
 const (
 	someFilters = 1000
 	manyFilters = 10_000
+	// furtherFilters are saved one by one on top of the many.
+	furtherFilters = 5
 )
 
 // New builds the binary. If quick is set, all sizes are tiny.
 func New(ctx context.Context, shared string, quick bool) (_ *Rig, err error) {
 	r := &Rig{quick: quick, shared: shared}
-	if r.set, err = workload.Fixed(shared, manyFilters+1); err != nil {
+	if r.set, err = workload.Fixed(shared, manyFilters+furtherFilters); err != nil {
 		return nil, err
 	}
 	if r.scratch, err = os.MkdirTemp("", "skysieve-bench-"); err != nil {
