@@ -29,6 +29,9 @@ var sqlTypes = map[value.Type]string{
 	value.Timestamp: "TIMESTAMP TEXT COLLATE " + timeCollation,
 	value.JSON:      "JSON TEXT",
 	value.Bytes:     "BLOB",
+	value.Decimal:   "DECIMAL BLOB", // no affinity, or SQLite would round a long number when it compares
+	value.Date:      "DATE TEXT",
+	value.TimeOfDay: "TIME TEXT",
 }
 
 // createTables registers a virtual table module for each of the stream's tables.

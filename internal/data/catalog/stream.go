@@ -31,6 +31,8 @@ type Stream struct {
 	Name   string
 	Doc    string
 	Format Format
+	// Meaning says whose SQL declared the stream. Queries that read it are taken to be written for the same system.
+	Meaning Meaning
 	// Topic is the Kafka topic of a declared stream.
 	Topic string
 	// Cluster names the Kafka cluster that has Topic. It is empty for skysieve's own.

@@ -73,8 +73,8 @@ type Column struct {
 	Elsewhere func(number int64) (Rows, bool)
 	// Feature is set if the value is computed, and not read from the message. See [Table.AddFeatures].
 	Feature *Feature
-	// Fields are the fields that were declared for a STRUCT or a ROW. The column itself holds JSON text.
-	Fields []Column
+	// Detail completes Type. See [Column.FullType].
+	Detail
 	// Arrival marks a TIMESTAMP that holds when the message arrived. Processing marks one declared AS PROCTIME().
 	Arrival, Processing bool
 	// Clustered marks a column of a Streamed table whose equal values come one after another.

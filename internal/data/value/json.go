@@ -20,7 +20,7 @@ func AppendJSON(dst []byte, v Value, t Type) []byte {
 	case KindReal:
 		return appendReal(dst, v.Real(), t)
 	case KindText:
-		if t == JSON && json.Valid([]byte(v.text)) {
+		if (t == JSON || t == Decimal) && json.Valid([]byte(v.text)) {
 			return append(dst, v.text...)
 		}
 		return AppendJSONString(dst, v.text)
@@ -45,7 +45,7 @@ func appendReal(dst []byte, f float64, t Type) []byte {
 	}
 	format := byte('f')
 	size := math.Abs(f)
-	if size != 0 && (size < 1e-6 || size >= 1e15) {
+	if t != Decimal && size != 0 && (size < 1e-6 || size >= 1e15) {
 		format = 'e'
 	}
 	return strconv.AppendFloat(dst, f, format, -1, bits)

@@ -22,9 +22,12 @@ const (
 	Timestamp             // a text in TimeLayout
 	JSON                  // a text that holds a JSON value
 	Bytes                 // a blob, which is written as base64 in results
+	Decimal               // an exact number: see [Exact]
+	Date                  // a text in DateLayout
+	TimeOfDay             // a text in TimeOfDayLayout
 )
 
-var typeNames = [...]string{"ANY", "BOOLEAN", "INTEGER", "FLOAT", "DOUBLE", "TEXT", "TIMESTAMP", "JSON", "BYTES"}
+var typeNames = [...]string{"ANY", "BOOLEAN", "INTEGER", "FLOAT", "DOUBLE", "TEXT", "TIMESTAMP", "JSON", "BYTES", "DECIMAL", "DATE", "TIME"}
 
 func (t Type) String() string { return typeNames[t] }
 
@@ -61,14 +64,22 @@ func (t Type) convert(v Value) (Value, bool) {
 	case Any:
 		return v, true
 	}
+	if v.kind == KindText && strings.TrimSpace(v.text) == "" {
+		return Null, true
+	}
+	switch t {
+	case Decimal:
+		d, ok := v.Exact()
+		return Exact(d), ok
+	case Date:
+		return toDate(v)
+	case TimeOfDay:
+		return toTimeOfDay(v)
+	}
 
 	// The remaining types are made from numbers, so a text is first parsed as one.
 	if v.kind == KindText {
-		text := strings.TrimSpace(v.text)
-		if text == "" {
-			return Null, true
-		}
-		parsed, ok := t.parse(text)
+		parsed, ok := t.parse(strings.TrimSpace(v.text))
 		if !ok || !parsed.isNumber() {
 			return parsed, ok // a Timestamp, or the NULL that stands for NaN, needs no more conversion
 		}
