@@ -81,6 +81,14 @@ func (n *Node) explain() Explained {
 		return Explained{Does: "drop repeats", Keeps: "a digest of the last result", For: retention}
 	case *Join:
 		return op.explain()
+	case *RegularJoin:
+		e := Explained{Does: "join with no bound of time", Keeps: "the rows of both sides", For: retention}
+		if n.Retention > 0 {
+			e.For = "for " + formatMillis(n.Retention)
+		}
+		return e
+	case *TopN:
+		return op.explain(retention)
 	}
 	return Explained{}
 }
@@ -98,14 +106,36 @@ func (a *Aggregate) explain(retention string) Explained {
 		return Explained{Does: "group", Keeps: "running totals", For: retention}
 	}
 	size := formatMillis(a.Window.Size)
-	if a.Window.Slide == 0 {
-		return Explained{Does: "group in sessions", Keeps: "running totals", For: "until a gap of " + size}
+	slide := formatMillis(a.Window.Slide)
+	e := Explained{Keeps: "running totals", For: "until the window closes, " + size + " after it opens"}
+	switch {
+	case *a.Window == Instant:
+		e.Does, e.For = "group the rows of each window", "until the window closes"
+	case a.Staggers:
+		e.Does = fmt.Sprintf("group in windows of %s, from each key's first row", size)
+	case a.Window.Slide == 0:
+		e.Does, e.For = "group in sessions", "until a gap of "+size
+	case a.Cumulates:
+		e.Does = fmt.Sprintf("group in windows that grow by %s up to %s", slide, size)
+	default:
+		e.Does = fmt.Sprintf("group in windows of %s, every %s", size, slide)
 	}
-	return Explained{
-		Does:  fmt.Sprintf("group in windows of %s, every %s", size, formatMillis(a.Window.Slide)),
-		Keeps: "running totals",
-		For:   "until the window closes, " + size + " after it opens",
+	if a.Zone != nil {
+		e.Does += ", in the time zone " + a.Zone.String()
 	}
+	return e
+}
+
+func (t *TopN) explain(retention string) Explained {
+	e := Explained{Does: fmt.Sprint("keep the top ", t.Limit), Keeps: "the leading rows", For: retention}
+	switch {
+	case t.Windowed:
+		e.Does += " of each window"
+		e.For = "until the window closes"
+	case t.Retracts:
+		e.Keeps, e.For = "all rows", "for as long as its input has them"
+	}
+	return e
 }
 
 func (o *Over) explain(retention string) Explained {
@@ -122,6 +152,13 @@ func (o *Over) explain(retention string) Explained {
 }
 
 func (j *Join) explain() Explained {
+	if j.Versioned {
+		return Explained{
+			Does:  "join to the version at the row's time",
+			Keeps: "the rows of the view, and the rows that wait for the watermark",
+			For:   "for as long as the view has them",
+		}
+	}
 	if j.Latest {
 		return Explained{Does: "join to the latest row", Keeps: "the rows of the view", For: "for as long as the view has them"}
 	}

@@ -9,8 +9,14 @@ type Call struct {
 	Distinct bool
 	// Separator goes between the values of a Concatenation.
 	Separator string
-	// Type is the type of the column.
+	// Type is the type of the column. Sums and averages of a DECIMAL are exact.
 	Type value.Type
+	// Scale is the number of digits after the point to which the Average of a DECIMAL is rounded.
+	Scale int
+	// Fraction, from 0 to 1, says which Percentile or DiscretePercentile is wanted.
+	Fraction float64
+	// Limit is the number of values that Largest gives.
+	Limit int
 }
 
 // OverCall is a Call over a frame: the current row, and earlier rows that have the same values in the columns Keys.
@@ -47,29 +53,43 @@ const (
 	Variance
 	SampleDeviation
 	Deviation
+	// WholeAverage is the average of integers without its fraction, as Flink gives it.
+	WholeAverage
+	// Percentile interpolates between the two nearest values. The median is the one whose Fraction is 0.5.
+	Percentile
+	// DiscretePercentile is the first value at or below which that fraction of the values lie.
+	DiscretePercentile
+	// Largest is an array of the greatest values, the greatest first.
+	Largest
+	// Histogram is a map from each value to the number of rows that have it.
+	Histogram
 )
 
 // Reversible reports whether a row can be taken out of the function's result again.
 func (f Function) Reversible() bool {
 	switch f {
-	case Count, Sum, Total, Average, Least, Greatest, Latest, SampleVariance, Variance, SampleDeviation, Deviation:
-		return true
+	case FirstValue, LastValue, Lag, Concatenation, List:
+		return false
 	}
-	return false
+	return true
 }
 
 // ResultType returns the type of the call's result.
 func (c Call) ResultType() value.Type {
 	switch c.Function {
-	case Count:
+	case Count, WholeAverage:
 		return value.Integer
+	case Average:
+		if c.Type == value.Decimal {
+			return value.Decimal
+		}
 	case Sum:
 		return sumType(c.Type)
-	case Least, Greatest, FirstValue, LastValue, Latest, Lag:
+	case Least, Greatest, FirstValue, LastValue, Latest, Lag, DiscretePercentile:
 		return c.Type
 	case Concatenation:
 		return value.Text
-	case List:
+	case List, Largest, Histogram:
 		return value.JSON
 	}
 	return value.Double
@@ -81,6 +101,8 @@ func sumType(argument value.Type) value.Type {
 		return value.Integer
 	case value.Float, value.Double:
 		return value.Double
+	case value.Decimal:
+		return value.Decimal
 	}
 	return value.Any
 }

@@ -1,8 +1,11 @@
 package dataflow
 
-import "github.com/skysieve/skysieve/internal/sql/filterplan"
+import (
+	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/filterplan"
+)
 
-// Operator is what a node does to the rows of its inputs. It is a pointer to one of the operator types in this file.
+// Operator is what a node does to the rows of its inputs. It is a pointer to one of the operator types in this package.
 type Operator interface {
 	// storedName identifies the operator in the stored format. See [Graph.Shape].
 	storedName() string
@@ -47,7 +50,10 @@ type Rekey struct{ Columns []int }
 type Sort struct{}
 
 // Assign copies a row once for each window that contains it, and appends the bounds of that [Window].
-type Assign struct{ Window Window }
+type Assign struct {
+	Window Window
+	WindowOptions
+}
 
 // Aggregate groups rows. For each group it gives the results of its calls, followed by the bounds of the [Window] if it has one.
 type Aggregate struct {
@@ -55,6 +61,7 @@ type Aggregate struct {
 	Keys   int
 	Calls  []Call
 	Window *Window
+	WindowOptions
 	// Retracts is set if a row of the input may be replaced or deleted.
 	Retracts bool
 }
@@ -98,12 +105,67 @@ type Join struct {
 	Outer [2]bool
 	// Latest is set if the second input is a view. Each row of the first is then paired with the view's current rows.
 	Latest bool
+	// Versioned, together with Latest, pairs each row with the rows that the view had at the row's own time.
+	// The rows of both inputs then wait for the watermark.
+	Versioned bool
 	// Unless Latest is set, the second row's time minus the first row's must be from Least to Most.
 	Least, Most int64
 }
 
-// Window is a tumbling or hopping window. If Slide is zero, it is a session window whose gap is Size.
+// RegularJoin pairs the rows of two inputs, however far apart in time they are. It keeps each row until the row is replaced
+// or deleted, or until the node's retention has passed.
 //
-// An operator that applies a window appends five columns to its rows. The first three are timestamps: the window's start,
-// its end and its last instant. The other two are the start and the end again, in milliseconds.
-type Window struct{ Size, Slide, Offset int64 }
+// If [RegularJoin.Updates], the key of a result is two values, which identify its two rows. Otherwise it has no key.
+// A result has the time of the row that caused it, which does not follow the watermark.
+type RegularJoin struct {
+	// Keys, Widths, On and Outer mean the same as in a [Join].
+	Keys   int
+	Widths [2]int
+	On     *filterplan.Query
+	Outer  [2]bool
+	// Retracts is set for an input whose rows may be replaced or deleted.
+	Retracts [2]bool
+}
+
+// Updates reports whether a result may be replaced or deleted.
+func (j *RegularJoin) Updates() bool { return j.Retracts != [2]bool{} || j.Outer != [2]bool{} }
+
+// TopN ranks the rows that have the same values in the columns Keys, and gives those whose rank is at most Limit.
+// Rows that tie stay in the order in which they came.
+//
+// The key of a result is the values of Keys, followed by a number that tells the results of that key apart. The number is
+// left out if there can be only one. Unless Windowed is set, results are replaced and deleted as better rows come.
+type TopN struct {
+	Keys    []int
+	Order   []Order
+	Ranking Ranking
+	Limit   int64
+	// Numbered appends each row's rank to it. One new row may then change all the results of its key.
+	Numbered bool
+	// Retracts is set if a row of the input may be replaced or deleted. All rows are then kept, and not only the best.
+	Retracts bool
+	// Windowed ranks the rows of each time apart, and gives them once, when the watermark has passed that time.
+	// That ranks the rows of each window, if their time is the window's last instant. See [Instant].
+	Windowed bool
+}
+
+// Order is one term of an ORDER BY.
+type Order struct {
+	// Column is what rows are ordered by. A negative one stands for the row's time.
+	Column int
+	// Type is the type of the column.
+	Type       value.Type
+	Descending bool
+	// NullsFirst puts NULL before all other values, in either direction. Otherwise it comes after them.
+	NullsFirst bool
+}
+
+// Ranking says what ranks go to rows that tie.
+type Ranking uint8
+
+// The rankings, with the ranks that they give to four rows of which the middle two tie.
+const (
+	RowNumber Ranking = iota // 1, 2, 3, 4
+	Rank                     // 1, 2, 2, 4
+	DenseRank                // 1, 2, 2, 3
+)

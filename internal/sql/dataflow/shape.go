@@ -24,6 +24,9 @@ func (*Table) storedName() string     { return "*plan.Table" }
 func (*Repeats) storedName() string   { return "*plan.Repeats" }
 func (*Join) storedName() string      { return "*plan.Join" }
 
+func (*RegularJoin) storedName() string { return "RegularJoin" }
+func (*TopN) storedName() string        { return "TopN" }
+
 // Shape lists each node's operator, the length of its select list and its inputs.
 //
 // The id under which a query's state is stored is a digest that includes the shape, so state is never loaded into
