@@ -1,7 +1,10 @@
 package stateful
 
 // keyedState holds one value for each key. A key can expire when it has had no row for some time, like state with a TTL in Flink.
-// The zero value is empty. The field names are stored format.
+// The zero value is empty. An operator holds it in an exported field, and reaches its entries only through its methods.
+//
+// An entry may be changed in place. A pointer to it is valid until the operator returns, or calls [node.settle].
+// The field names are stored format.
 type keyedState[T any] struct {
 	// Entries has the state of each encoded key.
 	Entries map[string]*keyedEntry[T]
@@ -44,6 +47,12 @@ func expiryWithDeletes[T any](n *node, state *keyedState[T], retention int64) ex
 		n.emit(row{key: key, data: data, deleted: true, time: state.Now, clock: state.Now, partitionTime: state.Now})
 	}}
 }
+
+// get returns the entry of a key, or nil. It does not count as a row for the key's retention.
+func (s *keyedState[T]) get(key string) *keyedEntry[T] { return s.Entries[key] }
+
+// len returns the number of keys.
+func (s *keyedState[T]) len() int { return len(s.Entries) }
 
 // touch returns the entry of a key that has a row at the time now, and creates it if the key is new or has expired.
 //

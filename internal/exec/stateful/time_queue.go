@@ -27,6 +27,17 @@ func (q *timeQueue[T]) push(at int64, item T) {
 	q.siftUp(len(q.Items) - 1)
 }
 
+// len returns the number of items.
+func (q *timeQueue[T]) len() int { return len(q.Items) }
+
+// firstTime returns the time of the earliest item. ok is false if there is none.
+func (q *timeQueue[T]) firstTime() (at int64, ok bool) {
+	if len(q.Items) == 0 {
+		return 0, false
+	}
+	return q.Items[0].At, true
+}
+
 // popBefore removes and returns the earliest item, if its time is before limit.
 func (q *timeQueue[T]) popBefore(limit int64) (timedItem[T], bool) {
 	if len(q.Items) == 0 || q.Items[0].At >= limit {
