@@ -7,7 +7,7 @@ import (
 )
 
 // Function is a SQL function that a stream's queries may call.
-// One that is written in Go sets one of Call, CallWith, Clock and Accumulate. One that SQLite has built in sets none.
+// One that is written in Go sets one of Call, CallWith, Clock, Accumulate and NewAggregator. One that SQLite has built in sets none.
 type Function struct {
 	Name string
 	// Params is the parameter list as the manual shows it.
@@ -34,7 +34,9 @@ type Function struct {
 	// Accumulate is set for an aggregate of one argument. It returns a total with one more value, which is not NULL, added to it.
 	// The first total is NULL, and the last is the result. The value may itself be a total, so that rows can be combined in parts.
 	Accumulate func(total, x value.Value) (value.Value, error)
-	// Hidden marks a function that only translations from another dialect call. The manual does not list it.
+	// NewAggregator is set for an aggregate whose state is more than one value. It begins a group.
+	NewAggregator func() Aggregator
+	// Hidden marks a function that a query cannot call by this name alone. The compiler chooses it.
 	Hidden bool
 	// Folds marks a cheap function that normalises a text for comparison, as a collation does by folding letter case.
 	// It takes the text, and perhaps constant options. Pruning can see through such a function.
@@ -45,7 +47,7 @@ type Function struct {
 
 // IsBuiltIn reports whether SQLite itself has the function.
 func (f *Function) IsBuiltIn() bool {
-	return f.Call == nil && f.CallWith == nil && f.Clock == nil && f.Accumulate == nil
+	return f.Call == nil && f.CallWith == nil && f.Clock == nil && f.Accumulate == nil && f.NewAggregator == nil
 }
 
 // Apply calls a function that has Call or CallWith.
@@ -54,6 +56,15 @@ func (f *Function) Apply(reference any, args []value.Value) (value.Value, error)
 		return f.CallWith(reference, args)
 	}
 	return f.Call(args)
+}
+
+// Aggregator computes an aggregate function over one group, or over a moving window.
+type Aggregator interface {
+	// Add takes the arguments of one more row, and returns how many more bytes it then holds. It may keep the values, but not the slice.
+	Add(args []value.Value) (int, error)
+	// Remove takes out the oldest row, whose arguments it is given again.
+	Remove(args []value.Value)
+	Result() (value.Value, error)
 }
 
 // Warning says what is doubtful about a call, and what to write instead.

@@ -1,41 +1,190 @@
-// Package function lists the general SQL functions that a query may call. Those of astronomy are in package sky.
+// Package function is the table of the general SQL functions that a query may call. Those of astronomy are in package sky.
 //
-// The list is an allow-list. SQLite has more functions, but those read the connection, the build or a random source,
-// and a result must depend on its alert alone.
+// The table is an allow-list. SQLite has more functions, but those read the connection, the build or a random source,
+// and a result must depend on its alert alone. [Resolve] chooses the row for a call, and [List] gives the help.
 //
-// To add a function, add an entry to the list in general.go, and an example to the table in function_test.go.
-// To allow a function that SQLite has built in, add a line to builtin.tsv.
+// To add a function, add a row to its topic, and a case to testdata.
 package function
 
 import (
-	_ "embed"
+	"cmp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
+// Kind says how many rows a function reads.
+type Kind uint8
+
+const (
+	// Scalar functions read one row.
+	Scalar Kind = iota
+	// Aggregate functions combine the rows of a group, or those of a window.
+	Aggregate
+	// Window functions need OVER.
+	Window
+	// Positional functions are first_value and last_value. They need OVER, except in the groups of a stream.
+	Positional
+)
+
+// implementation computes a scalar function. It must give equal results for equal arguments.
+type implementation = func(args []value.Value) (value.Value, error)
+
+// row is one way to call a function. Where rows share a name, the first that fits a call is chosen.
+type row struct {
+	// sig is the signature. See [parseSignature].
+	sig string
+	// also has the function's other names, with spaces between them.
+	also string
+	// as is the name by which SQLite calls the function, if that is not the name in sig.
+	as string
+	// doc is the help text. A row without one is a variant of another, and is not listed.
+	doc   string
+	kind  Kind
+	gives func(args []Argument) catalog.Type
+
+	// dialect keeps the row to the queries of one dialect, unless it is Native.
+	dialect catalog.Dialect
+	// differs is set if the row replaces one of SQLite's, which it does only in a strict query. It says what the dialect does.
+	differs string
+
+	// At most one of these three is set. If none is, the function is SQLite's own, or another row has its implementation.
+	call      implementation
+	clock     func(now time.Time) value.Value
+	aggregate func() catalog.Aggregator
+	// eventTime gives clock the event time.
+	eventTime bool
+	// extra returns constants that the implementation is given after the arguments.
+	extra func(c *site) []value.Value
+	// shared marks a function that MariaDB's dialect may call too, as it does those of astronomy.
+	shared bool
+
+	signature
+}
+
+// topic is a section of the manual.
+type topic struct {
+	title string
+	rows  []row
+}
+
+func topics() []topic {
+	return []topic{
+		{"Conditions", sqliteConditional},
+		{"Arithmetic", sqliteArithmetic},
+		{"Text", sqliteTexts},
+		{"Regular expressions", regexpRows},
+		{"Time", slices.Concat(timeRows, sqliteTimes)},
+		{"JSON", sqliteDocuments},
+		{"Aggregates", slices.Concat(aggregateRows, sqliteAggregates)},
+		{"Window functions", sqliteWindows},
+	}
+}
+
+// index is the table, arranged for looking up.
+type index struct {
+	topics []topic
+	// rows has the rows by each name that a query may use.
+	rows map[string][]*row
+	// functions has the implementations by the names that SQLite calls.
+	functions map[string]*catalog.Function
+}
+
+var table = sync.OnceValue(func() *index {
+	t := &index{topics: topics(), rows: map[string][]*row{}, functions: map[string]*catalog.Function{}}
+	for _, topic := range t.topics {
+		for i := range topic.rows {
+			t.add(&topic.rows[i])
+		}
+	}
+	return t
+})
+
+func (t *index) add(r *row) {
+	r.signature = parseSignature(r.sig)
+	isBorrowed := r.as != "" && r.call == nil && r.clock == nil && r.aggregate == nil
+	r.as = cmp.Or(r.as, r.name)
+	for _, name := range r.names() {
+		t.rows[name] = append(t.rows[name], r)
+	}
+	if isBorrowed {
+		return
+	}
+	if t.functions[r.as] != nil {
+		panic("two functions are implemented as " + r.as)
+	}
+	f := &catalog.Function{
+		Name: r.as, Params: r.help(), Doc: r.doc, Arity: -1, Returns: r.usualType(), Aggregate: r.kind == Aggregate,
+		Call: r.call, Clock: r.clock, EventTime: r.eventTime, NewAggregator: r.aggregate,
+	}
+	f.Hidden = !f.IsBuiltIn() && !r.shared
+	if r.shared && r.least == r.most {
+		f.Arity = r.most
+	}
+	t.functions[r.as] = f
+}
+
+func (r *row) names() []string { return append([]string{r.name}, strings.Fields(r.also)...) }
+
+// usualType is the type of the result when nothing is known of the arguments.
+func (r *row) usualType() value.Type {
+	t := r.gives(make([]Argument, len(r.params)))
+	if t.Truth {
+		return value.Boolean
+	}
+	return t.Base
+}
+
 // With returns the general functions and the given ones, sorted by name.
 func With(extra ...*catalog.Function) []*catalog.Function {
-	all := slices.Concat(general(), hidden(), extra, builtin())
+	all := slices.Concat(hidden(), extra)
+	for _, f := range table().functions {
+		all = append(all, f)
+	}
 	slices.SortFunc(all, func(a, b *catalog.Function) int { return strings.Compare(a.Name, b.Name) })
 	return all
 }
 
-// builtinTSV has a line for each of SQLite's own functions that is allowed. Tabs separate its fields: the name with the
-// parameters, the type of the result, the help text and, for a function that combines rows, the word "aggregate".
-//
-//go:embed builtin.tsv
-var builtinTSV string
+// Entry is the help for one way to call a function.
+type Entry struct {
+	Topic, Name string
+	// Params is the list of parameters. Those in square brackets may be left out.
+	Params  string
+	Returns value.Type
+	Doc     string
+	// Also has the function's other names.
+	Also []string
+	Kind Kind
+}
 
-func builtin() []*catalog.Function {
-	var all []*catalog.Function
-	for line := range strings.Lines(builtinTSV) {
-		fields := strings.Split(strings.TrimSpace(line), "\t")
-		name, params, _ := strings.Cut(strings.TrimSuffix(fields[0], ")"), "(")
-		returns, _ := value.ParseType(fields[1])
-		all = append(all, &catalog.Function{Name: name, Params: params, Returns: returns, Doc: fields[2], Aggregate: len(fields) > 3})
+// List returns the help for the general functions, by topic, and then for the other visible ones in all, which have no topic.
+func List(all []*catalog.Function) []Entry {
+	var entries []Entry
+	for _, topic := range table().topics {
+		for _, r := range topic.rows {
+			if r.doc != "" {
+				entries = append(entries, Entry{topic.title, r.name, r.help(), r.usualType(), r.doc, r.names()[1:], r.kind})
+			}
+		}
 	}
-	return all
+	for _, f := range all {
+		if !f.Hidden && table().functions[f.Name] == nil {
+			entries = append(entries, Entry{Name: f.Name, Params: f.Params, Returns: f.Returns, Doc: f.Doc})
+		}
+	}
+	return entries
+}
+
+// Names returns, in order, every name by which a query may call a function.
+func Names(all []*catalog.Function) []string {
+	var names []string
+	for _, e := range List(all) {
+		names = append(append(names, e.Name), e.Also...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -93,3 +93,10 @@ func compilePattern(expr string) (pattern, error) {
 	re, err := regexp.Compile(expr)
 	return pattern{re, len(program.Inst)}, err
 }
+
+var regexpRows = []row{
+	{
+		sig: "regexp(pattern, text)", gives: truth, call: matches, shared: true,
+		doc: "The REGEXP operator: whether an RE2 pattern matches part of the text.",
+	},
+}

@@ -26,6 +26,9 @@ func onMillis(compute func(ms []int64) value.Value) func([]value.Value) (value.V
 				return value.Null, nil
 			}
 			n, ok := arg.Millis()
+			if length, isUnit := unitMillis[strings.TrimSuffix(arg.Text(), "s")]; !ok && isUnit {
+				n, ok = length, true
+			}
 			if !ok {
 				return value.Null, errNotATime
 			}
@@ -97,7 +100,7 @@ func extract(args []value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Null, err
 	}
-	unit := args[0].Text()
+	unit := strings.ToUpper(args[0].Text())
 	part, known := timeParts[unit]
 	if !known {
 		return value.Null, fmt.Errorf("EXTRACT(%.20s ...) is not supported", unit)
@@ -146,3 +149,23 @@ func formatTime(args []value.Value) (value.Value, error) {
 	})
 	return value.String(text), err
 }
+
+var timeRows = []row{
+	{sig: "now()", gives: instant, clock: value.Time, shared: true, doc: "The alert's time in UTC: when it reached Kafka or, in a file, when it was observed."},
+	{sig: "proctime()", gives: instant, clock: value.Time, shared: true, doc: "The processing time, which is the same as now()."},
+	{sig: "unix_timestamp()", gives: integer, clock: epochSeconds, shared: true, doc: "The alert's time, in seconds since 1970."},
+	{sig: "unix_timestamp(time)", as: "time_epoch", gives: integer, call: onMillis(asSeconds), doc: "A time in seconds since 1970."},
+	{
+		sig: "rowtime()", gives: integer, clock: epochMillis, eventTime: true, shared: true,
+		doc: "The event time, in milliseconds since 1970: when the alert was observed, else the stream's time column, else now().",
+	},
+	{sig: "timestampdiff(unit, earlier, later)", gives: integer, call: onMillis(timestampDiff), shared: true, doc: "The whole units between two times."},
+	{sig: "timestampadd(unit, count, time)", gives: timestamp, call: onMillis(timestampAdd), shared: true, doc: "A time so many units later."},
+	{sig: "step(time, interval)", gives: timestamp, call: onMillis(floorTime), shared: true, doc: "A time, rounded down to a multiple of an INTERVAL."},
+	{sig: "extract(unit, time)", gives: integer, call: extract, shared: true, doc: "A part of a time."},
+	{sig: "date_format(time, pattern)", gives: text, call: formatTime, shared: true, doc: "A time as text."},
+	{sig: "timestamptostring(time, pattern)", gives: text, call: formatTime, shared: true, doc: "The same as date_format."},
+	{sig: "to_timestamp_ltz(number, digits)", gives: instant, call: onMillis(fromEpoch), shared: true, doc: "The time of epoch milliseconds, for 3 digits, or of seconds, for 0."},
+}
+
+var unitMillis = map[string]int64{"millisecond": 1, "second": 1e3, "minute": 60e3, "hour": 3600e3, "day": 86400e3, "week": 7 * 86400e3}

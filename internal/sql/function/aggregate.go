@@ -1,0 +1,270 @@
+package function
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
+)
+
+var aggregateRows = ofKind(Aggregate, []row{
+	{sig: "sum(DECIMAL)", as: "decimal_sum", gives: widened(0), aggregate: summing(exactSum)},
+	{sig: "avg(DECIMAL)", as: "decimal_avg", gives: widened(meanScale), aggregate: summing(exactMean), extra: scaleOfMean},
+	{sig: "min(DECIMAL)", as: "decimal_min", gives: first, aggregate: keeping(extreme(-1))},
+	{sig: "max(DECIMAL)", as: "decimal_max", gives: first, aggregate: keeping(extreme(+1))},
+	{
+		sig: "avg(WHOLE)", as: "whole_avg", gives: integer, aggregate: summing(wholeMean),
+		dialect: catalog.Flink, differs: "the mean of whole numbers drops its fraction",
+	},
+	{sig: "count_distinct(x)", gives: integer, aggregate: keeping(countDistinct), doc: "How many different values are not NULL."},
+	{
+		sig: "stddev_samp(x)", also: "stddev stddev_sample", gives: double, aggregate: spreading(1, math.Sqrt),
+		doc: "The standard deviation of a sample, or NULL for fewer than two values.",
+	},
+	{sig: "stddev_pop(x)", gives: double, aggregate: spreading(0, math.Sqrt), doc: "The standard deviation of a population."},
+	{sig: "var_samp(x)", also: "variance", gives: double, aggregate: spreading(1, math.Abs), doc: "The variance of a sample."},
+	{sig: "var_pop(x)", gives: double, aggregate: spreading(0, math.Abs), doc: "The variance of a population."},
+	{sig: "median(x NUMBER)", gives: double, aggregate: keeping(median), doc: "The middle value, or the mean of the middle two."},
+	{
+		sig: "percentile(x NUMBER, FRACTION)", also: "percentile_cont", gives: double, aggregate: keeping(percentile),
+		doc: "The value that is a fraction of the way through the sorted values, from 0 to 1. It interpolates between two values.",
+	},
+	{
+		sig: "percentile_disc(x NUMBER, FRACTION)", gives: first, aggregate: keeping(discretePercentile),
+		doc: "The least value that at least that fraction of the values do not exceed.",
+	},
+	{
+		sig: "corr(x NUMBER, y NUMBER)", also: "correlation", gives: double, aggregate: keeping(correlation),
+		doc: "Pearson's coefficient of correlation, over the rows that have both values.",
+	},
+	{sig: "listagg(x, separator?)", as: "group_concat", gives: text, doc: "Another name for group_concat."},
+	{sig: "collect_list(x)", also: "array_agg", as: "json_group_array", gives: arrayOfFirst, doc: "An array of the values."},
+	{sig: "collect_set(x)", gives: arrayOfFirst, aggregate: keeping(collectSet), doc: "An array of the different values."},
+	{sig: "earliest_by_offset(x)", gives: first, aggregate: keeping(earliest), doc: "The first value that is not NULL."},
+	{sig: "latest_by_offset(x)", gives: first, aggregate: keeping(latest), doc: "The last value that is not NULL."},
+})
+
+func ofKind(kind Kind, rows []row) []row {
+	for i := range rows {
+		rows[i].kind = kind
+	}
+	return rows
+}
+
+// meanScale is the least number of digits after the point in the mean of a DECIMAL.
+const meanScale = 6
+
+func scaleOfMean(c *site) []value.Value {
+	const unstated = 18
+	if t := widened(meanScale)(c.args); t.Precision > 0 {
+		return []value.Value{value.Int(int64(t.Scale))}
+	}
+	return []value.Value{value.Int(unstated)}
+}
+
+var errNotANumber = errors.New("a value is not a number")
+
+// exactTotal is the aggregator for functions of an exact sum.
+type exactTotal struct {
+	sum          decimal.Decimal
+	count, scale int64
+	result       func(*exactTotal) value.Value
+}
+
+func summing(result func(*exactTotal) value.Value) func() catalog.Aggregator {
+	return func() catalog.Aggregator { return &exactTotal{result: result} }
+}
+
+func (t *exactTotal) Add(args []value.Value) (int, error) {
+	if args[0].IsNull() {
+		return 0, nil
+	}
+	d, ok := args[0].Exact()
+	if !ok {
+		return 0, errNotANumber
+	}
+	t.sum = t.sum.Add(d)
+	t.count++
+	if len(args) > 1 {
+		t.scale = args[1].Int()
+	}
+	return 0, nil
+}
+
+func (t *exactTotal) Remove(args []value.Value) {
+	if d, ok := args[0].Exact(); ok {
+		t.sum = t.sum.Sub(d)
+		t.count--
+	}
+}
+
+func (t *exactTotal) Result() (value.Value, error) {
+	if t.count == 0 {
+		return value.Null, nil
+	}
+	return t.result(t), nil
+}
+
+func exactSum(t *exactTotal) value.Value { return value.Exact(t.sum) }
+
+func exactMean(t *exactTotal) value.Value {
+	return value.Exact(t.sum.DivRound(decimal.NewFromInt(t.count), int32(t.scale)))
+}
+
+func wholeMean(t *exactTotal) value.Value {
+	quotient, _ := t.sum.QuoRem(decimal.NewFromInt(t.count), 0)
+	return value.Exact(quotient)
+}
+
+// spread is the aggregator for variances. It uses Welford's method, which keeps the digits of large values such as Julian dates.
+type spread struct {
+	count, mean, squares float64
+	// lost is the degrees of freedom that the mean takes.
+	lost   float64
+	finish func(variance float64) float64
+}
+
+func spreading(lost float64, finish func(float64) float64) func() catalog.Aggregator {
+	return func() catalog.Aggregator { return &spread{lost: lost, finish: finish} }
+}
+
+func (s *spread) Add(args []value.Value) (int, error) {
+	x, err := value.Double.Convert(args[0])
+	if !x.IsNull() {
+		s.move(x.Real(), +1)
+	}
+	return 0, err
+}
+
+func (s *spread) Remove(args []value.Value) {
+	if x, _ := value.Double.Convert(args[0]); !x.IsNull() {
+		s.move(x.Real(), -1)
+	}
+}
+
+func (s *spread) move(x, weight float64) {
+	s.count += weight
+	if s.count == 0 {
+		s.mean, s.squares = 0, 0
+		return
+	}
+	before := x - s.mean
+	s.mean += weight * before / s.count
+	s.squares += weight * before * (x - s.mean)
+	if s.count == 1 {
+		s.squares = 0
+	}
+}
+
+func (s *spread) Result() (value.Value, error) {
+	if s.count <= s.lost {
+		return value.Null, nil
+	}
+	return value.Real(s.finish(max(s.squares, 0) / (s.count - s.lost))), nil
+}
+
+// group is the aggregator for functions that need all their rows. It holds a column of values for each argument.
+type group struct {
+	columns [][]value.Value
+	result  func(group) (value.Value, error)
+}
+
+func keeping(result func(group) (value.Value, error)) func() catalog.Aggregator {
+	return func() catalog.Aggregator { return &group{result: result} }
+}
+
+func (g *group) Add(args []value.Value) (int, error) {
+	const valueBytes = 32
+	if g.columns == nil {
+		g.columns = make([][]value.Value, len(args))
+	}
+	size := 0
+	for i, arg := range args {
+		size += valueBytes
+		if arg.Kind() >= value.KindText {
+			arg = copied(arg)
+			size += len(arg.Text())
+		}
+		g.columns[i] = append(g.columns[i], arg)
+	}
+	return size, nil
+}
+
+// copied returns a text or a blob that does not share its bytes, which may be SQLite's.
+func copied(v value.Value) value.Value {
+	if v.Kind() == value.KindBlob {
+		return value.Blob(strings.Clone(v.Text()))
+	}
+	return value.String(strings.Clone(v.Text()))
+}
+
+func (g *group) Remove([]value.Value) {
+	for i := range g.columns {
+		g.columns[i] = g.columns[i][1:]
+	}
+}
+
+func (g *group) Result() (value.Value, error) { return g.result(*g) }
+
+// column returns the values of an argument.
+func (g group) column(i int) []value.Value {
+	if i >= len(g.columns) {
+		return nil
+	}
+	return g.columns[i]
+}
+
+// constant returns an argument that is the same in all rows.
+func (g group) constant(i int) value.Value { return lastOf(g.column(i)) }
+
+// present returns a copy of the first argument's values, without those that are NULL.
+func (g group) present() []value.Value {
+	return slices.DeleteFunc(slices.Clone(g.column(0)), value.Value.IsNull)
+}
+
+func lastOf(values []value.Value) value.Value {
+	if len(values) == 0 {
+		return value.Null
+	}
+	return values[len(values)-1]
+}
+
+func earliest(g group) (value.Value, error) {
+	values := g.present()
+	return lastOf(values[:min(1, len(values))]), nil
+}
+
+func latest(g group) (value.Value, error) { return lastOf(g.present()), nil }
+
+func countDistinct(g group) (value.Value, error) {
+	values := g.present()
+	slices.SortFunc(values, value.Compare)
+	return value.Int(int64(len(slices.CompactFunc(values, func(a, b value.Value) bool { return value.Compare(a, b) == 0 })))), nil
+}
+
+func extreme(sign int) func(group) (value.Value, error) {
+	return func(g group) (value.Value, error) {
+		values := g.present()
+		if len(values) == 0 {
+			return value.Null, nil
+		}
+		return slices.MaxFunc(values, func(a, b value.Value) int { return sign * value.Decimal.Compare(a, b) }), nil
+	}
+}
+
+func collectSet(g group) (value.Value, error) {
+	seen := map[value.Value]bool{}
+	list := []byte{'['}
+	for _, v := range g.column(0) {
+		if !seen[v] {
+			list = append(value.AppendJSON(list, v, value.Any), ',')
+		}
+		seen[v] = true
+	}
+	return value.String(strings.TrimSuffix(string(list), ",") + "]"), nil
+}

@@ -1,0 +1,153 @@
+package function
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
+)
+
+// Argument is what is known of an argument when a query is compiled.
+type Argument struct {
+	Type catalog.Type
+	// Constant is set for a literal, even NULL, and for an INTERVAL, which is its milliseconds.
+	Constant *value.Value
+	// Word is set, in lower case, for a keyword such as a unit. The function is given it as a text.
+	Word string
+}
+
+func (a Argument) isNull() bool { return a.Constant != nil && a.Constant.IsNull() }
+
+func (a Argument) describe() string {
+	if a.Word != "" {
+		return strings.ToUpper(a.Word)
+	}
+	return "of type " + a.Type.String()
+}
+
+// Choice says how to make a call.
+type Choice struct {
+	// Function is called by its Name.
+	Function *catalog.Function
+	Kind     Kind
+	Type     catalog.Type
+	// Extra are constants to pass after the arguments.
+	Extra   []value.Value
+	Warning *catalog.Warning
+}
+
+// ErrUnknown is the error for a name that no function has.
+var ErrUnknown = errors.New("no such function")
+
+// Error says why a function cannot be called with some arguments.
+type Error struct {
+	Message, Hint string
+	// Argument is the index of the argument that is at fault, or -1.
+	Argument int
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// site is a call that is being resolved.
+type site struct {
+	name    string
+	meaning catalog.Meaning
+	zone    *time.Location
+	args    []Argument
+}
+
+// Resolve chooses the function for a call, and checks its arguments. The name is in lower case.
+// all are the stream's functions, and zone is the query's time zone, or nil for UTC. An error is [ErrUnknown] or an [*Error].
+func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time.Location, args []Argument) (Choice, error) {
+	c := &site{name, m, cmp.Or(zone, time.UTC), args}
+	rows := table().rows[name]
+	if rows == nil {
+		return c.resolveAdded(all)
+	}
+	var warning *catalog.Warning
+	var problem *Error
+	for _, r := range rows {
+		if r.dialect != catalog.Native && r.dialect != m.Dialect {
+			continue
+		}
+		misfit := r.misfit(name, args)
+		switch {
+		case misfit != nil:
+			if problem == nil || misfit.Argument >= problem.Argument {
+				problem = misfit
+			}
+		case r.differs != "" && !m.Strict:
+			warning = cmp.Or(warning, &catalog.Warning{
+				Message: fmt.Sprintf("%s() has SQLite's meaning here, but in %s %s", name, m.Dialect, r.differs),
+				Hint:    fmt.Sprintf("For %s's answer, set the option 'dialect' = '%s'.", m.Dialect, strings.ToLower(m.Dialect.String())),
+			})
+		default:
+			return c.choose(r, warning)
+		}
+	}
+	if problem == nil {
+		return Choice{}, ErrUnknown
+	}
+	problem.Hint = usage(name, rows)
+	return Choice{}, problem
+}
+
+func (c *site) choose(r *row, warning *catalog.Warning) (Choice, error) {
+	for i, arg := range c.args {
+		if arg.Word != "" {
+			arg.Constant = new(value.String(arg.Word))
+		}
+		check := r.param(i).check
+		if check == nil || arg.Constant == nil || arg.isNull() {
+			continue
+		}
+		if err := check(*arg.Constant); err != nil {
+			return Choice{}, &Error{Argument: i, Message: fmt.Sprintf("%s: %v", c.name, err)}
+		}
+	}
+	choice := Choice{Function: table().functions[r.as], Kind: r.kind, Type: r.gives(c.args), Warning: warning}
+	if (r.as == "min" || r.as == "max") && len(c.args) > 1 {
+		choice.Kind = Scalar
+	}
+	if r.extra != nil {
+		choice.Extra = r.extra(c)
+	}
+	return choice, nil
+}
+
+// resolveAdded resolves a call of a function that is not in the table, such as one of astronomy.
+func (c *site) resolveAdded(all []*catalog.Function) (Choice, error) {
+	i := slices.IndexFunc(all, func(f *catalog.Function) bool { return f.Name == c.name && !f.Hidden })
+	if i < 0 {
+		return Choice{}, ErrUnknown
+	}
+	f := all[i]
+	if f.Arity >= 0 && f.Arity != len(c.args) {
+		message := fmt.Sprintf("wrong number of arguments to function %s()", f.Name)
+		return Choice{}, &Error{Argument: -1, Message: message, Hint: fmt.Sprintf("Write %s(%s).", f.Name, f.Params)}
+	}
+	choice := Choice{Function: f, Type: catalog.TypeOf(f.Returns)}
+	if f.Returns == value.Boolean {
+		choice.Type = truth(nil)
+	}
+	if f.Aggregate {
+		choice.Kind = Aggregate
+	}
+	return choice, nil
+}
+
+// usage shows the ways to call a function.
+func usage(name string, rows []*row) string {
+	var forms []string
+	for _, r := range rows {
+		if r.doc != "" {
+			forms = append(forms, name+"("+r.help()+")")
+		}
+	}
+	return "Write " + strings.Join(forms, " or ") + "."
+}
