@@ -22,9 +22,16 @@ type completer struct {
 	// Each list is in the order of the table. A column may be in several.
 	primaryKey []boundColumn
 	required   []boundColumn // declared NOT NULL
-	computed   []boundColumn // the time of arrival, or a time that is converted from another column
+	times      []boundColumn // the time of arrival, or a time that is converted from another column
+	decimals   []boundColumn // those that have a precision
+
+	formula *catalog.Formula
+	// inputs and outputs are the slots of the columns that the formula reads and writes. in and out are reused for their values.
+	inputs, outputs []decode.Slot
+	in, out         []value.Value
 
 	eventTime *boundColumn // nil if the event time is that of arrival
+	timeCount catalog.TimeCount
 }
 
 // boundColumn is a column, together with its slot in a decoded record.
@@ -38,13 +45,16 @@ type boundColumn struct {
 // newCompleter has the decoder keep the columns that the completer deals with, whether or not a query reads them.
 // Otherwise the queries would decide which records are readable.
 func newCompleter(stream *catalog.Stream, shape *decode.Shape, main *loader, schemas decode.Schemas) *completer {
-	c := &completer{}
+	c := &completer{formula: stream.Formula}
 	table := stream.Tables[0]
 	var inKey []boundColumn
+	slots := make([]decode.Slot, len(table.Columns))
 	for i := range table.Columns {
 		column := boundColumn{Column: &table.Columns[i]}
 		isEventTime := stream.Time != nil && stream.Time.Column == column.Name
 		isPrimaryKey := slices.Contains(stream.Key, column.Name)
+		isInput := c.formula != nil && slices.Contains(c.formula.Reads, i)
+		isRounded := column.Type == value.Decimal && column.Precision > 0 && column.Carried()
 		switch {
 		case !column.Carried():
 			// No field of the message fills this column. complete puts its value in a spare slot, where the loader finds it.
@@ -54,12 +64,18 @@ func newCompleter(stream *catalog.Stream, shape *decode.Shape, main *loader, sch
 				from := table.Columns[table.Column(column.TimeOf.Column)]
 				column.timeOfSlot = shape.Want("", column.TimeOf.Column, from.Type)
 			}
-			c.computed = append(c.computed, column)
-		case isEventTime || isPrimaryKey || column.InKey || column.Required:
+			if !column.Computed {
+				c.times = append(c.times, column)
+			}
+		case isEventTime || isPrimaryKey || column.InKey || column.Required || isInput || isRounded:
 			column.slot = shape.Want("", column.Name, column.Type)
 		}
+		slots[i] = column.slot
 		if isEventTime {
-			c.eventTime = &column
+			c.eventTime, c.timeCount = &column, stream.Time.Count
+		}
+		if isRounded {
+			c.decimals = append(c.decimals, column)
 		}
 		if isPrimaryKey {
 			c.primaryKey = append(c.primaryKey, column)
@@ -69,6 +85,14 @@ func newCompleter(stream *catalog.Stream, shape *decode.Shape, main *loader, sch
 		}
 		if column.Required {
 			c.required = append(c.required, column)
+		}
+	}
+	if c.formula != nil {
+		for _, i := range c.formula.Reads {
+			c.inputs = append(c.inputs, slots[i])
+		}
+		for _, i := range c.formula.Writes {
+			c.outputs = append(c.outputs, slots[i])
 		}
 	}
 	if inKey != nil {
@@ -92,16 +116,24 @@ func (c *completer) complete(ctx context.Context, alert *batch.Alert, r *decode.
 			return fmt.Errorf("the record has no %s, which is in its PRIMARY KEY", column.Name)
 		}
 	}
+	for _, column := range c.decimals {
+		if err := column.round(r); err != nil {
+			return err
+		}
+	}
 	alert.Time = alert.Clock
 	if alert.Deleted {
 		return nil // a tombstone has only its key
 	}
-	for _, column := range c.computed {
+	for _, column := range c.times {
 		v, err := column.compute(alert, r)
 		if err != nil {
 			return fmt.Errorf("column %s: %w", column.Name, err)
 		}
 		r.Set(column.slot, v)
+	}
+	if err := c.applyFormula(alert, r); err != nil {
+		return fmt.Errorf("a computed column: %w", err)
 	}
 	for _, column := range c.required {
 		if column.isNull(r) {
@@ -111,7 +143,7 @@ func (c *completer) complete(ctx context.Context, alert *batch.Alert, r *decode.
 	if c.eventTime == nil {
 		return nil
 	}
-	eventTime, err := c.eventTime.readTime(r)
+	eventTime, err := c.eventTime.readTime(r, c.timeCount)
 	if err != nil {
 		return err
 	}
@@ -119,6 +151,35 @@ func (c *completer) complete(ctx context.Context, alert *batch.Alert, r *decode.
 	if alert.Clock.IsZero() {
 		alert.Clock = eventTime
 	}
+	return nil
+}
+
+func (c *completer) applyFormula(alert *batch.Alert, r *decode.Record) (err error) {
+	if c.formula == nil {
+		return nil
+	}
+	c.in = c.in[:0]
+	for _, slot := range c.inputs {
+		c.in = append(c.in, r.Value(slot, 0))
+	}
+	c.out, err = c.formula.Compute(alert.Clock, c.in, c.out[:0])
+	for i, v := range c.out {
+		r.Set(c.outputs[i], v)
+	}
+	return err
+}
+
+// round rounds a DECIMAL to its scale, with halves away from zero. It returns an error if too many digits are left.
+func (c *boundColumn) round(r *decode.Record) error {
+	exact, ok := r.Value(c.slot, 0).Exact()
+	if !ok {
+		return nil
+	}
+	rounded := exact.Round(int32(c.Scale))
+	if !rounded.IsZero() && rounded.NumDigits() > c.Precision {
+		return fmt.Errorf("field %s: %.60s does not fit in a %s", c.Name, exact.String(), c.FullType())
+	}
+	r.Set(c.slot, value.Exact(rounded))
 	return nil
 }
 
@@ -137,21 +198,20 @@ func (c *boundColumn) compute(alert *batch.Alert, r *decode.Record) (value.Value
 	return value.Timestamp.Convert(v)
 }
 
-// readTime reads the column as an event time. It is a TIMESTAMP, or else an integer of milliseconds since 1970.
-func (c *boundColumn) readTime(r *decode.Record) (time.Time, error) {
+// readTime reads the column as an event time. It is a TIMESTAMP, or else a number that counts time.
+func (c *boundColumn) readTime(r *decode.Record, count catalog.TimeCount) (time.Time, error) {
 	v := r.Value(c.slot, 0)
-	switch {
+	switch millis := count.UnixMilli(v.Real()); {
 	case v.IsNull():
 		return time.Time{}, fmt.Errorf("the record has no %s, which is its event time", c.Name)
 	case c.Type == value.Timestamp:
 		if t, ok := decode.Instant(v.Text()); ok {
 			return t, nil
 		}
-	case v.Int() >= firstMillisecond && v.Int() <= lastMillisecond:
-		return time.UnixMilli(v.Int()).UTC(), nil
+	case millis >= firstMillisecond && millis <= lastMillisecond:
+		return time.UnixMilli(int64(millis)).UTC(), nil
 	}
-	return time.Time{}, fmt.Errorf("field %s: %s is not a time in the years 0 to 9999; a number counts milliseconds since 1970",
-		c.Name, v.Text())
+	return time.Time{}, fmt.Errorf("field %s: %s is not a time in the years 0 to 9999; a number counts %s", c.Name, v.Text(), count)
 }
 
 // These bound the years 0 to 9999, in milliseconds since 1970. Outside those years, times no longer sort as text.

@@ -14,6 +14,7 @@ import (
 	"github.com/skysieve/skysieve/batcher"
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/format/decode"
 	"github.com/skysieve/skysieve/internal/format/files"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 )
@@ -87,14 +88,18 @@ func TestKeys(t *testing.T) {
 
 func TestCSVFiles(t *testing.T) {
 	const (
-		sql        = "CREATE STREAM s (name STRING, note STRING, n INT) WITH (format='csv')"
-		misordered = "! the header names the columns in another order (note, name, n) than the stream (name, note, n): CSV is read by position"
+		sql     = "CREATE STREAM s (name STRING, note STRING, n INT) WITH (format='csv')"
+		lacking = "! the header (note, name, count) lacks n, and its columns are not in the stream's order"
 	)
 	for text, want := range map[string]string{
 		"\ufeffName,note,N\r\na,\"b,\"\"c\"\"\",1\r\n\r\n,,\r\nd,,\r\n": "a|b,\"c\"|1\nd||",
 		"a,\"b\r\n\r\nc\",1\rd,e,2":                                     "a|b\n\nc|1\nd|e|2",
 		"a,\"b,1\nc,d,2\ne,\"f\",3\n":                                   "! not CSV: extraneous or missing \" in quoted-field\nc|d|2\ne|f|3",
-		"note,name,n\na,b,1\n":                                          misordered + "\n" + misordered,
+		"note,name,n\na,b,1\n":                                          "b|a|1",
+		"N;other;Note;name\n1;x;a;b\n2;x\n":                             "b|a|1\n! expected 4 fields, as in the header, found 2",
+		"note,name,count\na,b,1\n":                                      lacking + "\n" + lacking,
+		"Object Name,Remark,Count\na,b,1\n":                             "! " + decode.ErrHeading.Error() + "\na|b|1",
+		"No name,b,1\n":                                                 "No name|b|1",
 		"name;note;n;\na;b,c;1;\nd;;;\n":                                "a|b,c|1\nd||",
 		"a;b;1\n":                                                       "! expected 3 fields (name, note, n), found 1; if semicolons separate them, declare value_delimiter=';'",
 		"a,caf\xe9,1\n":                                                 "! the text is not UTF-8; save the file as UTF-8",
@@ -108,6 +113,12 @@ func TestCSVFiles(t *testing.T) {
 		}
 		require.Equal(t, want, read(t, sql, messages...), "%q", text)
 	}
+}
+
+func TestAHeaderAppliesOnlyToItsOwnMessage(t *testing.T) {
+	const sql = "CREATE STREAM s (a STRING, b STRING) WITH (format='csv')"
+	got := read(t, sql, batch.Message{Value: []byte("b,a\n1,2")}, batch.Message{Value: []byte("1,2")}, batch.Message{Value: []byte("b,a")})
+	require.Equal(t, "2|1\n1|2\n! this header differs from the stream's columns (a, b), and other messages are read by position", got)
 }
 
 func BenchmarkSmallEvent(b *testing.B) {

@@ -29,7 +29,7 @@ type runFlags struct {
 	now, why        string
 	archive         string
 	schemas, inputs []string
-	envelope        bool
+	envelope, final bool
 }
 
 func (a *app) run() *cobra.Command {
@@ -59,6 +59,7 @@ func (a *app) run() *cobra.Command {
 	flags.IntVar(&f.batch, "batch", 1000, "alerts in a batch; the results are the same at any size")
 	flags.StringVar(&f.now, "now", "", "the clock, as `RFC3339` (default: each alert's time of observation)")
 	flags.StringArrayVar(&f.inputs, "input", nil, "read a file or folder as a topic's records: `TOPIC=FILE`")
+	flags.BoolVar(&f.final, "final", false, "print only the rows that are left at the end of the input, after all updates and deletes")
 	flags.BoolVar(&f.envelope, "envelope", false, envelopeHelp+"; implied by several queries")
 	flags.StringVar(&f.why, "why", "", "in place of rows, say what each condition makes of an `OBJECT`")
 	flags.StringVar(&f.archive, "archive", "", "the archive for --history full and counterparts: a `FILE` or a postgres:// URL (default: SKYSIEVE_ARCHIVE)")
@@ -119,6 +120,7 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 
 	bar := newProgress(job.Size())
 	started := time.Now()
+	opts.Final = f.final
 	opts.Envelope = f.envelope || job.Queries() > 1
 	opts.Rows = bar.over(os.Stdout)
 	opts.Progress = bar

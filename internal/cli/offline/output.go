@@ -11,6 +11,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
+	"github.com/skysieve/skysieve/internal/format/decode"
 	"github.com/skysieve/skysieve/internal/format/files"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
@@ -18,14 +19,21 @@ import (
 // write prints an outcome's results, and reports its problems.
 func (r *run) write(o *engine.Outcome) error {
 	r.summary.Alerts += o.Alerts
-	r.summary.Results += len(o.Results)
 	for _, u := range o.Unreadable {
 		r.reportUnreadable(u)
 	}
 	for _, f := range o.Failures {
 		r.reportFailure(f)
 	}
-	for _, result := range o.Results {
+	if r.Final {
+		return r.print(r.left.absorb(o.Results))
+	}
+	return r.print(o.Results)
+}
+
+func (r *run) print(results []engine.Result) error {
+	r.summary.Results += len(results)
+	for _, result := range results {
 		line := r.out.AvailableBuffer()
 		switch {
 		case r.Envelope:
@@ -62,7 +70,7 @@ func AppendEnvelope(dst []byte, name, id, op, cause string, row []byte) []byte {
 }
 
 func (r *run) reportUnreadable(u engine.Unreadable) {
-	if files.IsFailure(u.Err) {
+	if files.IsFailure(u.Err) && !errors.Is(u.Err, decode.ErrHeading) {
 		r.summary.Unreadable++
 	}
 	r.Report(fmt.Sprintf("%s: %s", files.Where(u.Message.Origin), strings.ReplaceAll(u.Err.Error(), "\n", "; ")))
@@ -133,7 +141,7 @@ func (r *run) stateWarnings() []string {
 	}
 	if r.hiddenDeletes > 0 {
 		warnings = append(warnings, fmt.Sprintf(
-			"rows that were printed have been deleted since: %d in all. --envelope shows which.", r.hiddenDeletes))
+			"rows that were printed have been deleted since: %d in all. --envelope shows which, and --final prints only what is left.", r.hiddenDeletes))
 	}
 	return warnings
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Now time.Time
 	// Envelope wraps each row with its query's name and its id.
 	Envelope bool
+	// Final prints only the rows of a view that are left at the end of the input, and not each change.
+	Final bool
 	// Why, if set, is an object. Each query then explains its answers for that, in place of giving rows.
 	Why  string
 	Rows io.Writer
@@ -62,6 +64,7 @@ type run struct {
 	late    map[string]*lateRows      // by query
 	ahead   map[string]*aheadRecords  // by query
 	stopped map[*engine.Filter]bool
+	left    finalRows
 	// hiddenDeletes counts the deletes that were not printed, because without an envelope they would look like rows.
 	hiddenDeletes int
 }
@@ -90,6 +93,9 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 		return r.summary, err
 	}
 	err = r.readAll(ctx)
+	if err == nil {
+		err = r.print(r.left.all())
+	}
 	if err == nil && opts.Why == "" {
 		err = r.answerPulls()
 	}

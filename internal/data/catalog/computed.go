@@ -57,6 +57,15 @@ func (t *Table) AddFeatures(features ...*Feature) {
 	}
 }
 
+// Formula computes some columns of a declared stream from others, as each record is read. Unlike a [Feature], it can give the event time.
+type Formula struct {
+	// Reads and Writes are indexes of columns.
+	Reads, Writes []int
+	// Compute takes a value for each of Reads, and appends one for each of Writes. clock is when the record arrived.
+	// It may run in several goroutines at once.
+	Compute func(clock time.Time, in, out []value.Value) ([]value.Value, error)
+}
+
 // Lookup finds a table's rows for an alert in reference data, and not in the alert's message.
 //
 // Reference data has owners, and public data has the owner "". A user's query sees the public rows and that user's own.

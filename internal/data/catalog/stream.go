@@ -10,6 +10,7 @@
 package catalog
 
 import (
+	"math"
 	"strings"
 	"time"
 )
@@ -42,6 +43,8 @@ type Stream struct {
 	// Time names the column that holds the event time. If it is nil, the event time is the time of observation
 	// that Identity names, or else the time of arrival.
 	Time *EventTime
+	// Formula computes the columns that are Computed. It is nil if there are none.
+	Formula *Formula
 	// Key lists the columns of the primary key. A stream that has one is a changelog: a record replaces the row of its key.
 	Key []string
 	// KeyFormat is how a message's key holds the columns that are InKey. AnyFormat means plain text or JSON.
@@ -67,12 +70,34 @@ type Stream struct {
 
 // EventTime says when a declared stream's rows happened.
 type EventTime struct {
-	// Column is a column of the first table: a TIMESTAMP, or an integer of milliseconds since 1970.
+	// Column is a column of the first table: a TIMESTAMP, or a number that Count explains.
 	Column string
+	Count  TimeCount
 	// Delay is how far the watermark stays behind the latest event time.
 	Delay time.Duration
 	// Declared is set if a WATERMARK clause gave the Delay.
 	Declared bool
+}
+
+// TimeCount says what a number counts, if it is a time.
+type TimeCount uint8
+
+// The ways to count time. The first two count from 1970.
+const (
+	Milliseconds TimeCount = iota
+	Seconds
+	MJD
+	JD
+)
+
+func (c TimeCount) String() string {
+	return [...]string{"milliseconds since 1970", "seconds since 1970", "days as an MJD does", "days as a Julian date does"}[c]
+}
+
+// UnixMilli converts a count to milliseconds since 1970.
+func (c TimeCount) UnixMilli(count float64) float64 {
+	const day, mjdOf1970, jdOf1970 = 86_400_000, 40587, 2440587.5
+	return math.Round([...]float64{count, count * 1000, (count - mjdOf1970) * day, (count - jdOf1970) * day}[c])
 }
 
 // Identity names the columns of a survey's first table that say which alert a row is.

@@ -83,6 +83,8 @@ type Column struct {
 	InKey bool
 	// Required marks a column without which a record is unreadable.
 	Required bool
+	// Computed marks a column whose value the stream's Formula gives.
+	Computed bool
 	// TimeOf makes this a TIMESTAMP that is converted from another column.
 	TimeOf *TimeOf
 }
@@ -93,8 +95,8 @@ type TimeOf struct {
 	Unit   time.Duration // zero for text
 }
 
-// Carried reports whether messages carry the column. They do not carry a time of arrival, or one converted from another column.
-func (c *Column) Carried() bool { return !c.Arrival && c.TimeOf == nil }
+// Carried reports whether messages carry the column. They do not carry a time of arrival, or what is computed from other columns.
+func (c *Column) Carried() bool { return !c.Arrival && !c.Computed && c.TimeOf == nil }
 
 // Column returns the index of the named column, or -1. Letter case does not matter.
 func (t *Table) Column(name string) int {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/google/uuid"
 	"github.com/twmb/avro"
 
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -38,17 +38,6 @@ var kinds = map[string]kind{
 	"null": kindNull, "boolean": kindBoolean, "int": kindLong, "long": kindLong, "float": kindFloat,
 	"double": kindDouble, "string": kindString, "bytes": kindBytes, "fixed": kindFixed, "enum": kindEnum,
 	"record": kindRecord, "error": kindRecord, "array": kindArray, "map": kindMap, "union": kindUnion,
-}
-
-// timeUnits has the unit of each logical type that counts time since 1970.
-var timeUnits = map[string]time.Duration{
-	"date":                   24 * time.Hour,
-	"timestamp-millis":       time.Millisecond,
-	"local-timestamp-millis": time.Millisecond,
-	"timestamp-micros":       time.Microsecond,
-	"local-timestamp-micros": time.Microsecond,
-	"timestamp-nanos":        time.Nanosecond,
-	"local-timestamp-nanos":  time.Nanosecond,
 }
 
 // action is what a reader does with a value. The skips are the hot path.
@@ -85,8 +74,10 @@ type node struct {
 	children *[]node
 	// symbols are those of an enum.
 	symbols []string
-	// timeUnit is set for a date or a timestamp.
-	timeUnit time.Duration
+	// time is set for a date, a time of day or a timestamp.
+	time *logicalTime
+	// isUUID is set for a UUID that is held as 16 bytes.
+	isUUID bool
 	// scale is the scale of a decimal, or -1.
 	scale int
 }
@@ -153,7 +144,8 @@ func (c *compiler) compileValue(s *avro.SchemaNode, namespace string, at *pathNo
 	if err != nil {
 		return node{}, err
 	}
-	n := node{kind: kinds[s.Type], action: descend, section: -1, scale: -1, symbols: s.Symbols, timeUnit: timeUnits[s.LogicalType]}
+	n := node{kind: kinds[s.Type], action: descend, section: -1, scale: -1, symbols: s.Symbols, time: logicalTimes[s.LogicalType]}
+	n.isUUID = s.LogicalType == "uuid" && s.Size == len(uuid.UUID{})
 	if s.LogicalType == "decimal" && s.Precision > 0 {
 		n.scale = s.Scale
 	}

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"time"
 
+	"github.com/google/uuid"
 	"github.com/twmb/avro"
 
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -245,8 +245,8 @@ func (r *reader) readValue(n *node, want value.Type) value.Value {
 func (r *reader) readScalar(n *node, want value.Type) value.Value {
 	if n.kind == kindLong {
 		i := r.long()
-		if n.timeUnit != 0 && (want == value.Timestamp || want == value.Text) {
-			return value.Time(sinceEpoch(i, n.timeUnit))
+		if n.time != nil {
+			return n.time.read(i, want)
 		}
 		return value.Int(i)
 	}
@@ -275,16 +275,9 @@ func (r *reader) readScalar(n *node, want value.Type) value.Value {
 		return value.String(string(b))
 	case n.scale >= 0 && len(b) <= longestDecimal:
 		return value.String(avro.RatFromBytes(b, n.scale).FloatString(n.scale))
+	case n.isUUID && want != value.Bytes:
+		return value.String(uuid.UUID(b).String())
 	default:
 		return value.Blob(string(b))
 	}
-}
-
-// sinceEpoch returns the time that is count units after the start of 1970.
-func sinceEpoch(count int64, unit time.Duration) time.Time {
-	if unit >= time.Second {
-		return time.Unix(count*int64(unit/time.Second), 0)
-	}
-	perSecond := int64(time.Second / unit)
-	return time.Unix(count/perSecond, count%perSecond*int64(unit))
 }

@@ -61,7 +61,7 @@ func (d *Decoder) decodeContainer(message []byte, out *collector) error {
 	if r.err != nil {
 		return r.err
 	}
-	schema, err := parseSchema(h.schema)
+	schema, err := containerSchema(h.schema)
 	if err != nil {
 		return err
 	}
@@ -101,13 +101,13 @@ type parsedSchema struct {
 	err    error
 }
 
-// parseSchema parses the schema in a container's header, or finds it in the cache.
-func parseSchema(text []byte) (*avro.Schema, error) {
+// containerSchema parses the schema in a container's header, or finds it in the cache.
+func containerSchema(text []byte) (*avro.Schema, error) {
 	containerSchemas.Lock()
 	defer containerSchemas.Unlock()
 	p, ok := containerSchemas.schemas[string(text)]
 	if !ok {
-		p.schema, p.err = avro.Parse(string(text), avro.WithLaxNames(nil))
+		p.schema, p.err = parseSchema(string(text))
 		if p.err != nil {
 			p.err = fmt.Errorf("the container's schema: %w", p.err)
 		}

@@ -33,44 +33,9 @@ type csvState struct {
 	file   csvFile // the file that the last message came from
 }
 
-// csvFile is what the first row of a file says about the others.
-type csvFile struct {
-	heading   []byte
-	delimiter rune  // zero if it is the one that the stream declares
-	trailing  bool  // set if each row ends in a delimiter
-	orderErr  error // set if the header names the columns in another order than the stream
-}
-
-// examineHeading works out the form of a file from its first row. It tries the declared delimiter first, and then the usual ones.
-// Another form than the declared one is accepted only if the row is a header that names the columns.
-func (d *Decoder) examineHeading(heading []byte) csvFile {
-	for _, delimiter := range string(d.opts.Layout.Delimiter) + delimited.Separators {
-		file := &d.csv.file // csvReader takes its delimiter from here
-		*file = csvFile{heading: heading, delimiter: delimiter}
-		fields, _ := d.csvReader(heading).Read() // what cannot be read is no header
-		file.trailing = len(fields) > 1 && fields[len(fields)-1] == ""
-		isHeader, err := d.checkHeader(file.trimTrailing(fields))
-		if isHeader || err != nil {
-			file.orderErr = err
-			return *file
-		}
-	}
-	return csvFile{heading: heading}
-}
-
-// trimTrailing drops the empty last field of a row, if the rows of the file end in a delimiter.
-func (f *csvFile) trimTrailing(fields []string) []string {
-	last := len(fields) - 1
-	if f.trailing && last > 0 && fields[last] == "" {
-		return fields[:last]
-	}
-	return fields
-}
-
 // DecodeCSV is Decode for CSV. keyed says whether the message has a key.
 //
-// If the message was cut from a file, heading is the first row of that file. If that row names the columns in another order
-// than the layout does, every message of the file is refused.
+// If the message was cut from a file, heading is the first row of that file. If that row is a header, fields are matched to columns by name.
 func (d *Decoder) DecodeCSV(message, heading []byte, keyed bool, sink Sink) error {
 	if len(message) > MaxBytes {
 		return errTooLarge
@@ -82,17 +47,20 @@ func (d *Decoder) DecodeCSV(message, heading []byte, keyed bool, sink Sink) erro
 	if !bytes.Equal(heading, file.heading) {
 		*file = d.examineHeading(bytes.Clone(heading))
 	}
-	if file.orderErr != nil {
-		return file.orderErr
+	if file.err != nil {
+		return file.err
 	}
 	in := d.csvReader(bytes.TrimPrefix(message, []byte("\ufeff")))
 	out := &collector{sink: sink}
+	header := file.header
 	for first := true; ; first = false {
 		fields, err := in.Read()
-		if errors.Is(err, io.EOF) {
-			if first {
-				return errEmpty
-			}
+		switch {
+		case errors.Is(err, io.EOF) && first:
+			return errEmpty
+		case errors.Is(err, io.EOF) && out.total == 0 && file.header == nil && header != nil && !slices.Equal(header, d.opts.Layout.Columns):
+			return d.loneHeaderError()
+		case errors.Is(err, io.EOF):
 			return out.finish(nil)
 		}
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
@@ -100,17 +68,21 @@ func (d *Decoder) DecodeCSV(message, heading []byte, keyed bool, sink Sink) erro
 			continue
 		}
 		fields = file.trimTrailing(fields)
+		beginsFile := bytes.Equal(message, heading)
 		// A lone field that spells its column's name is data, unless a file begins with it.
-		if first && (len(fields) > 1 || bytes.Equal(message, heading)) {
-			isHeader, err := d.checkHeader(fields)
-			if err != nil {
+		if first && (len(fields) > 1 || beginsFile) {
+			named, err := d.readHeader(fields)
+			switch {
+			case err != nil:
 				return err
-			}
-			if isHeader {
+			case named != nil:
+				header = named
 				continue
+			case beginsFile && d.resemblesHeader(fields):
+				return ErrHeading
 			}
 		}
-		out.add(d.record, d.readFields(fields, keyed))
+		out.add(d.record, d.readFields(fields, header, keyed))
 	}
 }
 
@@ -129,48 +101,23 @@ func (d *Decoder) csvReader(text []byte) *csv.Reader {
 	return in
 }
 
-// checkHeader reports whether the fields are the names of the columns. It returns an error if they name columns in another order.
-func (d *Decoder) checkHeader(fields []string) (bool, error) {
+// readFields converts the fields of one row into d.record. An empty field is NULL. header is as readHeader returns it, or nil.
+func (d *Decoder) readFields(fields, header []string, keyed bool) error {
 	columns := d.opts.Layout.Columns
-	named, inPlace := 0, 0
-	for i, field := range fields {
-		field = strings.TrimSpace(field)
-		at := slices.IndexFunc(columns, func(name string) bool { return strings.EqualFold(name, field) })
-		if at >= 0 {
-			named++
-		}
-		if at == i {
-			inPlace++
-		}
-		if named == 0 && i >= 2 {
-			break // this is plainly data, which should not cost a search for each field
-		}
-	}
-	if named > 1 && inPlace < named && allDistinct(fields) {
-		return false, fmt.Errorf("the header names the columns in another order (%.200s) than the stream (%.200s): CSV is read by position",
-			strings.Join(fields, ", "), strings.Join(columns, ", "))
-	}
-	return inPlace == len(columns) && len(fields) == len(columns), nil
-}
-
-func allDistinct(fields []string) bool {
-	sorted := slices.Sorted(slices.Values(fields))
-	return len(slices.Compact(sorted)) == len(fields)
-}
-
-// readFields converts the fields of one row into d.record. An empty field is NULL.
-func (d *Decoder) readFields(fields []string, keyed bool) error {
-	columns := d.opts.Layout.Columns
-	if keyed && len(fields) == len(d.opts.Layout.Unkeyed) {
+	switch {
+	case header != nil && len(fields) == len(header):
+		columns = header
+	case header != nil && !slices.Equal(header, columns):
+		return fmt.Errorf("expected %d fields, as in the header, found %d", len(header), len(fields))
+	case keyed && len(fields) == len(d.opts.Layout.Unkeyed):
 		columns = d.opts.Layout.Unkeyed
-	}
-	if len(fields) != len(columns) {
+	case len(fields) != len(columns):
 		return d.fieldCountError(fields)
 	}
 	row := d.Blank().sections[0].values
 	var buffer [64]byte
 	for i, text := range fields {
-		if text == "" {
+		if text == "" || columns[i] == "" {
 			continue
 		}
 		f := d.shape.root.fields[string(appendLower(buffer[:0], columns[i]))]

@@ -169,7 +169,7 @@ func jsonValue(v gjson.Result, want value.Type) value.Value {
 		return value.Blob(v.Str)
 	case v.Type == gjson.String:
 		return value.String(v.Str)
-	case want == value.Text:
+	case want == value.Text, want == value.Decimal && v.Type == gjson.Number:
 		return value.String(v.Raw)
 	case v.Type != gjson.Number:
 		return value.Bool(v.Type == gjson.True)
