@@ -16,6 +16,19 @@ import (
 
 const topicHelp = "the Kafka topic for its results, such as the one it had in Lasair (default: skysieve.USER.NAME)"
 
+const parallelismHelp = "split a stateful query by key into so many shards, from 1 to 16, for more cores and workers"
+
+// parallelismFlag adds --parallelism to a command. The function that it returns gives nil if the flag was not used.
+func parallelismFlag(command *cobra.Command) func() *int {
+	shards := command.Flags().Int("parallelism", 1, parallelismHelp)
+	return func() *int {
+		if !command.Flags().Changed("parallelism") {
+			return nil
+		}
+		return shards
+	}
+}
+
 // saveFilter sends a new filter or a change, and says what came of it.
 func (a *app) saveFilter(ctx context.Context, method, path string, req any) error {
 	var f wire.Filter
@@ -36,6 +49,7 @@ func (a *app) saveFilter(ctx context.Context, method, path string, req any) erro
 func (a *app) filterAdd() *cobra.Command {
 	var query queryFlags
 	var given wire.NewFilter
+	var parallelism func() *int
 	command := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Check and store a filter",
@@ -52,11 +66,18 @@ func (a *app) filterAdd() *cobra.Command {
 			req.Paused = given.Paused
 			req.Description = cmp.Or(given.Description, req.Description)
 			req.Topic = cmp.Or(given.Topic, req.Topic)
+			if shards := parallelism(); shards != nil {
+				if *shards == 0 { // a request would take that for the default
+					return usagef("--parallelism must be at least 1")
+				}
+				req.Parallelism = *shards
+			}
 			return a.saveFilter(ctx, http.MethodPost, client.Path("filters"), req)
 		}),
 	}
 	query.register(command)
 	query.registerArchive(command)
+	parallelism = parallelismFlag(command)
 	flags := command.Flags()
 	flags.StringVar(&given.Description, "description", "", "what the filter is for")
 	flags.StringVar(&given.Topic, "topic", "", topicHelp)
@@ -76,8 +97,9 @@ func (a *app) filterEdit() *cobra.Command {
 	query.registerArchive(command)
 	sharing := sharingFlags(command)
 	topic := command.Flags().String("topic", "", topicHelp)
+	parallelism := parallelismFlag(command)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		change := wire.FilterChange{Query: query.settings()}
+		change := wire.FilterChange{Query: query.settings(), Parallelism: parallelism()}
 		if query.given() {
 			f, err := query.one(args[0])
 			if err != nil {
@@ -91,7 +113,7 @@ func (a *app) filterEdit() *cobra.Command {
 		}
 		if change == (wire.FilterChange{}) {
 			return usagef("say what to change: the query, --payload, --repeats, --lateness, --retention, --on, --history, --backfill, " +
-				"--topic, --description, --public or --private")
+				"--parallelism, --topic, --description, --public or --private")
 		}
 		return a.saveFilter(ctx, http.MethodPatch, filterPath(args[0]), change)
 	})

@@ -119,6 +119,9 @@ func printUsage(f *wire.Filter) {
 	if usage.StateBytes != nil {
 		printFields("Keeps", humanize.IBytes(uint64(*usage.StateBytes))+" of state", "Late", plural(int(usage.Late), "row"))
 	}
+	if f.Parallelism > 1 {
+		printFields("Parallelism", plural(f.Parallelism, "shard"))
+	}
 	if usage.Ahead > 0 {
 		printFields("Ahead", plural(int(usage.Ahead), "record")+" from the future did not move the watermark")
 	}

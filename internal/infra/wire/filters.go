@@ -33,6 +33,7 @@ type Filter struct {
 	Topic       string    `json:"topic" doc:"The Kafka topic of its results."`
 	Subject     string    `json:"subject" doc:"The NATS subject of its results."`
 	Outputs     []Output  `json:"outputs,omitempty" doc:"The streams and views of an application, which has no results of its own."`
+	Parallelism int       `json:"parallelism,omitempty" doc:"The number of shards into which its state is split, if one was set."`
 	Created     time.Time `json:"created"`
 	Version
 	Suspended    *Suspension    `json:"suspended,omitempty" doc:"Set if it kept failing. An edit, or paused: false, lifts it."`
@@ -109,6 +110,7 @@ type NewFilter struct {
 	Public      bool   `json:"public,omitempty" doc:"Whether every user may see it and subscribe to it."`
 	Paused      bool   `json:"paused,omitempty"`
 	Topic       string `json:"topic,omitempty" doc:"The Kafka topic for its results, if not the usual one."`
+	Parallelism int    `json:"parallelism,omitempty" doc:"Split its state by key into so many shards, from 1 to 16. The default is 1."`
 }
 
 // FilterChange is a request to change a filter. What is left out stays as it is.
@@ -121,4 +123,5 @@ type FilterChange struct {
 	Paused      *bool   `json:"paused,omitempty"`
 	Afresh      bool    `json:"afresh,omitempty" doc:"Resume a suspended query with empty state, and not from the state that was kept for it."`
 	Topic       *string `json:"topic,omitempty" doc:"Empty for the usual one. Earlier results stay where they are."`
+	Parallelism *int    `json:"parallelism,omitempty" doc:"The number of shards, from 1 to 16. A change makes no new version, and keeps the state."`
 }

@@ -24,6 +24,7 @@ func describe(f *registry.Filter) *wire.Filter {
 		Paused:      f.Paused,
 		Topic:       f.Topic(),
 		Subject:     f.Subject(),
+		Parallelism: f.Parallelism,
 		Created:     f.Created,
 		Version:     describeVersion(f.Current),
 		Suspended:   (*wire.Suspension)(f.Suspended),

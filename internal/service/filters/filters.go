@@ -91,6 +91,9 @@ func (s *Service) Get(ctx context.Context, by *registry.User, ref wire.Ref) (*wi
 		described.Notes = s.Checker.Notes(ctx, q)
 	}
 	now := s.Registry.Snapshot()
+	if by.Admin || by.Name == f.Owner { // they name the owner's other queries
+		described.Notes = append(described.Notes, s.parallelismNotes(f)...)
+	}
 	described.Notes = append(described.Notes, access.TopicNotes(now, by, f)...)
 	totals, err := s.Usage.ReadTotals(ctx, f.UID)
 	if err != nil {

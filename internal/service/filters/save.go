@@ -32,6 +32,9 @@ func (s *Service) Add(ctx context.Context, by *registry.User, req wire.NewFilter
 		return nil, err
 	}
 	settings := wire.FilterChange{Description: &req.Description, Public: &req.Public, Paused: &req.Paused, Topic: &req.Topic}
+	if req.Parallelism != 0 {
+		settings.Parallelism = &req.Parallelism
+	}
 	return s.create(ctx, req.Name, edit{by: by, query: query, settings: settings})
 }
 
@@ -140,6 +143,9 @@ func (s *Service) update(ctx context.Context, f *registry.Filter, e edit) (*wire
 func (s *Service) save(
 	ctx context.Context, f *registry.Filter, e edit, base func(old *registry.Filter) (*registry.Filter, error),
 ) (*wire.Filter, error) {
+	if err := checkParallelism(e.settings.Parallelism); err != nil {
+		return nil, err
+	}
 	var restartNotes []string
 	if e.changesQuery(f) {
 		var err error
@@ -176,6 +182,7 @@ func (s *Service) save(
 		described.Warnings = queries.DescribeWarnings(e.query.Warnings)
 		described.Notes = append(s.Checker.Notes(ctx, e.query.Query), restartNotes...)
 	}
+	described.Notes = append(described.Notes, s.parallelismNotes(stored)...)
 	described.Notes = append(described.Notes, access.TopicNotes(s.Registry.Snapshot(), e.by, stored)...)
 	return described, nil
 }
@@ -217,6 +224,9 @@ func (e *edit) apply(f *registry.Filter, now time.Time) {
 	}
 	if movesTopic {
 		f.ChosenTopic = *change.Topic
+	}
+	if change.Parallelism != nil {
+		f.SetParallelism(*change.Parallelism)
 	}
 	if change.Description != nil {
 		f.Description = *change.Description

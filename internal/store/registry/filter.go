@@ -32,6 +32,22 @@ type Filter struct {
 	Restarts int `json:"restarts,omitempty"`
 	// Resumes counts how often it has been resumed with the state that was kept for it.
 	Resumes int `json:"resumes,omitempty"`
+	// Parallelism is the number of shards into which a stateful query is split. Zero means one. Set it with SetParallelism.
+	Parallelism int `json:"parallelism,omitempty"`
+	// MostShards is the greatest Parallelism above one that the query has had. Workers keep those shards, since one that is
+	// no longer used may still have to hand its state over.
+	MostShards int `json:"most_shards,omitempty"`
+}
+
+// Shards returns the query's parallelism, which is at least one.
+func (f *Filter) Shards() int { return max(f.Parallelism, 1) }
+
+// SetParallelism changes the number of shards into which the query is split.
+func (f *Filter) SetParallelism(shards int) {
+	f.Parallelism = shards
+	if shards > 1 {
+		f.MostShards = max(f.MostShards, shards)
+	}
 }
 
 // Suspension says when and why a filter was taken out of service.

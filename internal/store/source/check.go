@@ -47,7 +47,7 @@ func (s *Scope) Explain(statement *parse.Statement) ([]dataflow.Explained, error
 	if graph == nil {
 		graph = &dataflow.Graph{Plain: q.Query}
 	}
-	return graph.Explain(), nil
+	return append(graph.Explain(), s.explainShards(statement, q)...), nil
 }
 
 func (s *Scope) queryToExplain(statement *parse.Statement) (*Query, error) {

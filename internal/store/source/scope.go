@@ -28,6 +28,7 @@ type Scope struct {
 	Stored func(name string) *registry.Filter
 
 	set        *Set
+	now        *registry.Snapshot // nil for a script
 	planned    map[*registry.Filter]*planned
 	changelogs map[*Source]*stateful.Job
 }
@@ -58,6 +59,7 @@ func (s *Set) ScopeOf(now *registry.Snapshot, owner string) (*Scope, error) {
 		return nil, err
 	}
 	scope.User = owner
+	scope.now = now
 	scope.Directory = userDirectory{now, owner}
 	for i, src := range scope.Sources {
 		scope.Sources[i] = s.readBy(src, owner)
