@@ -35,6 +35,7 @@ require (
 	github.com/twmb/franz-go/pkg/sr v1.9.0
 	github.com/ulikunitz/xz v0.5.18
 	github.com/wneessen/go-mail v0.8.1
+	go.etcd.io/bbolt v1.5.1
 	golang.org/x/oauth2 v0.38.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0

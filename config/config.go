@@ -128,12 +128,19 @@ type Config struct {
 	// PacketCatalogue has the Pan-STARRS and Gaia sources that ZTF's packets list take part in classifying.
 	PacketCatalogue bool `envconfig:"SKYSIEVE_PACKET_CATALOGUE"`
 
-	// StateBytes limits the size of one stateful query's state.
+	// StateBytes limits the memory of one stateful query's state.
 	StateBytes int `envconfig:"SKYSIEVE_STATE_BYTES" default:"268435456"`
 	// UserStateBytes limits the memory of all of one user's stateful queries. Zero means 320 MiB, or 1.25 times StateBytes if that is more.
 	UserStateBytes int `envconfig:"SKYSIEVE_USER_STATE_BYTES" default:"0"`
 	// WorkerStateBytes limits that of all users' in one worker. Zero means 640 MiB, or twice the limit for a user if that is more.
 	WorkerStateBytes int `envconfig:"SKYSIEVE_WORKER_STATE_BYTES" default:"0"`
+	// StateDiskBytes is how much more state one query may keep, on disk. Zero means that state never spills.
+	// Unless it is set, Load makes it 4 GiB, or zero if one of the three limits above is lower than its default.
+	StateDiskBytes int `envconfig:"SKYSIEVE_STATE_DISK_BYTES"`
+	// WorkerStateDiskBytes limits the files of all users' state in one worker. Zero means four times StateDiskBytes.
+	WorkerStateDiskBytes int `envconfig:"SKYSIEVE_WORKER_STATE_DISK_BYTES" default:"0"`
+	// StateDir is the folder for those files. Empty means the temporary folder.
+	StateDir string `envconfig:"SKYSIEVE_STATE_DIR"`
 	// IdleTimeout is how long a partition must have no new records to count as idle.
 	IdleTimeout time.Duration `envconfig:"SKYSIEVE_IDLE_TIMEOUT" default:"5s"`
 	// ClockTolerance is how far one record can move the event time of its partition by itself.
@@ -211,6 +218,7 @@ func Load() (*Config, error) {
 	if c.DataDir == "" {
 		c.DataDir = filepath.Join(xdg.DataHome, "skysieve")
 	}
+	c.setStateDiskBytes()
 	for _, brokers := range [][]string{c.KafkaBrokers, c.InputBrokers} {
 		for i, broker := range brokers {
 			brokers[i] = strings.TrimSpace(broker)
@@ -271,6 +279,8 @@ func (c *Config) check() error {
 	check("STATE_BYTES", require(c.StateBytes >= 1, "it must be above 0"))
 	check("USER_STATE_BYTES", require(c.UserStateBytes >= 0, "it must not be negative"))
 	check("WORKER_STATE_BYTES", require(c.WorkerStateBytes >= 0, "it must not be negative"))
+	check("STATE_DISK_BYTES", require(c.StateDiskBytes >= 0 && c.StateDiskBytes <= 1<<50, "it must be from 0 to 1125899906842624, which is 1 PiB"))
+	check("WORKER_STATE_DISK_BYTES", require(c.WorkerStateDiskBytes >= 0, "it must not be negative"))
 	check("IDLE_TIMEOUT", require(c.IdleTimeout >= 100*time.Millisecond, "it must be at least 100ms"))
 	check("CLOCK_TOLERANCE", require(c.ClockTolerance >= time.Millisecond, "it must be at least 1ms"))
 	check("PREVIEW_ALERTS", require(c.PreviewAlerts >= 1, "it must be above 0"))

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,7 +100,8 @@ func (t *stateTask) inspectOwners() error {
 		p.noteWhoIsBehind()
 	}
 	stateBytesGauge.Set(float64(t.shared.memory.total.Load()))
-	o := t.shared.memory.overLimit()
+	stateDiskBytesGauge.Set(float64(t.shared.disk.total.Load()))
+	o := cmp.Or(t.shared.memory.overLimit(), t.shared.disk.overLimit())
 	if o == nil {
 		return nil
 	}

@@ -23,6 +23,10 @@ const (
 	otherOwnersFactor = 4
 	// checkpointRetry is how long after a checkpoint that could not be stored the next is taken.
 	checkpointRetry = 5 * time.Second
+	// A large one waits retryFactor times as long as it took, so that the owner has time for its records in between.
+	retryFactor = 10
+	// spilledFactor is how many bytes of state on disk count as one in memory. They are stored compressed, and load quickly.
+	spilledFactor = 4
 )
 
 // checkpointSaver is what an owner's task knows of its checkpoints.
@@ -30,7 +34,8 @@ type checkpointSaver struct {
 	// offset is that of the last checkpoint that was loaded or taken. hasJobs is false if it is known to hold nothing.
 	offset  int64
 	hasJobs bool
-	takenAt time.Time
+	// retryAt is when that checkpoint is taken again, if it could not be stored.
+	retryAt time.Time
 	// ownBytes is the cost of replaying the owner's records since then, and logBytesAt was the partition's logBytes then.
 	ownBytes   int
 	logBytesAt int64
@@ -80,8 +85,10 @@ func (o *ownerTask) checkpointIfDue() error {
 		o.checkpointers.Release(1)
 		return err
 	}
+	started := time.Now()
 	checkpoint := &stateful.Checkpoint{Revision: o.registry.Revision()}
-	checkpoint.Add(o.name, o.runtime)
+	parts := &partSpool{dir: o.cfg.StateDir}
+	spoolErr := checkpoint.Add(o.name, o.runtime, parts.put)
 	data := checkpoint.Marshal()
 
 	s := &o.saver
@@ -92,7 +99,7 @@ func (o *ownerTask) checkpointIfDue() error {
 	s.ownBytes, s.logBytesAt = 0, logBytes
 	s.urgent = false
 	s.failed.Store(false)
-	s.takenAt = time.Now()
+	s.retryAt = time.Now().Add(max(checkpointRetry, retryFactor*time.Since(started)))
 	keep := 2 // the older one stands in for a newer one that cannot be read
 	if !s.hasJobs {
 		keep = 1
@@ -101,7 +108,11 @@ func (o *ownerTask) checkpointIfDue() error {
 	mayTrim := s.hasJobs || logBytes >= minBytesBetweenCheckpoints
 	s.saving.Go(func() {
 		defer o.checkpointers.Release(1)
-		err := o.storeCheckpoint(offset, data, keep, firstKept)
+		defer parts.close()
+		err := spoolErr
+		if err == nil {
+			err = o.storeCheckpoint(offset, data, parts, keep, firstKept)
+		}
 		if err == nil && mayTrim {
 			err = o.trimLog()
 		}
@@ -115,7 +126,7 @@ func (o *ownerTask) checkpointIfDue() error {
 
 func (o *ownerTask) checkpointIsDue(offset, logBytes int64) bool {
 	s := &o.saver
-	if s.urgent || s.failed.Load() && time.Since(s.takenAt) > checkpointRetry {
+	if s.urgent || s.failed.Load() && time.Now().After(s.retryAt) {
 		return true
 	}
 	if offset <= max(s.offset, o.restoredAt.Next) {
@@ -124,7 +135,9 @@ func (o *ownerTask) checkpointIsDue(offset, logBytes int64) bool {
 	if len(o.given.Jobs) == 0 {
 		return s.hasJobs // so that the state of deleted jobs does not stay in NATS
 	}
-	threshold := max(fault.CheckpointEvery(minBytesBetweenCheckpoints), o.runtime.Size()/2)
+	cached := o.runtime.CachedSize()
+	size := cached + (o.runtime.Size()-cached)/spilledFactor
+	threshold := max(fault.CheckpointEvery(minBytesBetweenCheckpoints), size/2)
 	return s.ownBytes >= threshold || logBytes-s.logBytesAt >= otherOwnersFactor*int64(threshold)
 }
 
@@ -143,12 +156,17 @@ func (o *ownerTask) countKeptLog(bytes int64) {
 }
 
 // storeCheckpoint stores the state as of an offset. It keeps the newest few checkpoints, and the last that is not past firstKept.
-func (o *ownerTask) storeCheckpoint(offset int64, data []byte, newest int, firstKept int64) error {
+func (o *ownerTask) storeCheckpoint(offset int64, data []byte, parts *partSpool, newest int, firstKept int64) error {
 	checkpoints, err := o.ownCheckpoints()
 	if err != nil {
 		return err
 	}
-	if err := checkpoints.Put(o.ctx, offset, data); err != nil {
+	err = parts.store(o.ctx, checkpoints, offset)
+	if err == nil {
+		err = checkpoints.Put(o.ctx, offset, data)
+	}
+	if err != nil {
+		_ = checkpoints.PruneParts(o.ctx, offset) // NATS may be full. If this fails too, the next checkpoint does it.
 		return err
 	}
 	kept, err := checkpoints.Prune(o.ctx, func(at int64, all []int64) bool {
@@ -165,5 +183,5 @@ func (o *ownerTask) storeCheckpoint(offset int64, data []byte, newest int, first
 			o.saver.neededFrom.Store(needed)
 		}
 	}
-	return nil
+	return checkpoints.PruneParts(o.ctx, offset)
 }

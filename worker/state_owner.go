@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/exec/engine"
@@ -32,9 +31,7 @@ type ownerTask struct {
 	saver   checkpointSaver
 	// restoredAt is the owner's position when its state was restored. All results before that have been published.
 	restoredAt ownerPosition
-	// memoryBytes is what its runtime takes.
-	memoryBytes atomic.Int64
-	pacer       pacer
+	pacer      pacer
 }
 
 func newOwnerTask(p *statePartition, name string) *ownerTask {
@@ -94,7 +91,8 @@ func (o *ownerTask) work() error {
 func (o *ownerTask) newRuntime() {
 	o.closeRuntime()
 	o.runtime = stateful.NewRuntime(o.sources.Stateful)
-	o.runtime.Budget = func(bytes int) (int, string) { return o.memory.charge(o, bytes) }
+	o.runtime.Budget = o.memory.budget(o)
+	o.runtime.DiskBudget = o.disk.budget(o)
 	o.runtime.Log = &o.held
 }
 

@@ -149,11 +149,11 @@ func (o *ownerTask) loadOwn(checkpoints *registry.Checkpoints, offset int64) (lo
 	if err != nil {
 		return unusable, err
 	}
-	return o.load(data, offset)
+	return o.load(data, offset, partReader(o.ctx, checkpoints, offset))
 }
 
 // load replaces the runtime with one that has the owner's state from an encoded checkpoint.
-func (o *ownerTask) load(data []byte, offset int64) (loadedState, error) {
+func (o *ownerTask) load(data []byte, offset int64, parts stateful.GetPart) (loadedState, error) {
 	checkpoint, err := stateful.ReadCheckpoint(data)
 	if errors.Is(err, stateful.ErrNewerFormat) {
 		return unusable, err
@@ -168,7 +168,8 @@ func (o *ownerTask) load(data []byte, offset int64) (loadedState, error) {
 	}
 	o.newRuntime()
 	o.giveJobs(jobs)
-	return loadedState{offset: offset, whole: checkpoint.Restore(o.name, o.runtime)}, nil
+	whole, err := checkpoint.Restore(o.name, o.runtime, parts)
+	return loadedState{offset: offset, whole: whole}, err
 }
 
 // loadFromIndex does without the owner's own checkpoints. That is possible if the log still has all of the owner's records,
@@ -184,7 +185,7 @@ func (o *ownerTask) loadFromIndex(logStart, limit int64) (loadedState, error) {
 	case err != nil:
 		return unusable, err
 	case index.shared != nil:
-		loaded, err := o.load(index.shared, index.offset)
+		loaded, err := o.load(index.shared, index.offset, nil) // such a checkpoint has no parts
 		if err != nil || loaded.whole || logStart > 0 {
 			return loaded, err
 		}

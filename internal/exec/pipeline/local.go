@@ -38,8 +38,10 @@ func (s *LocalState) Close() {
 
 // ServerOptions returns the options for state that a server keeps for one request.
 // Its limit is a quarter of a worker's, since a server runs several such queries and has other work.
+// It never spills, because no limit would hold for the files of all requests together.
 func ServerOptions(worker stateful.Options) stateful.Options {
 	worker.StateBytes /= 4
+	worker.DiskBytes = 0
 	return worker
 }
 

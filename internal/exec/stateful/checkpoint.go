@@ -26,21 +26,31 @@ type jobCheckpoint struct {
 	Marks [][]int64
 	// Operators has the encoded state of each node's operator. It is empty for a stateless one.
 	Operators [][]byte
+	// Parts names the parts that have the rest of that state, if some of it was on disk.
+	Parts []string
 }
 
-// Add saves the state of an owner's runtime in the checkpoint.
-func (c *Checkpoint) Add(owner string, rt *Runtime) {
+// Add saves the state of an owner's runtime in the checkpoint. What has spilled to disk is given to put, and any error comes from there.
+func (c *Checkpoint) Add(owner string, rt *Runtime, put PutPart) error {
 	if c.Owners == nil {
 		c.Owners = map[string][]jobCheckpoint{}
 	}
 	for _, j := range rt.running {
-		c.Owners[owner] = append(c.Owners[owner], j.checkpoint())
+		names, err := j.saveParts(put)
+		if err != nil {
+			return err
+		}
+		saved := j.checkpoint()
+		saved.Parts = names
+		c.Owners[owner] = append(c.Owners[owner], saved)
 	}
+	return nil
 }
 
 // Restore gives a new runtime the state that was saved for an owner. Call SetJobs on the runtime first:
 // the state of any other job is dropped. A job whose state cannot be read is stopped, and the result is then false.
-func (c *Checkpoint) Restore(owner string, rt *Runtime) (whole bool) {
+// An error comes from get or from the disk, and says nothing against the checkpoint. The runtime can then only be closed.
+func (c *Checkpoint) Restore(owner string, rt *Runtime, get GetPart) (whole bool, err error) {
 	whole = true
 	for _, saved := range c.Owners[owner] {
 		job := rt.jobs[saved.ID]
@@ -48,25 +58,43 @@ func (c *Checkpoint) Restore(owner string, rt *Runtime) (whole bool) {
 			continue
 		}
 		j := rt.build(job)
-		j.runOrStop(func() { j.restore(saved) })
+		j.runOrStop(func() {
+			j.restore(saved)
+			err = j.restoreParts(saved.Parts, get)
+		})
+		if err != nil {
+			return false, fmt.Errorf("%s: %w", job.Filter.Name, err)
+		}
 		if j.isStopped() && saved.Standing.Stopped == "" {
 			whole = false
 		}
 	}
-	return whole
+	return whole, nil
 }
 
 // Marshal encodes the checkpoint for storage, and empties it.
 //
 // The operators' state is left out of the gob encoding, and follows it, each with its length. Gob would copy it five times over.
 func (c *Checkpoint) Marshal() []byte {
-	parts := [][]byte{nil}
+	pieces := [][]byte{nil}
 	for state := range c.operators() {
-		parts = append(parts, binary.AppendUvarint(nil, uint64(len(*state))), *state)
+		pieces = append(pieces, binary.AppendUvarint(nil, uint64(len(*state))), *state)
 		*state = nil
 	}
-	parts[0] = marshal(c)
-	return slices.Concat(parts...)
+	pieces[0] = marshal(c)
+	if c.hasParts() {
+		pieces[0][0] = partsVersion
+	}
+	return slices.Concat(pieces...)
+}
+
+func (c *Checkpoint) hasParts() bool {
+	for _, jobs := range c.Owners {
+		if slices.ContainsFunc(jobs, func(job jobCheckpoint) bool { return len(job.Parts) > 0 }) {
+			return true
+		}
+	}
+	return false
 }
 
 // ReadCheckpoint is the inverse of Marshal. It also reads a checkpoint that has the operators' state within its gob encoding.
@@ -128,7 +156,7 @@ func (j *runningJob) restore(saved jobCheckpoint) {
 		n.watermark = watermarks[len(n.inputWatermarks)]
 		if op, ok := n.op.(statefulOperator); ok {
 			if err := unmarshal(saved.Operators[i], op); err != nil {
-				panic(stopf("its stored state cannot be read: %w", err))
+				panic(unreadable(err))
 			}
 		}
 	}

@@ -7,6 +7,7 @@ const minBytesToCompact = 256 << 10
 
 // compactIfShrunk frees what is left of a job's state once most of it has gone, as when its windows have closed.
 // Go's maps and slices keep the room that they once needed, and stateBytes does not count that.
+// Nor does a file shrink, so state that is small again goes back into memory.
 // It must not be called while an operator is running.
 func (j *runningJob) compactIfShrunk() {
 	size := j.stateBytes()
@@ -15,6 +16,9 @@ func (j *runningJob) compactIfShrunk() {
 		return
 	}
 	j.peakBytes = size
+	if j.file != nil && size < j.runtime.opts.StateBytes/4 {
+		j.unspill()
+	}
 	for _, n := range j.nodes {
 		if op, ok := n.op.(statefulOperator); ok {
 			compact(reflect.ValueOf(op).Elem())

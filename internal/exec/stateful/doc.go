@@ -46,6 +46,11 @@
 // The rows of a view form an upsert stream: a row replaces the previous row of its key, or deletes it.
 // An aggregate over such rows first retracts the previous row from its accumulators.
 //
+// # State
+//
+// An operator keeps its state in containers: keyedState, timeQueue and stateMap. They are in memory until the job's state outgrows
+// Options.StateBytes, and then spill to a file of the job's own: see spill.go. No result may depend on what is in memory.
+//
 // # Failures
 //
 // A job that exceeds its limit on state or on work, or that panics, is stopped and loses its state. So are the jobs that

@@ -15,7 +15,8 @@ type groupAggregate struct {
 	// so that this row can be retracted.
 	Counted map[string]string
 	// CountedBytes estimates the memory that Counted takes.
-	CountedBytes int
+	CountedBytes  int
+	countedOnDisk diskMap[string]
 }
 
 // groupState is the state of one group. Its field names are stored format.
@@ -27,7 +28,17 @@ type groupState struct {
 }
 
 func newGroupAggregate(spec *dataflow.Aggregate) *groupAggregate {
-	return &groupAggregate{aggregator: newAggregator(spec), retracts: spec.Retracts, Counted: map[string]string{}}
+	return &groupAggregate{aggregator: newAggregator(spec), retracts: spec.Retracts}
+}
+
+func (o *groupAggregate) counted() stateMap[string] {
+	return stateMap[string]{cache: &o.Counted, disk: &o.countedOnDisk, size: textEntrySize}
+}
+
+func textEntrySize(key, text string) int { return entryBytes + len(key) + len(text) }
+
+func (o *groupAggregate) containers() map[string]container {
+	return map[string]container{"Counted": o.counted()}
 }
 
 func (o *groupAggregate) stateBytes() int { return o.Groups.bytes() + o.CountedBytes }
@@ -43,18 +54,19 @@ func (o *groupAggregate) expiry(n *node) expiry[groupState] {
 func (o *groupAggregate) processRows(n *node, _ int, rows []row) {
 	exp := o.expiry(n)
 	for _, r := range rows {
+		n.settleIfFull()
 		var oldGroup, newGroup string
-		previous, hasPrevious := o.Counted[r.key]
+		previous, hasPrevious := o.counted().get(r.key)
 		if hasPrevious {
 			oldGroup = o.addToGroup(n, exp, previous, &r, retract)
-			delete(o.Counted, r.key)
-			o.CountedBytes -= entryBytes + len(r.key) + len(previous)
+			o.counted().remove(r.key)
+			o.CountedBytes -= textEntrySize(r.key, previous)
 		}
 		if !r.deleted {
 			newGroup = o.addToGroup(n, exp, r.data, &r, accumulate)
 			if o.retracts {
-				o.Counted[r.key] = r.data
-				o.CountedBytes += entryBytes + len(r.key) + len(r.data)
+				o.counted().add(r.key, r.data)
+				o.CountedBytes += textEntrySize(r.key, r.data)
 			}
 		}
 		// A row that is replaced within its group gives one result, and not a second for the moment in between.
@@ -84,7 +96,7 @@ func (o *groupAggregate) addToGroup(n *node, exp expiry[groupState], data string
 // emitGroup emits the current row of a group, with the times and the origin of the row that changed it.
 // A group that has become empty is deleted. An aggregate with no GROUP BY always has its one row, as in SQL.
 func (o *groupAggregate) emitGroup(n *node, key string, cause row) {
-	group := o.Groups.Entries[key].Value
+	group := o.Groups.get(key).Value
 	out := cause
 	out.key = key
 	out.data = string(o.results(group.Folds))

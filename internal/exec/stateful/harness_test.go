@@ -48,6 +48,8 @@ type harness struct {
 	// log has every log record so far, encoded, and out has everything that the runtime has given its sink.
 	log [][]byte
 	out engine.Outcome
+	// parts has the parts of all checkpoints so far.
+	parts map[string][]byte
 	// arrival gives an event's time of arrival. If it is nil, that is 0.
 	arrival func(event) int64
 }
@@ -67,7 +69,7 @@ func newHarnessWithTolerance(t require.TestingT, partitions, stateBytes int, tol
 	statements, err := parse.Script(declaration)
 	require.NoError(t, err)
 	require.NoError(t, scope.Declare(statements[0]))
-	h := &harness{t: t, opts: set.Stateful}
+	h := &harness{t: t, opts: set.Stateful, parts: map[string][]byte{}}
 	h.opts.Steps = 50_000
 	records := map[string]*registry.Filter{}
 	scope.Stored = func(name string) *registry.Filter { return records[name] }
@@ -183,7 +185,7 @@ func (h *harness) idle(partition int, next, after int64) {
 
 func (h *harness) checkpoint() []byte {
 	saved := &stateful.Checkpoint{}
-	saved.Add("", h.runtime)
+	require.NoError(h.t, saved.Add("", h.runtime, h.putPart))
 	return saved.Marshal()
 }
 
@@ -193,7 +195,27 @@ func (h *harness) restore(saved []byte) {
 	require.NoError(h.t, err)
 	h.runtime.Close()
 	h.newRuntime()
-	checkpoint.Restore("", h.runtime)
+	_, err = checkpoint.Restore("", h.runtime, h.getPart)
+	require.NoError(h.t, err)
+}
+
+func (h *harness) putPart(name string, data []byte) error {
+	h.parts[name] = data
+	return nil
+}
+
+func (h *harness) getPart(name string) ([]byte, error) {
+	if h.parts[name] == nil {
+		return nil, stateful.ErrPartLost
+	}
+	return h.parts[name], nil
+}
+
+// spillAt has the jobs spill whenever they have more than so many bytes of state in memory. It drops any state that they have.
+func (h *harness) spillAt(bytes int) {
+	h.opts.StateBytes, h.opts.DiskBytes = bytes, 1<<30
+	h.runtime.Close()
+	h.newRuntime()
 }
 
 // failOver moves the state to a new runtime through a checkpoint, as when another worker takes over.

@@ -18,6 +18,8 @@ type intervalJoin struct {
 	Expiring [2]timeQueue[string]
 	// Bytes estimates the memory that the rows and their timers take.
 	Bytes int
+
+	rowsOnDisk [2]diskMap[[]*bufferedRow]
 }
 
 // bufferedRow is a row that waits for partners in an interval join. Its field names are stored format.
@@ -40,13 +42,29 @@ type joinCandidates struct {
 }
 
 func newIntervalJoin(shared joiner) *intervalJoin {
-	return &intervalJoin{joiner: shared, Rows: [2]map[string][]*bufferedRow{{}, {}}}
+	return &intervalJoin{joiner: shared}
+}
+
+func (o *intervalJoin) rows(side int) stateMap[[]*bufferedRow] {
+	return stateMap[[]*bufferedRow]{cache: &o.Rows[side], disk: &o.rowsOnDisk[side], size: bufferedRowsSize}
+}
+
+func bufferedRowsSize(key string, rows []*bufferedRow) int {
+	bytes := 0
+	for _, b := range rows {
+		bytes += b.bytes(key)
+	}
+	return bytes
+}
+
+func (o *intervalJoin) containers() map[string]container {
+	return map[string]container{"Rows[0]": o.rows(leftSide), "Rows[1]": o.rows(rightSide)}
 }
 
 // stateBytes adds the maps' entries, and the part of each row that Bytes leaves out. Bytes is stored, so its recipe cannot change.
 func (o *intervalJoin) stateBytes() int {
-	keys := len(o.Rows[leftSide]) + len(o.Rows[rightSide])
-	rows := len(o.Expiring[leftSide].Items) + len(o.Expiring[rightSide].Items)
+	keys := o.rows(leftSide).len() + o.rows(rightSide).len()
+	rows := o.Expiring[leftSide].len() + o.Expiring[rightSide].len()
 	return o.Bytes + keys*entryBytes*2/3 + rows*entryBytes/2
 }
 
@@ -62,8 +80,9 @@ func (o *intervalJoin) processRows(n *node, side int, rows []row) {
 	var candidates joinCandidates
 	for i := range rows {
 		o.processRow(n, side, &rows[i], &candidates)
-		if len(candidates.joined) >= chunkRows {
-			o.emitMatches(n, &candidates)
+		if len(candidates.joined) >= chunkRows || n.hasFilledCache() {
+			o.emitMatches(n, &candidates) // they point into the state
+			n.settleIfFull()
 		}
 	}
 	o.emitMatches(n, &candidates)
@@ -86,7 +105,7 @@ func (o *intervalJoin) processRow(n *node, side int, r *row, candidates *joinCan
 	}
 	own := o.buffer(side, key, r)
 
-	others := o.Rows[otherSide(side)][key]
+	others, _ := o.rows(otherSide(side)).get(key)
 	from, _ := slices.BinarySearchFunc(others, first, compareTime)
 	for _, other := range others[from:] {
 		if other.Row.Time > last {
@@ -120,9 +139,9 @@ func (o *intervalJoin) emitMatches(n *node, candidates *joinCandidates) {
 // buffer stores a row after any others of the same time, and sets its timer.
 func (o *intervalJoin) buffer(side int, key string, r *row) *bufferedRow {
 	b := &bufferedRow{Row: storeRow(r)}
-	rows := o.Rows[side][key]
+	rows, _ := o.rows(side).get(key)
 	at, _ := slices.BinarySearchFunc(rows, r.time+1, compareTime)
-	o.Rows[side][key] = slices.Insert(rows, at, b)
+	o.rows(side).add(key, slices.Insert(rows, at, b))
 	_, last := o.partnerTimes(side, r.time)
 	o.Expiring[side].push(last, key)
 	o.Bytes += b.bytes(key)
@@ -131,6 +150,7 @@ func (o *intervalJoin) buffer(side int, key string, r *row) *bufferedRow {
 
 func (o *intervalJoin) processWatermark(n *node, watermark int64) {
 	for {
+		n.settleIfFull()
 		side := o.nextSideToExpire()
 		timer, ok := o.Expiring[side].popBefore(watermark)
 		if !ok {
@@ -146,9 +166,9 @@ func (o *intervalJoin) processWatermark(n *node, watermark int64) {
 // nextSideToExpire returns the side that has the earliest timer.
 // If one side were drained before the other, the order of the output would depend on how far the watermark moves at once.
 func (o *intervalJoin) nextSideToExpire() int {
-	left := o.Expiring[leftSide].Items
-	right := o.Expiring[rightSide].Items
-	if len(left) == 0 || len(right) > 0 && right[0].At < left[0].At {
+	left, hasLeft := o.Expiring[leftSide].firstTime()
+	right, hasRight := o.Expiring[rightSide].firstTime()
+	if !hasLeft || hasRight && right < left {
 		return rightSide
 	}
 	return leftSide
@@ -156,13 +176,13 @@ func (o *intervalJoin) nextSideToExpire() int {
 
 // removeOldest removes and returns the first buffered row of a key.
 func (o *intervalJoin) removeOldest(side int, key string) *bufferedRow {
-	rows := o.Rows[side][key]
+	rows, _ := o.rows(side).get(key)
 	oldest := rows[0]
 	rows[0] = nil // so that the array does not keep the row alive
 	if len(rows) == 1 {
-		delete(o.Rows[side], key)
+		o.rows(side).remove(key)
 	} else {
-		o.Rows[side][key] = rows[1:]
+		o.rows(side).add(key, rows[1:])
 	}
 	o.Bytes -= oldest.bytes(key)
 	return oldest

@@ -1,12 +1,14 @@
 package stateful
 
+import "iter"
+
 // keyedState holds one value for each key. A key can expire when it has had no row for some time, like state with a TTL in Flink.
 // The zero value is empty. An operator holds it in an exported field, and reaches its entries only through its methods.
 //
 // An entry may be changed in place. A pointer to it is valid until the operator returns, or calls [node.settle].
 // The field names are stored format.
 type keyedState[T any] struct {
-	// Entries has the state of each encoded key.
+	// Entries has the state of each encoded key that is in memory.
 	Entries map[string]*keyedEntry[T]
 	// Timers has the keys by the time at which they may expire. A new row does not move its key's timer.
 	// Instead, a timer that fires too early is set again.
@@ -18,6 +20,7 @@ type keyedState[T any] struct {
 
 	// lastRowTime is the time of the last row, if the input is files. Their state is never stored.
 	lastRowTime int64
+	disk        diskMap[*keyedEntry[T]]
 }
 
 // keyedEntry is the state of one key. Its field names are stored format.
@@ -48,11 +51,45 @@ func expiryWithDeletes[T any](n *node, state *keyedState[T], retention int64) ex
 	}}
 }
 
+func (s *keyedState[T]) entries() stateMap[*keyedEntry[T]] {
+	return stateMap[*keyedEntry[T]]{cache: &s.Entries, disk: &s.disk, size: keyedEntrySize[T]}
+}
+
+func keyedEntrySize[T any](_ string, e *keyedEntry[T]) int { return e.Bytes }
+
+func (s *keyedState[T]) containers() map[string]container {
+	return map[string]container{"Entries": s.entries()}
+}
+
 // get returns the entry of a key, or nil. It does not count as a row for the key's retention.
-func (s *keyedState[T]) get(key string) *keyedEntry[T] { return s.Entries[key] }
+func (s *keyedState[T]) get(key string) *keyedEntry[T] {
+	e := s.Entries[key]
+	if e == nil && s.disk.count > 0 {
+		e, _ = s.entries().get(key)
+	}
+	return e
+}
+
+// put adds a whole entry for a key that is absent. It sets no timer.
+func (s *keyedState[T]) put(key string, e *keyedEntry[T]) {
+	s.entries().add(key, e)
+	s.Bytes += e.Bytes
+}
+
+// drain removes and yields the entries in the order of their keys. It leaves their timers. The loop may settle.
+func (s *keyedState[T]) drain() iter.Seq2[string, *keyedEntry[T]] {
+	return func(yield func(string, *keyedEntry[T]) bool) {
+		for key, e := range s.entries().drain() {
+			s.Bytes -= e.Bytes
+			if !yield(key, e) {
+				return
+			}
+		}
+	}
+}
 
 // len returns the number of keys.
-func (s *keyedState[T]) len() int { return len(s.Entries) }
+func (s *keyedState[T]) len() int { return len(s.Entries) + s.disk.count - len(s.disk.outdated) }
 
 // touch returns the entry of a key that has a row at the time now, and creates it if the key is new or has expired.
 //
@@ -62,11 +99,11 @@ func (s *keyedState[T]) len() int { return len(s.Entries) }
 func (s *keyedState[T]) touch(n *node, key string, now, unconfirmed int64, exp expiry[T]) (e *keyedEntry[T], isNew bool) {
 	if n.job.runtime.opts.Files {
 		s.lastRowTime = now
-		s.fireTimers(now-unconfirmed, exp) // files are one sequence, so the time in the row's partition holds for all keys
+		s.expireBefore(now-unconfirmed, exp, false) // files are one sequence, so the time in the row's partition holds for all keys
 	} else {
 		s.Now = max(s.Now, now)
 	}
-	e = s.Entries[key]
+	e = s.get(key)
 	if e != nil && exp.retention > 0 && e.Touched+exp.retention < now {
 		s.expire(key, exp)
 		e = nil
@@ -80,12 +117,8 @@ func (s *keyedState[T]) touch(n *node, key string, now, unconfirmed int64, exp e
 
 // insert adds an entry with the zero value, and sets its timer.
 func (s *keyedState[T]) insert(key string, now, retention int64) *keyedEntry[T] {
-	if s.Entries == nil {
-		s.Entries = map[string]*keyedEntry[T]{}
-	}
-	e := &keyedEntry[T]{Touched: now, Timer: now + retention}
-	s.Entries[key] = e
-	s.addBytes(e, entryBytes+len(key))
+	e := &keyedEntry[T]{Touched: now, Timer: now + retention, Bytes: entryBytes + len(key)}
+	s.put(key, e)
 	if retention > 0 {
 		s.Timers.push(e.Timer, key)
 	}
@@ -93,7 +126,7 @@ func (s *keyedState[T]) insert(key string, now, retention int64) *keyedEntry[T] 
 }
 
 // bytes estimates the memory that the entries and their timers take.
-func (s *keyedState[T]) bytes() int { return s.Bytes + len(s.Timers.Items)*entryBytes/2 }
+func (s *keyedState[T]) bytes() int { return s.Bytes + s.Timers.len()*entryBytes/2 }
 
 // addBytes notes that an entry has grown or, if bytes is negative, shrunk.
 func (s *keyedState[T]) addBytes(e *keyedEntry[T], bytes int) {
@@ -103,22 +136,27 @@ func (s *keyedState[T]) addBytes(e *keyedEntry[T], bytes int) {
 
 // remove deletes a key, which must be present.
 func (s *keyedState[T]) remove(key string) {
-	s.Bytes -= s.Entries[key].Bytes
+	s.Bytes -= s.get(key).Bytes
 	delete(s.Entries, key)
 }
 
 // expire deletes a key, which must be present, and calls onExpire.
 func (s *keyedState[T]) expire(key string, exp expiry[T]) {
-	last := s.Entries[key].Value
+	last := s.get(key).Value
 	s.remove(key)
 	if exp.onExpire != nil {
 		exp.onExpire(key, last)
 	}
 }
 
-// fireTimers expires the keys whose retention the watermark has passed.
-// The end of the input only confirms the time of the last row, since no later record can contradict that.
+// fireTimers expires the keys whose retention the watermark has passed. It may settle the node.
 func (s *keyedState[T]) fireTimers(watermark int64, exp expiry[T]) {
+	s.expireBefore(watermark, exp, true)
+}
+
+// expireBefore expires the keys whose retention the watermark has passed.
+// The end of the input only confirms the time of the last row, since no later record can contradict that.
+func (s *keyedState[T]) expireBefore(watermark int64, exp expiry[T], maySettle bool) {
 	// The end of the input is maxTime, less the output delay of any operator upstream.
 	if watermark >= maxTime/2 {
 		if s.lastRowTime == 0 {
@@ -128,7 +166,10 @@ func (s *keyedState[T]) fireTimers(watermark int64, exp expiry[T]) {
 	}
 	s.Now = max(s.Now, watermark)
 	for at, key := range s.Timers.drainBefore(watermark) {
-		e := s.Entries[key]
+		if maySettle && s.disk.node != nil {
+			s.disk.node.settleIfFull()
+		}
+		e := s.get(key)
 		if e == nil || e.Timer != at {
 			continue // the entry that set this timer was removed
 		}

@@ -15,10 +15,25 @@ type latestJoin struct {
 	Index map[string][]string
 	// Bytes estimates the memory that Rows and Index take.
 	Bytes int
+
+	rowsOnDisk  diskMap[string]
+	indexOnDisk diskMap[[]string]
 }
 
 func newLatestJoin(shared joiner) *latestJoin {
-	return &latestJoin{joiner: shared, Rows: map[string]string{}, Index: map[string][]string{}}
+	return &latestJoin{joiner: shared}
+}
+
+func (o *latestJoin) rows() stateMap[string] {
+	return stateMap[string]{cache: &o.Rows, disk: &o.rowsOnDisk, size: textEntrySize}
+}
+
+func (o *latestJoin) index() stateMap[[]string] {
+	return stateMap[[]string]{cache: &o.Index, disk: &o.indexOnDisk, size: func(_ string, keys []string) int { return entryBytes * len(keys) }}
+}
+
+func (o *latestJoin) containers() map[string]container {
+	return map[string]container{"Rows": o.rows(), "Index": o.index()}
 }
 
 func (o *latestJoin) stateBytes() int { return o.Bytes }
@@ -26,6 +41,7 @@ func (o *latestJoin) stateBytes() int { return o.Bytes }
 func (o *latestJoin) processRows(n *node, side int, rows []row) {
 	if side == rightSide {
 		for _, r := range rows {
+			n.settleIfFull()
 			o.removeViewRow(r.key)
 			if !r.deleted {
 				o.addViewRow(r.key, r.data)
@@ -44,9 +60,12 @@ func (o *latestJoin) joinChunk(n *node, rows []row) int {
 	var candidates []row
 	var ends []int // for each row of the stream, the index after its last candidate
 	for _, r := range rows {
+		n.settleIfFull()
 		if key, canMatch := o.joinKey(r.data); canMatch {
-			for _, viewKey := range o.Index[key] {
-				candidates = append(candidates, joinRows(leftSide, r, storedRow{Data: o.Rows[viewKey], ID: viewKey}))
+			viewKeys, _ := o.index().get(key)
+			for _, viewKey := range viewKeys {
+				data, _ := o.rows().get(viewKey)
+				candidates = append(candidates, joinRows(leftSide, r, storedRow{Data: data, ID: viewKey}))
 			}
 		}
 		ends = append(ends, len(candidates))
@@ -78,23 +97,26 @@ func (o *latestJoin) addViewRow(viewKey, data string) {
 	if !canMatch {
 		return
 	}
-	at, _ := slices.BinarySearch(o.Index[key], viewKey)
-	o.Index[key] = slices.Insert(o.Index[key], at, viewKey)
-	o.Rows[viewKey] = data
+	viewKeys, _ := o.index().get(key)
+	at, _ := slices.BinarySearch(viewKeys, viewKey)
+	o.index().add(key, slices.Insert(viewKeys, at, viewKey))
+	o.rows().add(viewKey, data)
 	o.Bytes += 2*entryBytes + len(viewKey) + len(data)
 }
 
 func (o *latestJoin) removeViewRow(viewKey string) {
-	data, ok := o.Rows[viewKey]
+	data, ok := o.rows().get(viewKey)
 	if !ok {
 		return
 	}
 	key, _ := o.joinKey(data)
-	at, _ := slices.BinarySearch(o.Index[key], viewKey)
-	o.Index[key] = slices.Delete(o.Index[key], at, at+1)
-	if len(o.Index[key]) == 0 {
-		delete(o.Index, key)
+	viewKeys, _ := o.index().get(key)
+	at, _ := slices.BinarySearch(viewKeys, viewKey)
+	if len(viewKeys) == 1 {
+		o.index().remove(key)
+	} else {
+		o.index().add(key, slices.Delete(viewKeys, at, at+1))
 	}
-	delete(o.Rows, viewKey)
+	o.rows().remove(viewKey)
 	o.Bytes -= 2*entryBytes + len(viewKey) + len(data)
 }

@@ -30,6 +30,11 @@ type node struct {
 	// currentPort is the input whose rows are being processed.
 	currentPort int
 
+	// busy is set while the operator may hold pointers into its state, which then cannot spill.
+	busy bool
+	// spilledBytes was the size of the operator's state when it last spilled, and loadedBytes is how much it has loaded since.
+	spilledBytes, loadedBytes int
+
 	// inputWatermarks has the watermark of each input, and watermark is the least of them.
 	inputWatermarks []int64
 	watermark       int64
@@ -56,7 +61,9 @@ func newNode(j *runningJob, spec *dataflow.Node) *node {
 func (n *node) receiveRows(port int, rows []row) {
 	n.job.runtime.pace()
 	n.currentPort = port
+	n.busy = true
 	n.op.processRows(n, port, rows)
+	n.busy = false
 	n.job.checkStateSize()
 	n.flush()
 }
@@ -70,7 +77,9 @@ func (n *node) receiveWatermark(port int, inputWatermark int64) {
 		return
 	}
 	n.watermark = watermark
+	n.busy = true
 	n.op.processWatermark(n, watermark)
+	n.busy = false
 	n.flush()
 	for _, e := range n.outputs {
 		n.callDownstream(e, func() { e.to.receiveWatermark(e.port, watermark-n.outputDelay) })

@@ -22,9 +22,9 @@ func (o *overAggregate) stateBytes() int {
 	bytes := 0
 	for i, call := range o.calls {
 		frames := &o.Frames[i]
-		bytes += frames.bytes() + len(frames.Entries)*accumulatorBytes
+		bytes += frames.bytes() + frames.len()*accumulatorBytes
 		if call.Preceding >= 0 && call.Function != dataflow.Lag {
-			bytes += (frames.Bytes - len(frames.Entries)*entryBytes) * 2 / 3 // the slices of a sliding frame have much spare room
+			bytes += (frames.Bytes - frames.len()*entryBytes) * 2 / 3 // the slices of a sliding frame have much spare room
 		}
 	}
 	return bytes
@@ -52,6 +52,7 @@ func (o *overAggregate) processRows(n *node, _ int, rows []row) {
 		}
 		o.processWatermark(n, rows[0].time) // the input is sorted, so no earlier row can follow
 		o.processPeers(n, rows[:count])
+		n.settleIfFull()
 		rows = rows[count:]
 	}
 }

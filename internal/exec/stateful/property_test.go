@@ -118,6 +118,7 @@ func queryWholeTable(t *testing.T, events []event, query string) (answer []strin
 }
 
 // Partitions are read in any order and in batches of any size. Some batches are read again, and the state is restored from checkpoints.
+// With every other seed, the state spills to disk.
 func TestStreamedResultsEqualOneQueryOverAllInput(t *testing.T) {
 	for name, queries := range equivalentQueries {
 		t.Run(name, func(t *testing.T) {
@@ -133,6 +134,9 @@ func TestStreamedResultsEqualOneQueryOverAllInput(t *testing.T) {
 				b := a + 500*random.IntN(6)
 				interval := func(ms int) string { return fmt.Sprintf("INTERVAL '%.1f' SECOND", float64(ms)/1000) }
 				h := newHarness(t, len(partitions), 1<<30, withDurations(queries.streaming, interval(a), interval(b)))
+				if seed%2 == 1 {
+					h.spillAt(300 * int(seed))
+				}
 				next := make([]int, len(partitions))
 				maxBatch := []int{1, 7, 1000}[seed%3]
 				for left := len(events); left > 0; {

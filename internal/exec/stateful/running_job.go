@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
+	"github.com/skysieve/skysieve/internal/exec/spillfile"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 )
@@ -29,6 +30,9 @@ type runningJob struct {
 	peakBytes int
 	// countedBytes is the job's part of the runtime's countedBytes.
 	countedBytes int
+	// file has the state that has spilled, or is nil. countedDiskBytes is its part of the runtime's countedDiskBytes.
+	file             *spillfile.File
+	countedDiskBytes int
 	// input is a buffer that ingest reuses.
 	input []row
 }
@@ -125,8 +129,9 @@ func (j *runningJob) loadImports() {
 		}
 		upstream := j.inputsOf(n.spec)[0]
 		if view, ok := upstream.op.(*tableOperator); ok {
-			for _, key := range view.sortedKeys() {
-				n.emit(view.currentRow(key))
+			j.allowStepsFor(upstream.job)
+			for r := range view.currentRows() {
+				n.emit(r)
 			}
 			n.flush()
 		}
@@ -158,13 +163,11 @@ func (j *runningJob) ingest(n *node, partitions []batch.Partition, rows []Source
 	}
 }
 
-// stateBytes estimates the size of the state of all the job's operators.
+// stateBytes estimates the size of the state of all the job's operators, in memory and on disk.
 func (j *runningJob) stateBytes() int {
 	bytes := 0
 	for _, n := range j.nodes {
-		if op, ok := n.op.(statefulOperator); ok {
-			bytes += op.stateBytes()
-		}
+		bytes += n.stateBytes()
 	}
 	return bytes
 }
@@ -188,4 +191,5 @@ func (j *runningJob) release() {
 	j.evaluators = nil
 	j.input = nil
 	j.count(0)
+	j.closeFile()
 }

@@ -11,8 +11,12 @@ import (
 
 // Options configure a Runtime.
 type Options struct {
-	// StateBytes limits the state of one job.
+	// StateBytes limits the state that one job has in memory.
 	StateBytes int
+	// DiskBytes is how much more state a job may have, by spilling to disk. With zero, no job spills.
+	DiskBytes int
+	// Dir is the folder for the state that spills. Empty means the temporary folder.
+	Dir string
 	// Steps limits the work that one log record may cause one job. Zero means the default of five million steps.
 	Steps int
 	// TimeLimit is how long the SQL of one operator may take over a thousand rows.
@@ -39,6 +43,8 @@ type Runtime struct {
 	Answered func(jobID string) bool
 	// Budget, if it is set, limits the memory of all the jobs together.
 	Budget Budget
+	// DiskBudget, if it is set, limits the size of all their files together.
+	DiskBudget Budget
 	// Pace, if it is set, is called before each step of an operator's work. It may wait, to let other work have the core.
 	Pace func()
 
@@ -58,8 +64,8 @@ type Runtime struct {
 	writtenKeys []StaleKeys
 	// reread has the records that were last read from Log, by position.
 	reread map[int64]*LogRecord
-	// countedBytes is the memory of all the jobs, as Budget was last told.
-	countedBytes int
+	// countedBytes is the memory of all the jobs, as Budget was last told. countedDiskBytes is the same for DiskBudget.
+	countedBytes, countedDiskBytes int
 	// delivered has what SkipResults was told, by the job's ID.
 	delivered map[string][]int64
 }
@@ -99,6 +105,15 @@ func (rt *Runtime) Size() int {
 	return bytes
 }
 
+// CachedSize estimates the part of Size that is in memory.
+func (rt *Runtime) CachedSize() int {
+	bytes := 0
+	for _, j := range rt.running {
+		bytes += min(j.cachedBytes(), j.stateBytes())
+	}
+	return bytes
+}
+
 // start returns a running job, and starts it and its imports if need be. It returns nil if the job no longer exists.
 func (rt *Runtime) start(id string) *runningJob {
 	if j := rt.runningByID[id]; j != nil {
@@ -134,7 +149,7 @@ func (rt *Runtime) Apply(rec *LogRecord) error {
 		}
 	}
 	for _, j := range rt.running {
-		j.compactIfShrunk()
+		j.runOrStop(j.compactIfShrunk)
 		j.runOrStop(j.checkStateSize)
 	}
 	return rt.sinkErr
@@ -150,6 +165,7 @@ func (rt *Runtime) pace() {
 func (rt *Runtime) resetSteps() {
 	for _, j := range rt.running {
 		j.steps = 0
+		j.allowStepsFor(j)
 	}
 }
 
@@ -225,6 +241,7 @@ func applyProgress(rec *LogRecord, sources []sourceRef) {
 func (rt *Runtime) End(stream string) error {
 	for _, j := range rt.running {
 		j.steps = 0
+		j.allowStepsFor(j)
 		for _, f := range j.Sources {
 			if f.Source.Stream == stream {
 				j.runOrStop(func() {

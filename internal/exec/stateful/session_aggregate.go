@@ -21,16 +21,35 @@ type sessionAggregate struct {
 	Closing timeQueue[string]
 	// Bytes is the sum of the sessions' Bytes.
 	Bytes int
+
+	openOnDisk diskMap[[]*window]
 }
 
 func newSessionAggregate(spec *dataflow.Aggregate) *sessionAggregate {
-	return &sessionAggregate{aggregator: newAggregator(spec), gap: spec.Window.Size, Open: map[string][]*window{}}
+	return &sessionAggregate{aggregator: newAggregator(spec), gap: spec.Window.Size}
 }
 
-func (o *sessionAggregate) stateBytes() int { return o.Bytes + len(o.Closing.Items)*entryBytes/2 }
+func (o *sessionAggregate) open() stateMap[[]*window] {
+	return stateMap[[]*window]{cache: &o.Open, disk: &o.openOnDisk, size: sessionsSize}
+}
+
+func sessionsSize(_ string, sessions []*window) int {
+	bytes := 0
+	for _, w := range sessions {
+		bytes += w.Bytes
+	}
+	return bytes
+}
+
+func (o *sessionAggregate) containers() map[string]container {
+	return map[string]container{"Open": o.open()}
+}
+
+func (o *sessionAggregate) stateBytes() int { return o.Bytes + o.Closing.len()*entryBytes/2 }
 
 func (o *sessionAggregate) processRows(n *node, _ int, rows []row) {
 	for i := range rows {
+		n.settleIfFull()
 		o.processRow(n, &rows[i])
 	}
 }
@@ -38,7 +57,7 @@ func (o *sessionAggregate) processRows(n *node, _ int, rows []row) {
 // processRow adds a row to its session. The row may open a session, extend one, or merge several.
 func (o *sessionAggregate) processRow(n *node, r *row) {
 	key := string(o.loadRow(r.data))
-	sessions := o.Open[key]
+	sessions, _ := o.open().get(key)
 	watermark := n.watermarkFor(r)
 	end := r.time + o.gap
 
@@ -70,7 +89,7 @@ func (o *sessionAggregate) processRow(n *node, r *row) {
 		w.End = end
 		o.Closing.push(end, key)
 	}
-	o.Open[key] = slices.Replace(sessions, from, to, w)
+	o.open().add(key, slices.Replace(sessions, from, to, w))
 }
 
 func compareEnd(w *window, end int64) int { return cmp.Compare(w.End, end) }
@@ -88,14 +107,15 @@ func (o *sessionAggregate) mergeSessions(sessions []*window) *window {
 
 func (o *sessionAggregate) processWatermark(n *node, watermark int64) {
 	for end, key := range o.Closing.drainBefore(watermark) {
-		sessions := o.Open[key]
+		n.settleIfFull()
+		sessions, _ := o.open().get(key)
 		if len(sessions) == 0 || sessions[0].End != end {
 			continue // the session was extended or merged after this timer was set
 		}
 		if len(sessions) == 1 {
-			delete(o.Open, key)
+			o.open().remove(key)
 		} else {
-			o.Open[key] = sessions[1:]
+			o.open().add(key, sessions[1:])
 		}
 		o.Bytes -= sessions[0].Bytes
 		o.emitWindow(n, key, sessions[0])

@@ -123,8 +123,7 @@ func (j *runningJob) clearReplacedViews(remaining []*Job) {
 		if !ok || !anyWritesTo(remaining, sink.Topic) {
 			continue
 		}
-		for _, key := range view.sortedKeys() {
-			r := view.currentRow(key)
+		for r := range view.currentRows() {
 			r.deleted = true
 			j.writeToSink(index, []row{r})
 		}

@@ -33,6 +33,7 @@ func (o *sortOperator) processWatermark(n *node, watermark int64) {
 		if last >= chunkRows && n.buffer[last].time != time {
 			n.flush()
 		}
+		n.settleIfFull()
 		o.Bytes -= stored.bytes()
 		n.buffer = append(n.buffer, stored.row())
 	}

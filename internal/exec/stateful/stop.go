@@ -96,13 +96,38 @@ func (j *runningJob) stop(reason string) {
 	j.release()
 }
 
-// checkStateSize stops the job if its state is over the limit, or the runtime over its budget. It must be called within runOrStop.
+// checkStateSize spills the job's state if too much of it is in memory. It stops the job if its state is over the limit,
+// or the runtime over a budget. It must be called within runOrStop.
 func (j *runningJob) checkStateSize() {
-	limit := j.runtime.opts.StateBytes
-	if j.stateBytes() > limit {
-		panic(stopf("its state is over the limit of %s (SKYSIEVE_STATE_BYTES): use shorter windows, fewer keys or a retention", humanize.IBytes(uint64(limit))))
+	opts := &j.runtime.opts
+	size := j.stateBytes()
+	if size-opts.DiskBytes > opts.StateBytes {
+		panic(opts.overLimit())
+	}
+	if j.file != nil {
+		size = j.cachedBytes()
+	}
+	if size > opts.StateBytes {
+		j.spill()
 	}
 	j.checkBudget()
+	j.checkDiskBudget()
+}
+
+func (opts *Options) overLimit() stopError {
+	settings := "SKYSIEVE_STATE_BYTES"
+	if opts.DiskBytes > 0 {
+		settings += " and SKYSIEVE_STATE_DISK_BYTES together"
+	}
+	limit := humanize.IBytes(uint64(opts.StateBytes + opts.DiskBytes))
+	return stopf("its state is over the limit of %s (%s): use shorter windows, fewer keys or a retention", limit, settings)
+}
+
+// allowStepsFor gives the job more steps if another's state, or its own, is larger than its memory.
+// One log record can rightly cause work on all of that state, as when a window closes or a new job is given a view's rows.
+func (j *runningJob) allowStepsFor(holder *runningJob) {
+	const bytesPerStep = 16
+	j.steps -= max(holder.stateBytes()-j.runtime.opts.StateBytes, 0) / bytesPerStep
 }
 
 // countSteps stops the job once it has done too much work for one log record, so that it cannot hold up the other jobs.

@@ -23,6 +23,8 @@ const storedFieldsFile = "testdata/stored_fields.txt"
 var storedTypes = map[string]any{
 	"log-record":        &LogRecord{},
 	"checkpoint":        &Checkpoint{},
+	"checkpoint-part":   &checkpointPart{},
+	"disk-entry":        &diskEntry[string]{},
 	"source":            &sourceOperator{},
 	"group-aggregate":   &groupAggregate{},
 	"window-aggregate":  &windowAggregate{},

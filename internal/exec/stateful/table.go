@@ -1,9 +1,6 @@
 package stateful
 
-import (
-	"maps"
-	"slices"
-)
+import "iter"
 
 // tableOperator materializes a view. It holds the latest row of each key, and passes on only the rows that change the view.
 // A delete that it passes on carries the last row of its key.
@@ -33,7 +30,8 @@ func (o *tableOperator) upsert(n *node, r row) {
 }
 
 func (o *tableOperator) delete(n *node, r row) {
-	e := o.Memory.Keys.Entries[r.key]
+	n.settleIfFull()
+	e := o.Memory.Keys.get(r.key)
 	if e == nil {
 		return
 	}
@@ -46,14 +44,28 @@ func (o *tableOperator) processWatermark(n *node, watermark int64) { o.Memory.fi
 
 // currentRow returns the row that a key has now, or a delete if it has none.
 func (o *tableOperator) currentRow(key string) row {
+	e, _ := o.Memory.Keys.entries().peek(key)
+	return o.rowOf(key, e)
+}
+
+// currentRows yields the view's rows in the order of their keys.
+func (o *tableOperator) currentRows() iter.Seq[row] {
+	return func(yield func(row) bool) {
+		for key, e := range o.Memory.Keys.entries().all() {
+			if !yield(o.rowOf(key, e)) {
+				return
+			}
+		}
+	}
+}
+
+func (o *tableOperator) rowOf(key string, e *keyedEntry[string]) row {
 	now := o.Memory.Keys.Now
 	r := row{key: key, time: now, clock: now, partitionTime: now, watermark: minTime}
-	if e := o.Memory.Keys.Entries[key]; e != nil {
+	if e != nil {
 		r.data = e.Value
 	} else {
 		r.deleted = true
 	}
 	return r
 }
-
-func (o *tableOperator) sortedKeys() []string { return slices.Sorted(maps.Keys(o.Memory.Keys.Entries)) }

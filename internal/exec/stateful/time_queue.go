@@ -7,10 +7,12 @@ import "iter"
 //
 // It is a binary heap. container/heap is not used because it would allocate for each item. The field names are stored format.
 type timeQueue[T any] struct {
-	// Items is the heap.
+	// Items is the heap. Once the queue has spilled, it has only the items that are in memory.
 	Items []timedItem[T]
 	// Added counts all the items that were ever added.
 	Added int64
+
+	disk diskQueue[T]
 }
 
 // timedItem is an entry in a timeQueue. Its field names are stored format.
@@ -23,15 +25,22 @@ type timedItem[T any] struct {
 // push adds an item.
 func (q *timeQueue[T]) push(at int64, item T) {
 	q.Added++
-	q.Items = append(q.Items, timedItem[T]{At: at, Number: q.Added, Item: item})
+	q.add(timedItem[T]{At: at, Number: q.Added, Item: item})
+}
+
+func (q *timeQueue[T]) add(t timedItem[T]) {
+	q.Items = append(q.Items, t)
 	q.siftUp(len(q.Items) - 1)
 }
 
 // len returns the number of items.
-func (q *timeQueue[T]) len() int { return len(q.Items) }
+func (q *timeQueue[T]) len() int { return len(q.Items) + q.disk.count }
 
 // firstTime returns the time of the earliest item. ok is false if there is none.
 func (q *timeQueue[T]) firstTime() (at int64, ok bool) {
+	if q.disk.count > 0 {
+		q.loadFirst()
+	}
 	if len(q.Items) == 0 {
 		return 0, false
 	}
@@ -40,7 +49,7 @@ func (q *timeQueue[T]) firstTime() (at int64, ok bool) {
 
 // popBefore removes and returns the earliest item, if its time is before limit.
 func (q *timeQueue[T]) popBefore(limit int64) (timedItem[T], bool) {
-	if len(q.Items) == 0 || q.Items[0].At >= limit {
+	if at, ok := q.firstTime(); !ok || at >= limit {
 		return timedItem[T]{}, false
 	}
 	first := q.Items[0]

@@ -21,8 +21,9 @@ func (s *valueState) expiry(n *node) expiry[string] {
 // fireTimers expires the keys whose retention the watermark has passed.
 func (s *valueState) fireTimers(n *node, watermark int64) { s.Keys.fireTimers(watermark, s.expiry(n)) }
 
-// touch returns the entry for a row's key, and creates it if the key is new or has expired.
+// touch returns the entry for a row's key, and creates it if the key is new or has expired. It may settle the node.
 func (s *valueState) touch(n *node, r *row) (e *keyedEntry[string], isNew bool) {
+	n.settleIfFull()
 	return s.Keys.touch(n, r.key, r.partitionTime, r.unconfirmed, s.expiry(n))
 }
 

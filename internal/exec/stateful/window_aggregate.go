@@ -20,10 +20,20 @@ type windowAggregate struct {
 	Closing timeQueue[string]
 	// Bytes is the sum of the windows' Bytes.
 	Bytes int
+
+	openOnDisk diskMap[*window]
 }
 
 func newWindowAggregate(spec *dataflow.Aggregate) *windowAggregate {
-	return &windowAggregate{aggregator: newAggregator(spec), spec: *spec.Window, Open: map[string]*window{}}
+	return &windowAggregate{aggregator: newAggregator(spec), spec: *spec.Window}
+}
+
+func (o *windowAggregate) open() stateMap[*window] {
+	return stateMap[*window]{cache: &o.Open, disk: &o.openOnDisk, size: func(_ string, w *window) int { return w.Bytes }}
+}
+
+func (o *windowAggregate) containers() map[string]container {
+	return map[string]container{"Open": o.open()}
 }
 
 func (o *windowAggregate) stateBytes() int { return o.Bytes }
@@ -31,6 +41,7 @@ func (o *windowAggregate) stateBytes() int { return o.Bytes }
 // processRows adds each row to those of its windows that are still open. As in Flink, a row is late only if all of them have closed.
 func (o *windowAggregate) processRows(n *node, _ int, rows []row) {
 	for i := range rows {
+		n.settleIfFull()
 		r := &rows[i]
 		key := o.loadRow(r.data)
 		open, closed := 0, 0
@@ -49,7 +60,7 @@ func (o *windowAggregate) processRows(n *node, _ int, rows []row) {
 			n.reportLate(r)
 		}
 		if open > 1 {
-			n.job.checkStateSize() // hopping windows multiply the state, so do not wait for the end of the rows
+			n.settle() // hopping windows multiply the state, so do not wait for the end of the rows
 		}
 	}
 }
@@ -58,10 +69,13 @@ func (o *windowAggregate) processRows(n *node, _ int, rows []row) {
 func (o *windowAggregate) windowAt(key []byte, start int64) *window {
 	name := value.Encode(key, value.Int(start))
 	if w := o.Open[string(name)]; w != nil {
+		return w // this look-up makes no copy of the name, as the next does
+	}
+	if w, ok := o.open().get(string(name)); ok {
 		return w
 	}
 	w := &window{Start: start, End: start + o.spec.Size, Folds: o.newAccumulators(), Bytes: 2*entryBytes + len(name) + o.emptyGroupBytes()}
-	o.Open[string(name)] = w
+	o.open().add(string(name), w)
 	o.Bytes += w.Bytes
 	o.Closing.push(w.End, string(name))
 	return w
@@ -69,8 +83,9 @@ func (o *windowAggregate) windowAt(key []byte, start int64) *window {
 
 func (o *windowAggregate) processWatermark(n *node, watermark int64) {
 	for _, name := range o.Closing.drainBefore(watermark + 1) {
-		w := o.Open[name]
-		delete(o.Open, name)
+		n.settleIfFull()
+		w, _ := o.open().get(name)
+		o.open().remove(name)
 		o.Bytes -= w.Bytes
 		o.emitWindow(n, name[:len(name)-encodedStartBytes], w)
 	}

@@ -50,6 +50,23 @@ func (r *Registry) Checkpoints(ctx context.Context, series string) (*Checkpoints
 
 // Offsets returns the offsets of the stored checkpoints, in ascending order.
 func (c *Checkpoints) Offsets(ctx context.Context) ([]int64, error) {
+	names, err := c.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var offsets []int64
+	for _, name := range names {
+		if text, ok := strings.CutPrefix(name, c.prefix); ok {
+			offset, _ := strconv.ParseInt(text, 10, 64) // objectName wrote it
+			offsets = append(offsets, offset)
+		}
+	}
+	slices.Sort(offsets)
+	return offsets, nil
+}
+
+// list returns the names of the objects of all series.
+func (c *Checkpoints) list(ctx context.Context) ([]string, error) {
 	if c.store == nil {
 		return nil, nil
 	}
@@ -59,20 +76,20 @@ func (c *Checkpoints) Offsets(ctx context.Context) ([]int64, error) {
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
 		return nil, fmt.Errorf("list checkpoints: %w", err)
 	}
-	var offsets []int64
+	var names []string
 	for _, object := range objects {
-		if text, ok := strings.CutPrefix(object.Name, c.prefix); ok {
-			offset, _ := strconv.ParseInt(text, 10, 64) // objectName wrote it
-			offsets = append(offsets, offset)
-		}
+		names = append(names, object.Name)
 	}
-	slices.Sort(offsets)
-	return offsets, nil
+	return names, nil
 }
 
 // Get returns the checkpoint at one of the Offsets.
 func (c *Checkpoints) Get(ctx context.Context, offset int64) ([]byte, error) {
-	data, err := c.registry.readObject(ctx, c.store, c.objectName(offset))
+	return c.get(ctx, c.objectName(offset))
+}
+
+func (c *Checkpoints) get(ctx context.Context, name string) ([]byte, error) {
+	data, err := c.registry.readObject(ctx, c.store, name)
 	if errors.Is(err, ErrBlobDeleted) || errors.Is(err, ErrBlobDamaged) {
 		return nil, fmt.Errorf("%w: %w", ErrCheckpointUnreadable, err)
 	}
@@ -84,6 +101,10 @@ func (c *Checkpoints) Get(ctx context.Context, offset int64) ([]byte, error) {
 
 // Put stores a checkpoint.
 func (c *Checkpoints) Put(ctx context.Context, offset int64, data []byte) error {
+	return c.put(ctx, c.objectName(offset), data)
+}
+
+func (c *Checkpoints) put(ctx context.Context, name string, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
 	if c.store == nil {
@@ -93,7 +114,7 @@ func (c *Checkpoints) Put(ctx context.Context, offset int64, data []byte) error 
 		}
 		c.store = c.registry.withCopies(store)
 	}
-	if _, err := c.store.PutBytes(ctx, c.objectName(offset), data); err != nil {
+	if _, err := c.store.PutBytes(ctx, name, data); err != nil {
 		return fmt.Errorf("store checkpoint: %w", explainNoRoom(err))
 	}
 	return nil

@@ -78,7 +78,10 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 	}
 
 	tolerance := cmp.Or(cfg.ClockTolerance, defaultClockTolerance)
-	set := &Set{Stateful: stateful.Options{StateBytes: cfg.StateBytes, TimeLimit: cfg.QueryTimeout, ClockTolerance: tolerance}}
+	set := &Set{Stateful: stateful.Options{
+		StateBytes: cfg.StateBytes, DiskBytes: cfg.StateDiskBytes, Dir: cfg.StateDir,
+		TimeLimit: cfg.QueryTimeout, ClockTolerance: tolerance,
+	}}
 	set.PacketCatalogue = cfg.PacketCatalogue
 	var err error
 	for _, d := range survey.All() {
