@@ -2,9 +2,7 @@ package stateful
 
 import (
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
@@ -16,8 +14,12 @@ const (
 	retract    = -1
 )
 
-// smallestMapBytes is what a map with one entry takes besides that entry. It has room for eight.
-const smallestMapBytes = 208
+const (
+	// smallestMapBytes is what a map with one entry takes besides that entry. It has room for eight.
+	smallestMapBytes = 208
+	// listItemBytes is a string's header, and what the slice and the allocator round up.
+	listItemBytes = 32
+)
 
 // aggregateFunction is one call of an aggregate function, such as sum(x). It has no state of its own, and works on accumulators.
 type aggregateFunction struct {
@@ -26,32 +28,88 @@ type aggregateFunction struct {
 	retracts bool
 }
 
-func (f aggregateFunction) isMinOrMax() bool {
-	return f.Function == dataflow.Least || f.Function == dataflow.Greatest
-}
+// method is how an accumulator keeps what a function needs to know of its rows.
+type method uint8
 
-// isVariance reports whether the function is a variance or a standard deviation.
-func (f aggregateFunction) isVariance() bool {
+const (
+	byCount method = iota
+	bySum
+	byExactSum
+	byVariance
+	byCovariance
+	// byPicking keeps the one value that is the result so far.
+	byPicking
+	// byList keeps values in the order in which they came, and bySorting keeps them in their own order.
+	byList
+	bySorting
+)
+
+func (f aggregateFunction) method() method {
 	switch f.Function {
+	case dataflow.Count:
+		return byCount
+	case dataflow.Sum, dataflow.Average:
+		if f.Type == value.Decimal {
+			return byExactSum
+		}
+		return bySum
+	case dataflow.Total, dataflow.WholeAverage:
+		return bySum
 	case dataflow.SampleVariance, dataflow.Variance, dataflow.SampleDeviation, dataflow.Deviation:
-		return true
+		return byVariance
+	case dataflow.Correlation:
+		return byCovariance
+	case dataflow.Least, dataflow.Greatest:
+		if f.retracts {
+			return bySorting
+		}
+	case dataflow.FirstValue, dataflow.LastValue:
+		if f.retracts || f.Limit > 0 {
+			return byList
+		}
+	case dataflow.Concatenation, dataflow.List, dataflow.Object:
+		return byList
+	case dataflow.Percentile, dataflow.DiscretePercentile, dataflow.Largest, dataflow.Histogram:
+		return bySorting
 	}
-	return false
+	return byPicking
 }
 
 // hasFixedSize reports whether an accumulator stays the same size however many rows it has, and so is cheap to copy and merge.
 func (f aggregateFunction) hasFixedSize() bool {
-	return !f.Distinct && f.Function != dataflow.Concatenation && f.Function != dataflow.List
+	return !f.Distinct && f.method() != byList && f.method() != bySorting
+}
+
+// argumentOf returns what a call takes from a row. The arguments of a function that has two are encoded together, as a blob.
+func argumentOf(call dataflow.Call, values []value.Value) value.Value {
+	first := values[call.Column]
+	if call.Function != dataflow.Correlation && call.Function != dataflow.Object {
+		return first
+	}
+	second := values[call.Second]
+	if first.IsNull() || second.IsNull() && call.Function == dataflow.Correlation {
+		return value.Null
+	}
+	return value.Blob(encode(first, second))
+}
+
+// splitArguments returns the two arguments that argumentOf has put together.
+func splitArguments(pair value.Value) (first, second value.Value) {
+	var buffer [2]value.Value
+	values := value.Decode(buffer[:0], pair.Text())
+	return values[0], values[1]
 }
 
 // add accumulates or retracts a value, as the weight says. time is the event time of its row.
 // It returns the number of bytes by which the accumulator has grown.
 func (f aggregateFunction) add(acc *accumulator, v value.Value, time, weight int64) int {
-	if v.IsNull() && f.Function != dataflow.Latest && f.Function != dataflow.List {
+	if v.IsNull() && !f.KeepsNulls && f.Function != dataflow.Latest && f.Function != dataflow.List {
 		return 0
 	}
 	grown := 0
-	if f.Distinct || f.retracts && f.isMinOrMax() {
+	if f.retracts && (f.Function == dataflow.Least || f.Function == dataflow.Greatest) {
+		f.upgradeMinOrMax(acc)
+	} else if f.Distinct {
 		key := string(value.EncodeKey(nil, v))
 		if acc.Seen == nil {
 			grown = smallestMapBytes
@@ -63,24 +121,23 @@ func (f aggregateFunction) add(acc *accumulator, v value.Value, time, weight int
 	}
 	oldValueBytes := len(acc.Value)
 	acc.N += weight
-	switch f.Function {
-	case dataflow.Count:
-	case dataflow.Sum, dataflow.Total, dataflow.Average:
+	switch f.method() {
+	case byCount:
+	case bySum:
 		acc.addToSum(v, weight)
-	case dataflow.Least, dataflow.Greatest:
-		f.addToMinOrMax(acc, v, weight)
-	case dataflow.FirstValue, dataflow.LastValue, dataflow.Latest:
-		if weight > 0 && f.replacesValue(acc, time) {
-			acc.Value = encode(v)
-			acc.At = time
-		}
-	case dataflow.Concatenation, dataflow.List:
-		const itemBytes = 32 // a string's header, and what the slice and the allocator round up
-		item := encode(v)
-		acc.List = append(acc.List, item)
-		grown += itemBytes + len(item)
-	default:
+	case byExactSum:
+		acc.addToExactSum(v, weight)
+	case byVariance:
 		acc.addToVariance(float64(weight), toNumber(v), 0)
+	case byCovariance:
+		x, y := splitArguments(v)
+		acc.addToCovariance(float64(weight), covariance{meanX: toNumber(x), meanY: toNumber(y)})
+	case byPicking:
+		f.pick(acc, v, time, weight)
+	case byList:
+		grown += f.addToList(acc, v, weight)
+	case bySorting:
+		grown += f.addToSorted(acc, v, weight)
 	}
 	return grown + len(acc.Value) - oldValueBytes
 }
@@ -100,111 +157,114 @@ func countSeen(acc *accumulator, key string, weight int64) bool {
 	return before <= 0
 }
 
-// replacesValue reports whether a new row gives the value of a function that picks a first or a last one.
-func (f aggregateFunction) replacesValue(acc *accumulator, time int64) bool {
-	if acc.Value == "" || f.Function == dataflow.LastValue {
-		return true
-	}
-	return f.Function == dataflow.Latest && (time >= acc.At || f.retracts)
-}
-
-func (f aggregateFunction) addToMinOrMax(acc *accumulator, v value.Value, weight int64) {
-	if weight > 0 {
-		if f.beats(v, acc.Value) {
-			acc.Value = encode(v)
-		}
+// upgradeMinOrMax moves to Sorted the values that earlier releases kept in Seen, for a MIN or MAX whose rows may be retracted.
+func (f aggregateFunction) upgradeMinOrMax(acc *accumulator) {
+	if acc.Seen == nil {
 		return
 	}
-	if value.Compare(v, decodeFirst(acc.Value)) != 0 {
-		return
+	acc.N = 0
+	for _, seen := range slices.Sorted(maps.Keys(acc.Seen)) {
+		f.addToSorted(acc, decodeFirst(seen), acc.Seen[seen])
+		acc.N += acc.Seen[seen]
 	}
-	// The result itself was retracted, so find the best of the values that remain.
+	acc.Seen = nil
 	acc.Value = ""
-	for seen := range acc.Seen {
-		if f.beats(decodeFirst(seen), acc.Value) {
-			acc.Value = seen
-		}
+}
+
+// pick makes a new value the result, if it should replace the result so far.
+func (f aggregateFunction) pick(acc *accumulator, v value.Value, time, weight int64) {
+	replaces := acc.Value == ""
+	switch f.Function {
+	case dataflow.Least:
+		replaces = replaces || f.Type.Compare(v, decodeFirst(acc.Value)) < 0
+	case dataflow.Greatest:
+		replaces = replaces || f.Type.Compare(v, decodeFirst(acc.Value)) > 0
+	case dataflow.LastValue:
+		replaces = true
+	case dataflow.Latest:
+		replaces = replaces || time >= acc.At || f.retracts
+	}
+	if replaces && weight > 0 {
+		acc.Value = encode(v)
+		acc.At = time
 	}
 }
 
-// beats reports whether v should replace the encoded result so far of a MIN or a MAX.
-func (f aggregateFunction) beats(v value.Value, best string) bool {
-	if best == "" {
-		return true
+// addToList appends a value to the list, or takes out the first that equals it. It returns the bytes by which the list has grown.
+func (f aggregateFunction) addToList(acc *accumulator, v value.Value, weight int64) (grown int) {
+	unwanted := -1
+	if weight < 0 {
+		unwanted = slices.IndexFunc(acc.List, func(item string) bool { return value.Compare(decodeFirst(item), v) == 0 })
+	} else {
+		item := encode(v)
+		acc.List = append(acc.List, item)
+		grown = listItemBytes + len(item)
 	}
-	order := value.Compare(v, decodeFirst(best))
-	if f.Function == dataflow.Least {
-		return order < 0
+	// Unless rows may be retracted, a value that is not among the first few, or the last few, never will be.
+	if f.Limit > 0 && len(acc.List) > f.Limit && !f.retracts {
+		unwanted = 0
+		if f.Function == dataflow.FirstValue {
+			unwanted = f.Limit
+		}
 	}
-	return order > 0
+	if unwanted >= 0 {
+		grown -= listItemBytes + len(acc.List[unwanted])
+		acc.List = slices.Delete(acc.List, unwanted, unwanted+1)
+	}
+	return grown
+}
+
+// addToSorted counts more or fewer rows that have a value. It returns the bytes by which the accumulator has grown.
+func (f aggregateFunction) addToSorted(acc *accumulator, v value.Value, rows int64) (grown int) {
+	if acc.Sorted == nil {
+		acc.Sorted = &sortedValues{}
+		grown = entryBytes
+	}
+	if f.Function == dataflow.Percentile {
+		v = value.Real(toNumber(v))
+	}
+	grown += acc.Sorted.add(f.Type, v, rows)
+	if surplus := acc.N - int64(f.Limit); f.Function == dataflow.Largest && surplus > 0 && !f.retracts {
+		grown += acc.Sorted.add(f.Type, acc.Sorted.at(0), -surplus)
+		acc.N -= surplus
+	}
+	return grown
 }
 
 // merge adds to acc the rows of another accumulator, which come after its own.
 func (f aggregateFunction) merge(acc, later *accumulator) {
+	method := f.method()
 	switch {
 	case later.N == 0:
+	case method == byList:
+		for _, item := range later.List {
+			f.add(acc, decodeFirst(item), later.At, accumulate)
+		}
 	case f.Distinct:
 		for _, seen := range slices.Sorted(maps.Keys(later.Seen)) {
 			f.add(acc, decodeFirst(seen), later.At, accumulate)
 		}
-	case later.Value != "":
+	case method == byPicking:
 		f.add(acc, decodeFirst(later.Value), later.At, accumulate)
-	case f.isVariance():
+	case method == bySorting:
+		for v, rows := range later.Sorted.all(false) {
+			acc.N += rows
+			f.addToSorted(acc, v, rows)
+		}
+	case method == byVariance:
 		acc.N += later.N
 		acc.addToVariance(float64(later.N), later.Sum, later.Lost)
+	case method == byCovariance:
+		acc.N += later.N
+		acc.addToCovariance(float64(later.N), later.covariance())
+	case method == byExactSum:
+		acc.N += later.N
+		acc.addToExactSum(value.Exact(later.exactTotal()), accumulate)
 	default:
 		acc.N += later.N
 		acc.Reals += later.Reals
 		acc.Lost += later.Lost
-		acc.List = append(acc.List, later.List...)
 		acc.addInteger(later.Whole)
 		acc.addReal(later.Sum)
 	}
-}
-
-// result returns the function's value over the rows in an accumulator.
-func (f aggregateFunction) result(acc *accumulator) value.Value {
-	switch {
-	case f.Function == dataflow.Count:
-		return value.Int(acc.N)
-	case f.Function == dataflow.Total:
-		return value.Real(acc.total())
-	case f.Function == dataflow.List:
-		values := value.Decode(nil, strings.Join(acc.List, ""))
-		return value.String(string(appendArray(nil, values, f.Type)))
-	case acc.N == 0:
-		return value.Null // only the functions above have a value over no rows
-	case f.Function == dataflow.Sum && acc.Reals == 0:
-		return value.Int(acc.Whole)
-	case f.Function == dataflow.Sum:
-		return value.Real(acc.total())
-	case f.Function == dataflow.Average:
-		return value.Real(acc.total() / float64(acc.N))
-	case f.Function == dataflow.Concatenation:
-		texts := make([]string, len(acc.List))
-		for i, item := range acc.List {
-			texts[i] = decodeFirst(item).Text()
-		}
-		return value.String(strings.Join(texts, f.Separator))
-	case f.isVariance():
-		return f.varianceResult(acc)
-	default:
-		return decodeFirst(acc.Value)
-	}
-}
-
-// varianceResult returns a variance or a standard deviation, of the population or of a sample.
-func (f aggregateFunction) varianceResult(acc *accumulator) value.Value {
-	n := float64(acc.N)
-	if f.Function == dataflow.SampleVariance || f.Function == dataflow.SampleDeviation {
-		n--
-	}
-	if n == 0 {
-		return value.Null
-	}
-	variance := max(acc.Lost, 0) / n
-	if f.Function == dataflow.SampleDeviation || f.Function == dataflow.Deviation {
-		return value.Real(math.Sqrt(variance))
-	}
-	return value.Real(variance)
 }

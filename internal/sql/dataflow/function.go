@@ -15,8 +15,13 @@ type Call struct {
 	Scale int
 	// Fraction, from 0 to 1, says which Percentile or DiscretePercentile is wanted.
 	Fraction float64
-	// Limit is the number of values that Largest gives.
+	// Limit is the number of values that Largest gives. If FirstValue or LastValue has one, it gives an array of so many.
 	Limit int
+	// KeepsNulls makes FirstValue or LastValue take a NULL as any other value.
+	KeepsNulls bool
+	// Second is the column of the second argument of a Correlation or an Object, and SecondType is its type.
+	Second     int
+	SecondType value.Type
 }
 
 // OverCall is a Call over a frame: the current row, and earlier rows that have the same values in the columns Keys.
@@ -63,16 +68,14 @@ const (
 	Largest
 	// Histogram is a map from each value to the number of rows that have it.
 	Histogram
+	// Correlation is Pearson's coefficient of two columns.
+	Correlation
+	// Object is a JSON object whose members have their names from one column, and their values from another.
+	Object
 )
 
 // Reversible reports whether a row can be taken out of the function's result again.
-func (f Function) Reversible() bool {
-	switch f {
-	case FirstValue, LastValue, Lag, Concatenation, List:
-		return false
-	}
-	return true
-}
+func (f Function) Reversible() bool { return f != Lag }
 
 // ResultType returns the type of the call's result.
 func (c Call) ResultType() value.Type {
@@ -85,11 +88,16 @@ func (c Call) ResultType() value.Type {
 		}
 	case Sum:
 		return sumType(c.Type)
-	case Least, Greatest, FirstValue, LastValue, Latest, Lag, DiscretePercentile:
+	case FirstValue, LastValue:
+		if c.Limit > 0 {
+			return value.JSON
+		}
+		return c.Type
+	case Least, Greatest, Latest, Lag, DiscretePercentile:
 		return c.Type
 	case Concatenation:
 		return value.Text
-	case List, Largest, Histogram:
+	case List, Largest, Histogram, Object:
 		return value.JSON
 	}
 	return value.Double
