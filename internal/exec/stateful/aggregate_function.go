@@ -231,25 +231,25 @@ func (f aggregateFunction) addToSorted(acc *accumulator, v value.Value, rows int
 	return grown
 }
 
-// merge adds to acc the rows of another accumulator, which come after its own.
-func (f aggregateFunction) merge(acc, later *accumulator) {
+// merge adds to acc the rows of another accumulator, which come after its own. It returns the bytes by which acc has grown.
+func (f aggregateFunction) merge(acc, later *accumulator) (grown int) {
 	method := f.method()
 	switch {
 	case later.N == 0:
 	case method == byList:
 		for _, item := range later.List {
-			f.add(acc, decodeFirst(item), later.At, accumulate)
+			grown += f.add(acc, decodeFirst(item), later.At, accumulate)
 		}
 	case f.Distinct:
 		for _, seen := range slices.Sorted(maps.Keys(later.Seen)) {
-			f.add(acc, decodeFirst(seen), later.At, accumulate)
+			grown += f.add(acc, decodeFirst(seen), later.At, accumulate)
 		}
 	case method == byPicking:
-		f.add(acc, decodeFirst(later.Value), later.At, accumulate)
+		grown += f.add(acc, decodeFirst(later.Value), later.At, accumulate)
 	case method == bySorting:
 		for v, rows := range later.Sorted.all(false) {
 			acc.N += rows
-			f.addToSorted(acc, v, rows)
+			grown += f.addToSorted(acc, v, rows)
 		}
 	case method == byVariance:
 		acc.N += later.N
@@ -267,4 +267,5 @@ func (f aggregateFunction) merge(acc, later *accumulator) {
 		acc.addInteger(later.Whole)
 		acc.addReal(later.Sum)
 	}
+	return grown
 }

@@ -11,13 +11,14 @@ type aggregator struct {
 	// keyColumns is the number of columns, at the start of a row, that make up the key of its group.
 	keyColumns int
 	functions  []aggregateFunction
+	clock      windowClock
 	// values and key are those of the row that was loaded last.
 	values []value.Value
 	key    []byte
 }
 
 func newAggregator(spec *dataflow.Aggregate) aggregator {
-	a := aggregator{keyColumns: spec.Keys}
+	a := aggregator{keyColumns: spec.Keys, clock: newWindowClock(spec.Window, spec.WindowOptions)}
 	for _, call := range spec.Calls {
 		a.functions = append(a.functions, aggregateFunction{Call: call, retracts: spec.Retracts})
 	}
@@ -44,16 +45,17 @@ func (a *aggregator) loadRow(data string) []byte {
 func (a *aggregator) addLoadedRow(accs []accumulator, time, weight int64) int {
 	grown := 0
 	for i, f := range a.functions {
-		grown += f.add(&accs[i], a.values[f.Column], time, weight)
+		grown += f.add(&accs[i], argumentOf(f.Call, a.values), time, weight)
 	}
 	return grown
 }
 
-// merge adds to accs the rows of other accumulators, which come after their own.
-func (a *aggregator) merge(accs, later []accumulator) {
+// merge adds to accs the rows of other accumulators, which come after their own. It returns the bytes by which accs have grown.
+func (a *aggregator) merge(accs, later []accumulator) (grown int) {
 	for i, f := range a.functions {
-		f.merge(&accs[i], &later[i])
+		grown += f.merge(&accs[i], &later[i])
 	}
+	return grown
 }
 
 // results returns the encoded result of each function.

@@ -1,6 +1,9 @@
 package stateful
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
@@ -22,10 +25,19 @@ func (o forwardOperator) processRows(n *node, port int, rows []row) {
 }
 
 // newUnion returns the operator for UNION ALL. It adds the input's index to each id, since one row may come by several inputs.
-func newUnion(j *runningJob) forwardOperator {
+func newUnion(j *runningJob, spec *dataflow.Union) forwardOperator {
 	return forwardOperator{change: func(port int, r *row) {
 		j.countSteps(1)
-		r.id += encode(value.Int(int64(port)))
+		input := encode(value.Int(int64(port)))
+		r.id += input
+		if spec.Retracts == nil {
+			return
+		}
+		if !spec.Retracts[port] {
+			digest := sha256.Sum256([]byte(r.id + r.origin.String()))
+			r.key = encode(value.String(hex.EncodeToString(digest[:digestBytes])))
+		}
+		r.key += input
 	}}
 }
 

@@ -4,9 +4,8 @@ import "slices"
 
 // latestJoin joins each row of a stream, on the left, to the rows that a view, on the right, has at that moment.
 // Flink calls this a processing-time temporal join. A change to the view emits nothing.
-// The names of the exported fields are stored format.
+// With a versionBuffer, the moment is the row's event time instead. The names of the exported fields are stored format.
 type latestJoin struct {
-	ignoreWatermarks
 	joiner
 
 	// Rows has the encoded rows of the view, by the view's key. It leaves out those whose join key has a NULL.
@@ -15,6 +14,8 @@ type latestJoin struct {
 	Index map[string][]string
 	// Bytes estimates the memory that Rows and Index take.
 	Bytes int
+	// Buffer is used only if the join is by event time.
+	Buffer versionBuffer
 
 	rowsOnDisk  diskMap[string]
 	indexOnDisk diskMap[[]string]
@@ -36,9 +37,22 @@ func (o *latestJoin) containers() map[string]container {
 	return map[string]container{"Rows": o.rows(), "Index": o.index()}
 }
 
-func (o *latestJoin) stateBytes() int { return o.Bytes }
+func (o *latestJoin) stateBytes() int { return o.Bytes + o.Buffer.bytes() }
 
 func (o *latestJoin) processRows(n *node, side int, rows []row) {
+	if o.spec.Versioned {
+		o.Buffer.hold(n, side, rows, o.spec.Keys)
+	} else {
+		o.join(n, side, rows)
+	}
+}
+
+func (o *latestJoin) processWatermark(n *node, watermark int64) {
+	o.Buffer.release(n, watermark, o.join)
+}
+
+// join applies rows of the view, or joins rows of the stream.
+func (o *latestJoin) join(n *node, side int, rows []row) {
 	if side == rightSide {
 		for _, r := range rows {
 			n.settleIfFull()

@@ -39,15 +39,15 @@ func (n *node) setOperator() error {
 	case *dataflow.Map:
 		n.op, err = newMapOperator(n.job, spec)
 	case *dataflow.Union:
-		n.op = newUnion(n.job)
+		n.op = newUnion(n.job, spec)
 	case *dataflow.Retime:
 		n.op = newRetime(spec)
 	case *dataflow.Rekey:
 		n.op = newRekey(spec)
 	case *dataflow.Sort:
-		n.op = &sortOperator{}
+		n.op = &sortOperator{ties: spec.Ties}
 	case *dataflow.Assign:
-		n.op = windowAssigner{spec: spec.Window}
+		n.op = newWindowAssigner(spec)
 	case *dataflow.Aggregate:
 		n.setAggregate(spec)
 	case *dataflow.Over:
@@ -62,6 +62,17 @@ func (n *node) setOperator() error {
 		n.op = &repeatsOperator{spec: *spec}
 	case *dataflow.Join:
 		err = n.setJoin(spec)
+	case *dataflow.RegularJoin:
+		n.op, err = newRegularJoin(n.job, spec)
+	case *dataflow.TopN:
+		n.op = newTopN(spec)
+		if spec.Windowed {
+			n.op = newWindowTopN(spec)
+		}
+	case *dataflow.Match:
+		n.op, err = newMatchOperator(n.job, spec)
+		// A match has the time of its last row, and may be held until the attempt that found it runs out of time.
+		n.outputDelay = spec.Within
 	default:
 		err = fmt.Errorf("no operator for %T", spec)
 	}
@@ -72,6 +83,10 @@ func (n *node) setAggregate(spec *dataflow.Aggregate) {
 	switch {
 	case spec.Window == nil:
 		n.op = newGroupAggregate(spec)
+	case spec.Cumulates:
+		n.op = newCumulateAggregate(spec)
+	case spec.Staggers:
+		n.op = newStaggerAggregate(spec)
 	case spec.Window.Slide > 0:
 		n.op = newWindowAggregate(spec)
 	default:
@@ -87,8 +102,13 @@ func (n *node) setJoin(spec *dataflow.Join) error {
 		return err
 	}
 	if spec.Latest {
-		n.op = newLatestJoin(shared)
-		n.inputWatermarks[rightSide] = maxTime // the stream does not wait for the view
+		join := newLatestJoin(shared)
+		n.op = join
+		if spec.Versioned {
+			join.Buffer.computed = isComputed(n.job.Job, n.spec.Inputs[rightSide])
+		} else {
+			n.inputWatermarks[rightSide] = maxTime // the stream does not wait for the view
+		}
 		return nil
 	}
 	n.op = newIntervalJoin(shared)

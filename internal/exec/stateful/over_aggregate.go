@@ -72,7 +72,7 @@ func (o *overAggregate) processPeers(n *node, rows []row) {
 			key := string(appendKey(nil, values[i], call.Keys))
 			e, _ := state.touch(n, key, r.time, 0, frameExpiry(n, call))
 			frames[i] = &e.Value
-			grown := frames[i].add(call, r.time, values[i][call.Column])
+			grown := frames[i].add(call, r.time, argumentOf(call.Call, values[i]))
 			state.addBytes(e, grown)
 			if call.Rows {
 				results[i] = value.Encode(results[i], frames[i].result(n.job, call, values[i][call.Default]))

@@ -1,8 +1,18 @@
 package stateful
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/skysieve/skysieve/internal/data/value"
+)
+
 // sortOperator holds rows until the watermark has passed them, and then emits them in order of event time.
 // The names of its fields are stored format.
 type sortOperator struct {
+	// ties orders the rows that have the same time.
+	ties rowOrder
+
 	// Waiting has the rows that have not been emitted yet.
 	Waiting timeQueue[storedRow]
 	// Bytes estimates the memory that they take.
@@ -31,10 +41,26 @@ func (o *sortOperator) processWatermark(n *node, watermark int64) {
 	for time, stored := range o.Waiting.drainBefore(watermark) {
 		last := len(n.buffer) - 1
 		if last >= chunkRows && n.buffer[last].time != time {
+			o.breakTies(n.buffer)
 			n.flush()
 		}
 		n.settleIfFull()
 		o.Bytes -= stored.bytes()
 		n.buffer = append(n.buffer, stored.row())
 	}
+	o.breakTies(n.buffer)
+}
+
+// breakTies finishes sorting rows that are already in order of time.
+func (o *sortOperator) breakTies(rows []row) {
+	if len(o.ties) == 0 {
+		return
+	}
+	sortKey := func(r *row) string { return o.ties.sortKey(value.Decode(nil, r.data), r.time) }
+	slices.SortStableFunc(rows, func(a, b row) int {
+		if a.time != b.time {
+			return cmp.Compare(a.time, b.time)
+		}
+		return o.ties.compare(sortKey(&a), sortKey(&b))
+	})
 }

@@ -21,22 +21,28 @@ const storedFieldsFile = "testdata/stored_fields.txt"
 // storedTypes has every type that is encoded with gob, under the label that it has in storedFieldsFile.
 // The Go types may be renamed freely, because gob does not match the names of types.
 var storedTypes = map[string]any{
-	"log-record":        &LogRecord{},
-	"checkpoint":        &Checkpoint{},
-	"checkpoint-part":   &checkpointPart{},
-	"disk-entry":        &diskEntry[string]{},
-	"source":            &sourceOperator{},
-	"group-aggregate":   &groupAggregate{},
-	"window-aggregate":  &windowAggregate{},
-	"session-aggregate": &sessionAggregate{},
-	"sort":              &sortOperator{},
-	"over-aggregate":    &overAggregate{},
-	"first-row":         &firstRowOperator{},
-	"best-row":          &bestRowOperator{},
-	"table":             &tableOperator{},
-	"repeats":           &repeatsOperator{},
-	"interval-join":     &intervalJoin{},
-	"latest-join":       &latestJoin{},
+	"log-record":         &LogRecord{},
+	"checkpoint":         &Checkpoint{},
+	"checkpoint-part":    &checkpointPart{},
+	"disk-entry":         &diskEntry[string]{},
+	"source":             &sourceOperator{},
+	"group-aggregate":    &groupAggregate{},
+	"window-aggregate":   &windowAggregate{},
+	"session-aggregate":  &sessionAggregate{},
+	"sort":               &sortOperator{},
+	"over-aggregate":     &overAggregate{},
+	"first-row":          &firstRowOperator{},
+	"best-row":           &bestRowOperator{},
+	"table":              &tableOperator{},
+	"repeats":            &repeatsOperator{},
+	"interval-join":      &intervalJoin{},
+	"latest-join":        &latestJoin{},
+	"regular-join":       &regularJoin{},
+	"cumulate-aggregate": &cumulateAggregate{},
+	"stagger-aggregate":  &staggerAggregate{},
+	"top-n":              &topN{},
+	"window-top-n":       &windowTopN{},
+	"match":              &matchOperator{},
 }
 
 // statelessOperators has the operators of which a checkpoint holds nothing.
@@ -128,6 +134,7 @@ func gobFields(path string, typ reflect.Type) []string {
 func declaredOperators(t *testing.T) []string {
 	paths, err := filepath.Glob("*.go")
 	require.NoError(t, err)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") })
 	var operators []string
 	embeddedIn := map[string][]string{}
 	for _, path := range paths {

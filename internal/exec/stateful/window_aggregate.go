@@ -45,13 +45,14 @@ func (o *windowAggregate) processRows(n *node, _ int, rows []row) {
 		r := &rows[i]
 		key := o.loadRow(r.data)
 		open, closed := 0, 0
-		for start := range windowStarts(o.spec, r.time) {
-			if start+o.spec.Size <= n.watermarkFor(r) {
+		for start := range windowStarts(o.spec, o.clock.wallTime(r.time)) {
+			if o.clock.closesAt(start+o.spec.Size) <= n.watermarkFor(r) {
 				closed++
 				continue
 			}
 			open++
 			w := o.windowAt(key, start)
+			w.Partial = w.Partial || r.partial
 			grown := o.addLoadedRow(w.Folds, r.time, accumulate)
 			w.Bytes += grown
 			o.Bytes += grown
@@ -77,7 +78,7 @@ func (o *windowAggregate) windowAt(key []byte, start int64) *window {
 	w := &window{Start: start, End: start + o.spec.Size, Folds: o.newAccumulators(), Bytes: 2*entryBytes + len(name) + o.emptyGroupBytes()}
 	o.open().add(string(name), w)
 	o.Bytes += w.Bytes
-	o.Closing.push(w.End, string(name))
+	o.Closing.push(o.clock.closesAt(w.End), string(name))
 	return w
 }
 

@@ -87,6 +87,14 @@ func (n *Node) explain() Explained {
 			e.For = "for " + formatMillis(n.Retention)
 		}
 		return e
+	case *Match:
+		e := Explained{Does: "match a pattern", Keeps: "the rows of a match under way", For: "until it succeeds or fails"}
+		if op.Within > 0 {
+			e.For += ", or for " + formatMillis(op.Within)
+		} else if n.Retention > 0 {
+			e.For += ", or " + retention
+		}
+		return e
 	case *TopN:
 		return op.explain(retention)
 	}

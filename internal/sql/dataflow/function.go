@@ -77,6 +77,16 @@ const (
 // Reversible reports whether a row can be taken out of the function's result again.
 func (f Function) Reversible() bool { return f != Lag }
 
+// DependsOnOrder reports whether the function's result depends on the order in which rows come.
+// That of Latest does only if its rows differ.
+func (f Function) DependsOnOrder() bool {
+	switch f {
+	case FirstValue, LastValue, Lag, Concatenation, List, Object:
+		return true
+	}
+	return false
+}
+
 // ResultType returns the type of the call's result.
 func (c Call) ResultType() value.Type {
 	switch c.Function {

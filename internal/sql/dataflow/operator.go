@@ -38,7 +38,11 @@ type Map struct {
 }
 
 // Union passes on the rows of all its inputs.
-type Union struct{}
+type Union struct {
+	// Retracts, unless it is nil, says of each input whether its rows may be replaced or deleted. The key of each result then ends
+	// in the index of its input. Before that comes the row's own key or, if the row never changes, a digest that identifies it.
+	Retracts []bool
+}
 
 // Retime sets each row's time to the value of a column.
 type Retime struct{ Column int }
@@ -47,7 +51,10 @@ type Retime struct{ Column int }
 type Rekey struct{ Columns []int }
 
 // Sort holds rows until the watermark has passed them, and then passes them on in order of time.
-type Sort struct{}
+type Sort struct {
+	// Ties orders the rows that have the same time. Otherwise they stay in the order in which they came.
+	Ties []Order
+}
 
 // Assign copies a row once for each window that contains it, and appends the bounds of that [Window].
 type Assign struct {
@@ -106,7 +113,7 @@ type Join struct {
 	// Latest is set if the second input is a view. Each row of the first is then paired with the view's current rows.
 	Latest bool
 	// Versioned, together with Latest, pairs each row with the rows that the view had at the row's own time.
-	// The rows of both inputs then wait for the watermark.
+	// The rows of both inputs then wait for the watermark. A row of the view has its own time in the column after its keys.
 	Versioned bool
 	// Unless Latest is set, the second row's time minus the first row's must be from Least to Most.
 	Least, Most int64

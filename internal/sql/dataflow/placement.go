@@ -176,9 +176,9 @@ func (n *Node) takesAnyOrder() bool {
 	case *Join:
 		return !op.Latest
 	case *Aggregate:
-		dependsOnOrder := func(c Call) bool { return !c.Function.Reversible() || c.Function == Latest && c.Column >= op.Keys }
+		dependsOnOrder := func(c Call) bool { return c.Function.DependsOnOrder() || c.Function == Latest && c.Column >= op.Keys }
 		groupsExpire := op.Window == nil && !op.Retracts && n.Retention > 0
-		return !groupsExpire && !slices.ContainsFunc(op.Calls, dependsOnOrder)
+		return !op.Staggers && !groupsExpire && !slices.ContainsFunc(op.Calls, dependsOnOrder)
 	}
 	return false
 }

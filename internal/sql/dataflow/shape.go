@@ -26,6 +26,7 @@ func (*Join) storedName() string      { return "*plan.Join" }
 
 func (*RegularJoin) storedName() string { return "RegularJoin" }
 func (*TopN) storedName() string        { return "TopN" }
+func (*Match) storedName() string       { return "Match" }
 
 // Shape lists each node's operator, the length of its select list and its inputs.
 //
