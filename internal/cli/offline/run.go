@@ -116,6 +116,7 @@ func (r *run) readAll(ctx context.Context) error {
 	}
 	r.state = r.newState()
 	defer r.state.Close()
+	defer r.closeViews()
 	if err := r.state.Start(r.work.jobs...); err != nil {
 		return err
 	}

@@ -29,12 +29,18 @@ func (r *run) newState() *pipeline.LocalState {
 			continue
 		}
 		for _, view := range q.pull.Views {
-			r.views[view.Name] = &stateful.View{}
+			r.views[view.Name] = stateful.NewView(r.job.scope.StatefulOptions())
 		}
 	}
 	opts := r.job.scope.StatefulOptions()
 	opts.Files = true
 	return pipeline.NewLocalState(opts, r.work.jobs, r.writeStateful)
+}
+
+func (r *run) closeViews() {
+	for _, view := range r.views {
+		view.Close()
+	}
 }
 
 // writeStateful prints an outcome of the stateful queries, after noting its late rows and its changes to views.

@@ -38,7 +38,7 @@ func (s *LocalState) Close() {
 
 // ServerOptions returns the options for state that a server keeps for one request.
 // Its limit is a quarter of a worker's, since a server runs several such queries and has other work.
-// It never spills, because no limit would hold for the files of all requests together.
+// It never spills, because a live query could hold the server's disk for as long as it stays open.
 func ServerOptions(worker stateful.Options) stateful.Options {
 	worker.StateBytes /= 4
 	worker.DiskBytes = 0

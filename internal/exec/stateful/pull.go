@@ -2,6 +2,7 @@ package stateful
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
@@ -24,7 +25,10 @@ const pullTimeLimit = 20 * time.Second
 func Pull(p *statefulplan.Pull, views []*View, now time.Time) (*Answer, error) {
 	var copies []*View
 	for _, view := range views {
-		copies = append(copies, &View{rows: maps.Clone(view.rows)})
+		if view.file == nil {
+			view = &View{rows: maps.Clone(view.rows)}
+		}
+		copies = append(copies, view)
 	}
 	columns, rows, err := pull(p, copies, now, nil)
 	if err != nil {
@@ -39,7 +43,7 @@ func Pull(p *statefulplan.Pull, views []*View, now time.Time) (*Answer, error) {
 
 // PullJSON is like Pull, but returns each row as a JSON object. It calls watch often, with the memory that the query has
 // beside its views. watch may block to let other work run, and its error ends the query.
-// It empties the views, so that their rows are never in memory twice.
+// It may empty the views, so that their rows are never in memory twice.
 func PullJSON(p *statefulplan.Pull, views []*View, now time.Time, watch func(bytes int) error) ([]catalog.Column, [][]byte, error) {
 	var bytes int
 	columns, rows, err := pull(p, views, now, func(working, answer int) error {
@@ -62,9 +66,12 @@ func PullJSON(p *statefulplan.Pull, views []*View, now time.Time, watch func(byt
 	return columns, objects, nil
 }
 
-// pull returns the rows of a pull query as encoded values, and empties the views.
+// pull returns the rows of a pull query as encoded values, and empties the views unless one of them is on disk.
 // watch, which may be nil, is as for sqlrunner's Query.Watch.
 func pull(p *statefulplan.Pull, views []*View, now time.Time, watch func(working, answer int) error) ([]catalog.Column, []batch.Row, error) {
+	if slices.ContainsFunc(views, func(v *View) bool { return v.file != nil }) {
+		return pullStreamed(p, views, now, watch)
+	}
 	e, err := newEvaluator(p.Query)
 	if err != nil {
 		return nil, nil, err

@@ -2,24 +2,44 @@ package stateful
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/exec/spillfile"
 )
 
-// maxViewBytes limits the size of a view that a pull query reads.
-const maxViewBytes = 512 << 20
+// A view that a pull query reads may have maxViewBytes in memory. If it may spill, it does so at viewBytesToSpill at the latest.
+const (
+	maxViewBytes     = 512 << 20
+	viewBytesToSpill = 128 << 20
+)
 
 // View rebuilds the current rows of a view from its published results, so that Pull can query them.
-// The results may come in any order, and more than once. The zero value is an empty view.
+// The results may come in any order, and more than once. The zero value is an empty view that never spills.
 type View struct {
 	rows  map[string]viewRow
 	bytes int
+
+	opts Options
+	// file has the rows that have spilled, or is nil. latestOnDisk is the highest number of a change in it.
+	file         *spillfile.File
+	latestOnDisk int64
+}
+
+// NewView returns an empty view, which spills to disk if it grows large and the options allow that. It must be closed.
+func NewView(opts Options) *View { return &View{opts: opts} }
+
+// Close frees the view's file.
+func (v *View) Close() {
+	if v.file != nil {
+		v.file.Close()
+	}
+	*v = View{}
 }
 
 // viewRow is the latest change to one key.
@@ -32,7 +52,7 @@ type viewRow struct {
 func (v *View) Add(key string, change engine.Change, row []byte) error {
 	switch change.Op {
 	case "":
-		key = strconv.FormatInt(change.Number, 10) // the view has no key, so every result is a row of its own
+		key = string(binary.BigEndian.AppendUint64(nil, uint64(change.Number))) // the view has no key, so every result is a row of its own
 	case engine.Delete:
 		row = nil
 	}
@@ -47,6 +67,9 @@ func (v *View) Add(key string, change engine.Change, row []byte) error {
 		v.rows[key] = viewRow{number: change.Number, json: string(row)}
 		v.bytes += len(row) - len(old.json)
 	}
+	if v.opts.DiskBytes > 0 && v.bytes > min(v.opts.StateBytes, viewBytesToSpill) {
+		return v.spill()
+	}
 	if v.bytes > maxViewBytes {
 		return fmt.Errorf("the view is over the limit of %d MiB for a query: give it a retention, or read its topic", maxViewBytes>>20)
 	}
@@ -56,9 +79,14 @@ func (v *View) Add(key string, change engine.Change, row []byte) error {
 // Bytes estimates the memory of the view.
 func (v *View) Bytes() int { return v.bytes }
 
+// sortedRows returns the rows that are in memory, in the order in which they last changed.
+func (v *View) sortedRows() []viewRow {
+	return slices.SortedFunc(maps.Values(v.rows), func(a, b viewRow) int { return cmp.Compare(a.number, b.number) })
+}
+
 // moveTo moves the current rows to a table as the rows of one alert, in the order in which they last changed.
 func (v *View) moveTo(t *batch.Table, columns []catalog.Column) {
-	rows := slices.SortedFunc(maps.Values(v.rows), func(a, b viewRow) int { return cmp.Compare(a.number, b.number) })
+	rows := v.sortedRows()
 	*v = View{}
 	count := 0
 	for i, r := range rows {

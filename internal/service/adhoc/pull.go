@@ -55,9 +55,9 @@ func (s *Service) runPull(ctx context.Context, scope *source.Scope, pull *statef
 	}
 	views := make([]*stateful.View, len(pull.Views))
 	for i, view := range pull.Views {
-		var err error
-		views[i], err = s.readView(ctx, scope, view.Name)
-		if err != nil {
+		views[i] = stateful.NewView(scope.StatefulOptions())
+		defer views[i].Close()
+		if err := s.readView(ctx, scope, view.Name, views[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -81,21 +81,20 @@ func (s *Service) runPull(ctx context.Context, scope *source.Scope, pull *statef
 }
 
 // readView rebuilds a view's present rows from the changes in its topic.
-func (s *Service) readView(ctx context.Context, scope *source.Scope, name string) (*stateful.View, error) {
+func (s *Service) readView(ctx context.Context, scope *source.Scope, name string, view *stateful.View) error {
 	if f := scope.Stored(name); f.Suspended != nil {
-		return nil, access.Conflict("%s is suspended, so its rows are out of date: %s", f.Name, f.Suspended.Reason)
+		return access.Conflict("%s is suspended, so its rows are out of date: %s", f.Name, f.Suspended.Reason)
 	}
 	from, err := scope.Import(name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	retained, err := kafka.Retained(ctx, s.Kafka, from.Job.Sinks[from.Sink].Topic)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	view := &stateful.View{}
 	var memory budget.Gauge
-	err = s.Cluster.Reread(ctx, retained, 10_000, func(_ batch.Ranges, records []*kgo.Record) error {
+	return s.Cluster.Reread(ctx, retained, 10_000, func(_ batch.Ranges, records []*kgo.Record) error {
 		for _, r := range records {
 			if err := kafka.Refusal(r); err != nil {
 				return access.Invalid("cannot read %s at offset %d: %v", r.Topic, r.Offset, err)
@@ -110,7 +109,6 @@ func (s *Service) readView(ctx context.Context, scope *source.Scope, name string
 		}
 		return memory.Set(ctx, view.Bytes())
 	})
-	return view, err
 }
 
 // tableFeed gives a table: its columns, its rows, and then the end.
