@@ -43,6 +43,7 @@ var parts = []part{
 	{"crowd", withRig((*live.Rig).Crowd)},
 	{"windows", withRig((*live.Rig).Windows)},
 	{"takeover", withRig((*live.Rig).Takeover)},
+	{"spill", withRig((*live.Rig).Spill)},
 	{"tiles", (*bench).tiles},
 }
 
