@@ -23,13 +23,13 @@ func TestFaultGreedyUsersTogetherStayWithinTheMemoryLimits(t *testing.T) {
 		assert.Less(t, peak, gibibytes<<30/1_000_000)
 	}
 	t.Run("a server and a worker", func(t *testing.T) {
-		k := newTicks(t, 1, env{"GOMEMLIMIT": "1400MiB"})
+		k := newTicks(t, 1, env{"GOMEMLIMIT": "1400MiB", "STATE_DISK_BYTES": "0"})
 		serveGreedyUsers(t, k)
 		requireWithin(t, k.server, 2)
 		requireWithin(t, k.workers[0].process, 2)
 	})
 	t.Run("up", func(t *testing.T) {
-		k := newTicksAlone(t, env{"GOMEMLIMIT": "2100MiB"})
+		k := newTicksAlone(t, env{"GOMEMLIMIT": "2100MiB", "STATE_DISK_BYTES": "0"})
 		serveGreedyUsers(t, k)
 		requireWithin(t, k.workers[0].process, 3)
 	})
