@@ -162,8 +162,13 @@ func (m *member) publish(o *engine.Outcome) error {
 
 // publishState writes to the state log as part of the current round.
 func (m *member) publishState(records []*stateful.LogRecord) error {
+	if len(records) == 0 {
+		return nil
+	}
 	defer m.addPublishTime(time.Now())
-	return m.publisher.PublishState(m.graceful, m.registry.Revision(), records)
+	snapshot := m.registry.Snapshot()
+	addParallelism(records, m.jobs.At(snapshot))
+	return m.publisher.PublishState(m.graceful, snapshot.Revision(), records)
 }
 
 func (m *member) addPublishTime(started time.Time) { m.publishTime += time.Since(started) }

@@ -85,14 +85,15 @@ func (p *problems) list() []registry.Problem {
 		key := k.(problemKey)
 		problem := registry.Problem{Kind: key.kind, Message: effects[key.kind] + ": " + cause.(string)}
 		if key.owner != nil {
-			problem.Owner = key.owner.name
+			problem.Owner = key.owner.user
 		}
 		all = append(all, problem)
 	}
 	slices.SortFunc(all, func(a, b registry.Problem) int {
 		return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Kind, b.Kind))
 	})
-	return all
+	// Several of a user's shards may have the same problem.
+	return slices.CompactFunc(all, func(a, b registry.Problem) bool { return a.Owner == b.Owner && a.Kind == b.Kind })
 }
 
 // check fails if there is a problem for the operator to mend. A slow query is for its owner to mend.

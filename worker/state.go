@@ -24,9 +24,8 @@ import (
 // The task itself applies no record, so it never waits for a slow query. Each owner has a position of its own in the log.
 // Those positions are committed with the results: see logPosition.
 //
-// All of one owner's records are in one partition of the log. Spreading a query's keys over partitions would let it use several cores.
-// But each regrouping would then need a further trip through Kafka, with watermarks of its own, and a view could not hand
-// its rows to a new reader.
+// All of one owner's records are in one partition of the log. A user whose queries are split also has shards,
+// and each of those is an owner in its own right: see state_shards.go.
 type stateTask struct {
 	*member
 	shared *stateResources
@@ -184,13 +183,16 @@ func (t *stateTask) announceJobs() error {
 			record.Start = append(record.Start, job.ID)
 		}
 		records = append(records, record)
+		records = append(records, wakeShards(owner, owned, t.announced[owner])...)
 	}
-	for owner := range t.announced {
+	for owner, before := range t.announced {
 		if owners[owner] == nil {
 			records = append(records, &stateful.LogRecord{Owner: owner})
+			records = append(records, wakeShards(owner, before)...)
 		}
 	}
 	t.announced = owners
+	addParallelism(records, owners)
 	return t.publisher.WriteStateLog(t.graceful, nil, snapshot.Revision(), records)
 }
 

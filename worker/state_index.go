@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/infra/kafka"
 	"github.com/skysieve/skysieve/internal/store/registry"
@@ -76,7 +75,7 @@ func (p *statePartition) writeIndex(indexes *registry.Checkpoints, index partiti
 	return indexes.Put(p.ctx, index.offset, slices.Concat(indexPrefix, text))
 }
 
-// registeredOwners returns the users who have jobs, and whose records are written to this partition.
+// registeredOwners returns the users and shards that have jobs, and whose records are written to this partition.
 func (p *statePartition) registeredOwners() []string {
 	return p.ownersAmong(p.jobs.At(p.registry.Snapshot()))
 }
@@ -84,12 +83,15 @@ func (p *statePartition) registeredOwners() []string {
 // ownersAmong picks this partition's owners. It leaves out a user with no job, as when their only query cannot be planned.
 // That user takes no checkpoints, and would keep the log from being deleted.
 func (p *statePartition) ownersAmong(users map[string]*source.OwnerJobs) []string {
-	partitioner := kgo.StickyKeyPartitioner(nil).ForTopic(kafka.StateTopic) // it hashes keys as the client's default does
 	var owners []string
-	for name, owned := range users {
-		isHere := partitioner.Partition(&kgo.Record{Key: []byte(name)}, p.count) == int(p.id.Partition)
-		if isHere && len(owned.Jobs) > 0 {
-			owners = append(owners, name)
+	for user, owned := range users {
+		if len(owned.Jobs) == 0 {
+			continue
+		}
+		for shard := range len(owned.Shards) + 1 {
+			if name := ownerName(user, shard); partitionOf(name, p.count) == int(p.id.Partition) {
+				owners = append(owners, name)
+			}
 		}
 	}
 	return owners

@@ -19,7 +19,10 @@ const upkeepEvery = time.Second
 // Whatever it waits for, such as a slow query or a checkpoint that it cannot load, delays no other owner.
 type ownerTask struct {
 	*statePartition
+	// name is the key of the owner's records. It stands for a user, or for one of that user's shards.
 	name  string
+	user  string
+	shard int
 	log   *slog.Logger
 	queue *ownerQueue
 
@@ -36,9 +39,10 @@ type ownerTask struct {
 
 func newOwnerTask(p *statePartition, name string) *ownerTask {
 	o := &ownerTask{statePartition: p, name: name, log: p.log.With("owner", name)}
+	o.user, o.shard = splitOwnerName(name)
 	o.queue = &ownerQueue{p: p, owner: name, changed: newSignal(), output: &output{}}
 	// An owner's state takes turns apart from their filters that are behind, so that neither can keep a core from the other.
-	o.pacer = pacer{cores: spareCores, name: "state of " + name}
+	o.pacer = pacer{cores: spareCores, name: "state of " + o.user}
 	o.held.queue = o.queue
 	o.held.beforeWait = o.pacer.release
 	o.saver.needs = map[int64]int64{}
@@ -94,6 +98,7 @@ func (o *ownerTask) newRuntime() {
 	o.runtime.Budget = o.memory.budget(o)
 	o.runtime.DiskBudget = o.disk.budget(o)
 	o.runtime.Log = &o.held
+	o.connectShards()
 }
 
 func (o *ownerTask) closeRuntime() {
@@ -106,10 +111,14 @@ func (o *ownerTask) closeRuntime() {
 
 // currentJobs returns the owner's jobs as the registry has them now.
 func (o *ownerTask) currentJobs() *source.OwnerJobs {
-	if jobs := o.jobs.At(o.registry.Snapshot())[o.name]; jobs != nil {
-		return jobs
+	jobs := o.jobs.At(o.registry.Snapshot())[o.user]
+	switch {
+	case jobs == nil || o.shard > len(jobs.Shards):
+		return noJobs
+	case o.shard != stateful.Home:
+		return jobs.Shards[o.shard-1]
 	}
-	return noJobs
+	return jobs
 }
 
 var noJobs = &source.OwnerJobs{}
@@ -168,7 +177,7 @@ func (o *ownerTask) answer(r queuedInput) error {
 		}
 		o.noteAnswered(r.first, record, out)
 		if times := o.runtime.TakeReaderTimes(); times != nil {
-			out.readerTimes = []*stateful.LogRecord{{Owner: o.name, ReaderTimes: times}}
+			out.addRecords(&stateful.LogRecord{Owner: o.name, ReaderTimes: times})
 		}
 	}
 	if err := o.saveStopsOrWait(); err != nil {
@@ -182,7 +191,8 @@ func (o *ownerTask) answer(r queuedInput) error {
 func (o *ownerTask) collect(out *output, work func() error) error {
 	takeKeys := func() {
 		if keys := o.runtime.TakeWrittenKeys(); keys != nil {
-			out.rewrites = append(out.rewrites, &stateful.LogRecord{Owner: o.name, Stale: keys})
+			// The user's home knows which shard has those keys by then.
+			out.rewrites = append(out.rewrites, &stateful.LogRecord{Owner: o.user, Stale: keys})
 		}
 	}
 	o.runtime.Sink = func(outcome *engine.Outcome) error {
@@ -195,6 +205,7 @@ func (o *ownerTask) collect(out *output, work func() error) error {
 			*out = output{}
 		}
 		out.addOutcome(outcome)
+		out.addRecords(o.runtime.TakeSent()...)
 		return o.queue.waitForRoom()
 	}
 	defer func() { o.runtime.Sink = nil }()

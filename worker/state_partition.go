@@ -18,8 +18,8 @@ import (
 	"github.com/skysieve/skysieve/internal/infra/kafka"
 )
 
-// ownerKey matches the key of a record of the state log, which is the name of its owner.
-var ownerKey = regexp.MustCompile(`^[\w-]{1,64}$`)
+// ownerKey matches the key of a record of the state log, which is the name of its owner: a user, or a user's shard.
+var ownerKey = regexp.MustCompile(`^[\w-]{1,64}(\.[1-9]\d?\.\d{1,4})?$`)
 
 // statePartition is one partition of the state log, for as long as this worker has it. It has a task for each owner in it.
 type statePartition struct {

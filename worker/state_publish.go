@@ -22,8 +22,8 @@ type output struct {
 	bytes int
 	// rewrites ask for the keys of views that Results has to be written again. They are needed only if the commit fails.
 	rewrites []*stateful.LogRecord
-	// readerTimes are written to the log with the results. See [stateful.Runtime.TakeReaderTimes].
-	readerTimes []*stateful.LogRecord
+	// records are written to the log after the results. See [stateful.Runtime.TakeSent] and [stateful.Runtime.TakeReaderTimes].
+	records []*stateful.LogRecord
 	// answered has the offsets that resumed queries had missed and have now answered, by the query's uid.
 	answered map[string]batch.Ranges
 }
@@ -47,6 +47,13 @@ func (out *output) addOutcome(o *engine.Outcome) {
 	}
 }
 
+func (out *output) addRecords(records ...*stateful.LogRecord) {
+	out.records = append(out.records, records...)
+	for _, record := range records {
+		out.bytes += record.SentBytes()
+	}
+}
+
 func (out *output) addAnswered(uid string, offsets batch.Ranges) {
 	if out.answered == nil {
 		out.answered = map[string]batch.Ranges{}
@@ -57,7 +64,7 @@ func (out *output) addAnswered(uid string, offsets batch.Ranges) {
 func (out *output) add(more *output) {
 	out.addOutcome(&more.Outcome)
 	out.rewrites = append(out.rewrites, more.rewrites...)
-	out.readerTimes = append(out.readerTimes, more.readerTimes...)
+	out.addRecords(more.records...)
 	for uid, offsets := range more.answered {
 		out.addAnswered(uid, offsets)
 	}
@@ -144,7 +151,7 @@ func (t *stateTask) publishOutput(ctx context.Context, out *output) error {
 	if err := t.publish(&out.Outcome); err != nil {
 		return err
 	}
-	if err := t.publishState(out.readerTimes); err != nil {
+	if err := t.publishState(stateful.Coalesce(out.records)); err != nil {
 		return err
 	}
 	for uid, offsets := range out.answered {

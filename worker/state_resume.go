@@ -98,11 +98,8 @@ func (o *ownerTask) noteAnswered(offset int64, record *stateful.LogRecord, out *
 			continue
 		}
 		var alerts []*batch.Alert
-		for _, row := range record.Rows {
-			if record.Taps[row.Tap].Job == s.Job {
-				p := record.Places[row.Place]
-				alerts = append(alerts, &batch.Alert{Origin: batch.Origin{Topic: p.Topic, Partition: p.Partition, Offset: row.Offset}})
-			}
+		for _, origin := range record.Origins(s.Job) {
+			alerts = append(alerts, &batch.Alert{Origin: origin})
 		}
 		if alerts != nil {
 			out.addAnswered(job.Filter.UID, batch.RangesOf(alerts))

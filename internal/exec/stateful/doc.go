@@ -51,6 +51,10 @@
 // An operator keeps its state in containers: keyedState, timeQueue and stateMap. They are in memory until the job's state outgrows
 // Options.StateBytes, and then spill to a file of the job's own: see spill.go. No result may depend on what is in memory.
 //
+// # Shards
+//
+// A job's keyed state can be split over several runtimes, which send each other rows through the log: see shard.go.
+//
 // # Failures
 //
 // A job that exceeds its limit on state or on work, or that panics, is stopped and loses its state. So are the jobs that

@@ -1,7 +1,5 @@
 package stateful
 
-import "iter"
-
 // keyedState holds one value for each key. A key can expire when it has had no row for some time, like state with a TTL in Flink.
 // The zero value is empty. An operator holds it in an exported field, and reaches its entries only through its methods.
 //
@@ -58,7 +56,7 @@ func (s *keyedState[T]) entries() stateMap[*keyedEntry[T]] {
 func keyedEntrySize[T any](_ string, e *keyedEntry[T]) int { return e.Bytes }
 
 func (s *keyedState[T]) containers() map[string]container {
-	return map[string]container{"Entries": s.entries()}
+	return map[string]container{"Entries": keyedEntries[T]{s.entries(), s}}
 }
 
 // get returns the entry of a key, or nil. It does not count as a row for the key's retention.
@@ -74,18 +72,6 @@ func (s *keyedState[T]) get(key string) *keyedEntry[T] {
 func (s *keyedState[T]) put(key string, e *keyedEntry[T]) {
 	s.entries().add(key, e)
 	s.Bytes += e.Bytes
-}
-
-// drain removes and yields the entries in the order of their keys. It leaves their timers. The loop may settle.
-func (s *keyedState[T]) drain() iter.Seq2[string, *keyedEntry[T]] {
-	return func(yield func(string, *keyedEntry[T]) bool) {
-		for key, e := range s.entries().drain() {
-			s.Bytes -= e.Bytes
-			if !yield(key, e) {
-				return
-			}
-		}
-	}
 }
 
 // len returns the number of keys.

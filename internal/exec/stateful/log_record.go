@@ -13,7 +13,7 @@ import (
 
 // LogRecord is one record of the state log. It holds input for the Runtime of one owner.
 type LogRecord struct {
-	// Owner is the user whose jobs the record is for.
+	// Owner is the user whose jobs the record is for, or one of that user's shards.
 	Owner string
 	// Revision is a revision of the registry that has all the jobs which the record names.
 	Revision uint64
@@ -40,6 +40,12 @@ type LogRecord struct {
 	Stale []StaleKeys
 	// ReaderTimes let source operators go on that keep in step with the jobs which read theirs.
 	ReaderTimes []ReaderTime
+
+	// Parallelism has the number of shards, as of Revision, for each job that has ever had several. It is in every record that may
+	// start a job, so that a job which is about to be read is never split after its reader has started.
+	Parallelism map[string]int
+	// Messages come from the owner's other runtimes.
+	Messages []*message
 }
 
 // ReaderTime tells a source operator how far the other inputs of its job's readers have got.
@@ -122,6 +128,8 @@ type StaleKeys struct {
 	Sink int
 	// Keys are encoded.
 	Keys []string
+	// IfPresent leaves out the keys that have no row. Otherwise those are deleted again.
+	IfPresent bool
 }
 
 // rulesOf returns the rules of a source operator.
@@ -146,7 +154,7 @@ func (rec *LogRecord) timelineOf(tap int32) Timeline {
 // It returns them as a record that has nothing else to say.
 func (rec *LogRecord) TakeRows(n int) *LogRecord {
 	part := &LogRecord{Owner: rec.Owner, Revision: rec.Revision, At: rec.At, Taps: rec.Taps, Places: rec.Places, Rows: rec.Rows[:n]}
-	part.Rules = rec.Rules
+	part.Rules, part.Parallelism = rec.Rules, rec.Parallelism
 	rec.Rows = rec.Rows[n:]
 	rec.Timelines = slices.Clone(rec.Timelines)
 	for i, t := range rec.Timelines {

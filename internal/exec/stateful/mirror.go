@@ -1,7 +1,7 @@
 package stateful
 
 import (
-	"strconv"
+	"fmt"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
@@ -25,7 +25,7 @@ type Mirror struct {
 	upstreamID string
 	sink       *dataflow.Sink
 	// lastNumbers is for dropping repeated results. It has the number of the latest change for each key of an updating view,
-	// or else for each partition.
+	// or else for each partition and shard.
 	lastNumbers map[string]int64
 }
 
@@ -59,7 +59,8 @@ func NewMirror(from Import) *Mirror {
 // Add puts one record of the topic into an outcome, as if the mirror's source filter had selected it.
 // The outcome is then ready for a Splitter.
 func (m *Mirror) Add(o *engine.Outcome, record batch.Message, change engine.Change) {
-	key := strconv.Itoa(int(record.Origin.Partition))
+	// The shards of a job do not keep in step, but each uses only the numbers that leave its own remainder.
+	key := fmt.Sprint(record.Origin.Partition, change.Number%dataflow.MaxShards)
 	if m.sink.Updating {
 		key = string(record.Key)
 	}

@@ -57,8 +57,22 @@ func newNode(j *runningJob, spec *dataflow.Node) *node {
 	return &node{job: j, spec: spec, inputWatermarks: slices.Repeat([]int64{minTime}, inputs), watermark: minTime}
 }
 
-// receiveRows runs the operator on rows from one input, and passes its output downstream.
+// receiveRows takes rows from one input. They go to the operator, unless that runs in another shard.
 func (n *node) receiveRows(port int, rows []row) {
+	if !n.divertRows(port, rows) {
+		n.runRows(port, rows)
+	}
+}
+
+// receiveWatermark is like receiveRows, for the watermark of one input.
+func (n *node) receiveWatermark(port int, inputWatermark int64) {
+	if !n.divertWatermark(port, inputWatermark) {
+		n.runWatermark(port, inputWatermark)
+	}
+}
+
+// runRows runs the operator on rows from one input, and passes its output downstream.
+func (n *node) runRows(port int, rows []row) {
 	n.job.runtime.pace()
 	n.currentPort = port
 	n.busy = true
@@ -68,9 +82,9 @@ func (n *node) receiveRows(port int, rows []row) {
 	n.flush()
 }
 
-// receiveWatermark notes the watermark of one input. If that advances the node's own watermark, it tells the operator,
+// runWatermark notes the watermark of one input. If that advances the node's own watermark, it tells the operator,
 // and then passes the operator's output and the new watermark downstream, in that order.
-func (n *node) receiveWatermark(port int, inputWatermark int64) {
+func (n *node) runWatermark(port int, inputWatermark int64) {
 	n.inputWatermarks[port] = max(n.inputWatermarks[port], inputWatermark)
 	watermark := slices.Min(n.inputWatermarks)
 	if watermark <= n.watermark {

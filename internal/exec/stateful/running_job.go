@@ -49,6 +49,8 @@ type jobState struct {
 	Changes []int64
 	// Stopped is the reason why the job has stopped, or empty while it runs.
 	Stopped string
+	// Split is nil for a job that has had nothing to do with shards.
+	Split *splitState
 }
 
 // build adds a running job with empty state. The jobs that it imports must be running already.
@@ -94,9 +96,9 @@ func (j *runningJob) sinkNode(sink int) *node {
 	return j.nodes[slices.Index(j.Graph.Nodes, j.Graph.Sinks[sink].Node)]
 }
 
-// inputsOf returns the nodes that feed a node of the plan. An import is fed by a node of another job.
+// inputsOf returns the nodes that feed a node of the plan. An import is fed by a node of another job, at the home.
 func (j *runningJob) inputsOf(spec *dataflow.Node) []*node {
-	if op, ok := spec.Operator.(*dataflow.Import); ok {
+	if op, ok := spec.Operator.(*dataflow.Import); ok && j.isHome() {
 		from := j.Imports[op.Name]
 		upstream := j.runtime.runningByID[from.Job.ID]
 		if upstream == nil || upstream.isStopped() {
@@ -122,12 +124,30 @@ func (j *runningJob) newEvaluator(q *filterplan.Query) (*evaluator, error) {
 }
 
 // loadImports gives a new job the current rows of the views that it imports, and notes how much of its imports it has missed.
+// It waits for those that are split.
 func (j *runningJob) loadImports() {
+	var whole []*runningJob
+	for _, name := range j.importNames() {
+		upstream := j.runtime.runningByID[j.Imports[name].Job.ID]
+		if upstream.isSplit() {
+			j.await(upstream)
+		} else {
+			whole = append(whole, upstream)
+		}
+	}
+	j.loadImportsFrom(whole...)
+}
+
+// loadImportsFrom is loadImports for what the job imports from some others.
+func (j *runningJob) loadImportsFrom(jobs ...*runningJob) {
 	for _, n := range j.nodes {
 		if _, ok := n.spec.Operator.(*dataflow.Import); !ok {
 			continue
 		}
 		upstream := j.inputsOf(n.spec)[0]
+		if !slices.Contains(jobs, upstream.job) {
+			continue
+		}
 		if view, ok := upstream.op.(*tableOperator); ok {
 			j.allowStepsFor(upstream.job)
 			for r := range view.currentRows() {
@@ -190,6 +210,7 @@ func (j *runningJob) release() {
 	j.nodes = nil
 	j.evaluators = nil
 	j.input = nil
+	j.Split = nil
 	j.count(0)
 	j.closeFile()
 }

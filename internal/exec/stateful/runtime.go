@@ -48,6 +48,13 @@ type Runtime struct {
 	// Pace, if it is set, is called before each step of an operator's work. It may wait, to let other work have the core.
 	Pace func()
 
+	// Shard says which of its owner's runtimes this is. It and the next two fields matter only to jobs that are split: see shard.go.
+	Shard int
+	// Address returns the LogRecord.Owner of one of the owner's runtimes.
+	Address func(shard int) string
+	// AwaitCommit, if it is set, waits until the results of all earlier records can no longer be published again.
+	AwaitCommit func() error
+
 	opts Options
 	// jobs has every job that may run, by ID.
 	jobs map[string]*Job
@@ -66,6 +73,9 @@ type Runtime struct {
 	reread map[int64]*LogRecord
 	// countedBytes is the memory of all the jobs, as Budget was last told. countedDiskBytes is the same for DiskBudget.
 	countedBytes, countedDiskBytes int
+	// applying is the record that is being applied, or nil.
+	applying *LogRecord
+	outbox   outbox
 	// delivered has what SkipResults was told, by the job's ID.
 	delivered map[string][]int64
 }
@@ -123,10 +133,14 @@ func (rt *Runtime) start(id string) *runningJob {
 	if job == nil {
 		return nil
 	}
+	if rt.Shard != Home {
+		return rt.build(job)
+	}
 	for _, name := range job.importNames() {
 		rt.start(job.Imports[name].Job.ID)
 	}
 	j := rt.build(job)
+	j.runOrStop(j.followParallelism)
 	j.runOrStop(j.loadImports)
 	return j
 }
@@ -134,9 +148,18 @@ func (rt *Runtime) start(id string) *runningJob {
 // Apply processes one log record: first its rows, and then the watermarks that follow from it. It may reorder rec.Rows.
 // Any error comes from Sink or Log, and after one the runtime can only be closed.
 func (rt *Runtime) Apply(rec *LogRecord) error {
+	rt.applying = rec
+	defer func() { rt.applying = nil }()
+	rt.outbox.beginRecord()
 	rt.resetSteps()
+	for _, j := range rt.running {
+		j.runOrStop(j.followParallelism)
+	}
 	for _, id := range rec.Start {
 		rt.start(id)
+	}
+	for _, m := range rec.Messages {
+		rt.receive(m)
 	}
 	rt.applyReaderTimes(rec.ReaderTimes)
 	sources := rt.startSources(rec)
@@ -262,7 +285,11 @@ func (rt *Runtime) Flush() error {
 		if j.isStopped() && !j.Muted && !j.IsChangelog() && !rt.opts.Files {
 			j.reportStopped(nil)
 		}
-		size, held := j.stateBytes(), j.heldRows()
+		if !j.isHome() {
+			j.reportSizeToHome()
+			continue
+		}
+		size, held := j.stateBytes()+j.shardBytes(), j.heldRows()
 		if (size != j.reportedBytes || held != j.reportedHeld) && j.reports() {
 			j.reportedBytes, j.reportedHeld = size, held
 			rt.pending.States = append(rt.pending.States, engine.State{Filter: j.Filter, Bytes: size, HeldRows: held})

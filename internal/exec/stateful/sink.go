@@ -20,13 +20,13 @@ func (j *runningJob) writeToSink(index int, rows []row) {
 	rt := j.runtime
 	sink := j.Graph.Sinks[index]
 	if !j.makesResults(sink) {
-		j.Changes[index] += int64(len(rows))
+		j.Changes[index] += int64(len(rows)) * j.changeStride()
 		return
 	}
 	written := StaleKeys{Job: j.ID, Sink: index}
 	delivered := rt.delivered[j.ID]
 	for i := range rows {
-		j.Changes[index]++
+		j.Changes[index] += j.changeStride()
 		if index < len(delivered) && j.Changes[index] <= delivered[index] {
 			continue
 		}
@@ -107,11 +107,13 @@ func keyText(key string) string {
 // republish writes the current rows of some keys of a view to its sink again.
 func (j *runningJob) republish(stale StaleKeys) {
 	view, ok := j.sinkNode(stale.Sink).op.(*tableOperator)
-	if !ok {
+	if !ok || j.divertStale(stale) {
 		return
 	}
 	for _, key := range stale.Keys {
-		j.writeToSink(stale.Sink, []row{view.currentRow(key)})
+		if r := view.currentRow(key); !r.deleted || !stale.IfPresent {
+			j.writeToSink(stale.Sink, []row{r})
+		}
 	}
 }
 
@@ -120,19 +122,37 @@ func (j *runningJob) republish(stale StaleKeys) {
 func (j *runningJob) clearReplacedViews(remaining []*Job) {
 	for index, sink := range j.Sinks {
 		view, ok := j.sinkNode(index).op.(*tableOperator)
-		if !ok || !anyWritesTo(remaining, sink.Topic) {
+		successor, isTakenOver := findSink(remaining, sink.Topic)
+		if !ok || !isTakenOver {
 			continue
 		}
 		for r := range view.currentRows() {
 			r.deleted = true
 			j.writeToSink(index, []row{r})
+			successor.Keys = append(successor.Keys, r.key)
+			if len(successor.Keys) == chunkRows {
+				j.askToRepublish(&successor)
+			}
 		}
+		j.askToRepublish(&successor)
 	}
 }
 
-// anyWritesTo reports whether one of the jobs has a sink on the topic.
-func anyWritesTo(jobs []*Job, topic string) bool {
-	return slices.ContainsFunc(jobs, func(job *Job) bool {
-		return slices.ContainsFunc(job.Sinks, func(f *engine.Filter) bool { return f.Topic == topic })
-	})
+// askToRepublish empties a list of keys that a shard has just deleted from a topic. The job that has taken over the topic may run
+// in other shards, and have written those keys already. So it is asked to write again the ones that it has.
+func (j *runningJob) askToRepublish(deleted *StaleKeys) {
+	if !j.isHome() && j.reports() && deleted.Keys != nil {
+		j.runtime.post(Home, &LogRecord{Stale: []StaleKeys{*deleted}})
+	}
+	deleted.Keys = nil
+}
+
+// findSink returns a request, with no keys yet, for the sink that one of the jobs has on a topic. It reports whether there is one.
+func findSink(jobs []*Job, topic string) (StaleKeys, bool) {
+	for _, job := range jobs {
+		if sink := slices.IndexFunc(job.Sinks, func(f *engine.Filter) bool { return f.Topic == topic }); sink >= 0 {
+			return StaleKeys{Job: job.ID, Sink: sink, IfPresent: true}, true
+		}
+	}
+	return StaleKeys{}, false
 }

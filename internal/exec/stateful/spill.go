@@ -88,10 +88,14 @@ func (n *node) settleIfFull() {
 }
 
 func (n *node) stateBytes() int {
+	bytes := 0
 	if op, ok := n.op.(statefulOperator); ok {
-		return op.stateBytes()
+		bytes = op.stateBytes()
 	}
-	return 0
+	if w := n.waiting(); w != nil {
+		bytes += w.Bytes
+	}
+	return bytes
 }
 
 // cachedBytes estimates the part of the node's state that is in memory.
@@ -162,8 +166,17 @@ type containerOwner interface {
 	containers() map[string]container
 }
 
-// containers returns the containers of the node's operator, by the paths of their fields. Checkpoints store those paths.
+// containers returns all of the node's containers, by the names under which checkpoints store them.
 func (n *node) containers() map[string]container {
+	found := n.operatorContainers()
+	if w := n.waiting(); w != nil {
+		found["waiting"] = &w.Steps
+	}
+	return found
+}
+
+// operatorContainers returns the containers of the node's operator, by the paths of their fields.
+func (n *node) operatorContainers() map[string]container {
 	found := map[string]container{}
 	_, isStateful := n.op.(statefulOperator)
 	_, isSource := n.op.(*sourceOperator) // its state is small, and is not counted

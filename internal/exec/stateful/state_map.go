@@ -82,19 +82,6 @@ func (m stateMap[V]) all() iter.Seq2[string, V] {
 	}
 }
 
-// drain removes and yields the entries in the order of their keys. The loop may settle.
-func (m stateMap[V]) drain() iter.Seq2[string, V] {
-	return func(yield func(string, V) bool) {
-		for key := range m.all() {
-			v, _ := m.get(key)
-			m.remove(key)
-			if !yield(key, v) {
-				return
-			}
-		}
-	}
-}
-
 func (m stateMap[V]) spill(to diskTable) {
 	for key, v := range *m.cache {
 		to.checkEntrySize(m.size(key, v))

@@ -32,6 +32,10 @@ type OwnerJobs struct {
 	Records map[*engine.Filter]*registry.Filter
 	// Streams names the streams that the jobs read, whether the jobs are paused or not.
 	Streams []string
+	// Parallelism is what stateful.LogRecord.Parallelism must say. It is nil if no job has ever been split.
+	Parallelism map[string]int
+	// Shards has the jobs that each of the user's shards may have a part of, from shard 1 on. Only Jobs is set in those.
+	Shards []*OwnerJobs
 
 	// These are all of the user's records. The registry gives a changed record a new address, so they are compared by address.
 	filters []*registry.Filter
@@ -131,6 +135,7 @@ func (o *OwnerJobs) plan(set *Set, now *registry.Snapshot, owner string, old *Ow
 	}
 	o.addSources()
 	o.listStreams()
+	o.addShards()
 }
 
 // reusable returns the job of a query if the query has not changed, and reads only built-in streams. Otherwise it returns nil.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/skysieve/skysieve/internal/exec/stateful"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/registry"
@@ -82,4 +83,39 @@ func (s *Scope) explainShards(statement *parse.Statement, q *Query) []dataflow.E
 		rows = append(rows, dataflow.Explained{Does: step})
 	}
 	return rows
+}
+
+// addShards works out the parallelism of the user's jobs, and which shards they may use.
+func (o *OwnerJobs) addShards() {
+	for _, f := range o.filters {
+		job := o.jobOf[f]
+		if job == nil || f.MostShards == 0 {
+			continue
+		}
+		if o.Parallelism == nil {
+			o.Parallelism = map[string]int{}
+		}
+		o.Parallelism[job.ID] = f.Shards()
+		if !job.Graph.CanSplit() || o.isImported(job) {
+			o.Parallelism[job.ID] = 1
+		}
+		for len(o.Shards) < f.MostShards {
+			o.Shards = append(o.Shards, &OwnerJobs{filters: o.filters})
+		}
+		for _, shard := range o.Shards[:f.MostShards] {
+			shard.Jobs = append(shard.Jobs, job)
+		}
+	}
+}
+
+// isImported reports whether any of the user's jobs reads the rows of one.
+func (o *OwnerJobs) isImported(job *stateful.Job) bool {
+	for _, reader := range o.Jobs {
+		for _, from := range reader.Imports {
+			if from.Job.ID == job.ID {
+				return true
+			}
+		}
+	}
+	return false
 }
