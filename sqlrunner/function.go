@@ -20,7 +20,7 @@ func (r *Runner) createFunctions() error {
 		if f.IsBuiltIn() {
 			continue
 		}
-		if f.Accumulate != nil {
+		if f.Aggregate {
 			if err := r.createAggregate(i); err != nil {
 				return fmt.Errorf("function %s: %w", f.Name, err)
 			}
@@ -53,10 +53,7 @@ func callFunction(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 		return
 	}
 
-	r.args = r.args[:0]
-	for _, arg := range unsafe.Slice(at[uintptr](args), argCount) {
-		v := r.readValue(arg)
-		r.args = append(r.args, v)
+	for _, v := range r.readArgs(argCount, args) {
 		isTextOrBlob := v.Kind() == value.KindText || v.Kind() == value.KindBlob
 		if isTextOrBlob && len(v.Text()) > longArgBytes && r.scan.overdue() {
 			sqlite.Xsqlite3_result_error_code(tls, call, sqlite.SQLITE_INTERRUPT)
@@ -74,4 +71,13 @@ func callFunction(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 		return
 	}
 	r.setResult(call, result)
+}
+
+// readArgs copies the arguments of a call to r.args.
+func (r *Runner) readArgs(count int32, args uintptr) []value.Value {
+	r.args = r.args[:0]
+	for _, arg := range unsafe.Slice(at[uintptr](args), count) {
+		r.args = append(r.args, r.readValue(arg))
+	}
+	return r.args
 }

@@ -52,8 +52,9 @@ type Runner struct {
 	textArgs [3][]byte     // the arguments of a bounded function
 	row      []byte        // a result row
 
-	// totals has those of the aggregates that are written in Go, for the groups that are open.
-	totals map[uintptr]value.Value
+	// groups has the open groups of the aggregates that are written in Go. Together they hold groupBytes.
+	groups     map[uintptr]*group
+	groupBytes int
 
 	// reads collects the columns that a query reads, while it is being compiled. It is nil at other times.
 	reads catalog.Needs
@@ -65,7 +66,7 @@ func New(stream *catalog.Stream) (*Runner, error) {
 	if err := initSQLite(); err != nil {
 		return nil, err
 	}
-	r := &Runner{stream: stream, tls: libc.NewTLS(), queries: map[*Query]bool{}}
+	r := &Runner{stream: stream, tls: libc.NewTLS(), queries: map[*Query]bool{}, groups: map[uintptr]*group{}}
 	r.handle = register(r)
 	steps := []func() error{r.open, r.createTables, r.createFunctions, r.createTimeCollation, r.createBoundedFunctions, r.confine}
 	for _, step := range steps {
