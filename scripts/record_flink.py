@@ -1,15 +1,18 @@
 #!/usr/bin/env python3
-"""Record Apache Flink's answers to the cases in testdata/flink/cases.txt.
+"""Record Apache Flink's answers to the cases in testdata/flink.
 
 It needs Java 17 and a Python that has apache-flink, and takes a few minutes:
 
-    micromamba create -n flink apache-flink=2.1.0
+    micromamba create -n flink apache-flink=2.3.0
     micromamba run -n flink python scripts/record_flink.py [WORDS ...]
+    micromamba run -n flink python scripts/record_flink.py --expressions
 
-It writes each topic's records from a fixed seed, then runs the cases (given
-WORDS, those with any of them in their name) and rewrites their answers. To add
-a case, write its "== name" line, its SQL and a "--" line. A case that Flink
-refuses keeps its old answer, and the exit status is 1.
+It writes each topic's records from a fixed seed, then runs the cases of
+cases.txt (given WORDS, those with any of them in their name) and rewrites their
+answers. To add a case, write its "== name" line, its SQL and a "--" line. A
+case that Flink refuses keeps its old answer, and the exit status is 1.
+
+With --expressions it answers the lines of expressions.txt that have no answer.
 
 Flink runs in streaming mode, with parallelism 1, in UTC, and reads files where
 sources.sql says Kafka. No record is late, so no answer depends on when Flink
@@ -45,6 +48,15 @@ HEADER = """\
 # that remain once its changelog is applied: one JSON object a line, sorted.
 # The SQL is written by hand; scripts/record_flink.py writes everything else.
 """
+
+EXPRESSIONS_HEADER = """\
+# Expressions over the row of sample.sql, with the answers of Apache Flink {}.
+# After "-->" comes the value as JSON, or ERROR if Flink refuses it or fails.
+# A heading that ends with ", in ZONE" sets the session's time zone.
+# An indented line gives our answer where it differs, and after "--" the reason.
+# scripts/record_flink.py writes Flink's answers. The rest is written by hand.
+"""
+ARROW = "  -->  "
 
 # Sightings placed by hand: milliseconds, delay, object, field, magnitude. No
 # object is seen twice at one time, so its sightings have a single order.
@@ -171,11 +183,11 @@ def write_cases(cases: list[Case]) -> None:
     (DATA / "cases.txt").write_text("\n".join(lines) + "\n")
 
 
-def file_sources() -> str:
+def file_sources(name: str) -> str:
     return re.sub(
         r"'connector' = 'kafka', 'topic' = '(\w+)'",
         lambda m: f"'connector' = 'filesystem', 'path' = '{DATA / m[1]}.jsonl'",
-        (DATA / "sources.sql").read_text(),
+        (DATA / name).read_text(),
     )
 
 
@@ -184,14 +196,33 @@ def statements(sql: str) -> list[str]:
     return [part for part in re.split(r"(?m);$", sql) if part.strip()]
 
 
-def answer(sql: str) -> list[str]:
-    """Run the statements in a new catalogue, and apply the last one's changelog."""
+def session(sources: str, zone: str = "UTC") -> Any:
+    """Make a new catalogue, which has the tables that a file declares."""
     # Imported by name so that the script type-checks where Flink is not installed.
     flink = importlib.import_module("pyflink.table")
     env = flink.TableEnvironment.create(flink.EnvironmentSettings.in_streaming_mode())
     env.get_config().set("parallelism.default", "1")
-    env.get_config().set("table.local-time-zone", "UTC")
-    *steps, query = statements(file_sources()) + statements(sql)
+    env.get_config().set("table.local-time-zone", zone)
+    for step in statements(file_sources(sources)):
+        env.execute_sql(step)
+    return env
+
+
+def refusals() -> tuple[type[Exception], ...]:
+    py4j = importlib.import_module("py4j.protocol")
+    flink = importlib.import_module("pyflink.util.exceptions")
+    return py4j.Py4JError, flink.JavaException, ValueError
+
+
+def complain(name: str, error: Exception) -> None:
+    lines = [line for line in str(error).splitlines() if line[:1] != "\t"]
+    print(f"FAILED {name}:", *lines[:6], sep="\n  ", file=sys.stderr)
+
+
+def answer(sql: str) -> list[str]:
+    """Run the statements in a new catalogue, and apply the last one's changelog."""
+    env = session("sources.sql")
+    *steps, query = statements(sql)
     for step in steps:
         env.execute_sql(step)
     result = env.execute_sql(query)
@@ -208,18 +239,54 @@ def answer(sql: str) -> list[str]:
     return sorted(rows.elements())
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("words", nargs="*", metavar="WORDS")
-    words = parser.parse_args().words or [""]
-    # Timestamps pass through the local zone on their way from Java to Python.
-    os.environ["TZ"] = "UTC"
-    time.tzset()
-    py4j = importlib.import_module("py4j.protocol")
-    refusals = importlib.import_module("pyflink.util.exceptions")
+def as_json(env: Any, expression: str) -> str:
+    """Wrap an expression so that it gives JSON. JSON_STRING takes no DATE or TIME."""
+    schema = env.sql_query(f"SELECT {expression} FROM sample").get_resolved_schema()
+    if re.search(r"` (DATE|TIME)\b", str(schema)):
+        expression = f"CAST({expression} AS STRING)"
+    return f"JSON_STRING({expression})"
 
+
+def evaluate(env: Any, expressions: list[str]) -> list[str]:
+    """Run the expressions as one job. If it fails, halve them to find the cause."""
+    try:
+        items = ", ".join(as_json(env, expression) for expression in expressions)
+        with env.execute_sql(f"SELECT {items} FROM sample").collect() as rows:
+            return [respell(value) for value in list(rows)[0]]
+    except refusals() as error:
+        if len(expressions) == 1:
+            complain(expressions[0], error)
+            return ["ERROR"]
+    half = len(expressions) // 2
+    return evaluate(env, expressions[:half]) + evaluate(env, expressions[half:])
+
+
+def respell(value: str | None) -> str:
+    """Write a timestamp as a result of ours has it."""
+    if value is None:
+        return "null"
+    if re.fullmatch(r'"\d{4}-\d\d-\d\dT[\d:.]+Z?"', value):
+        return json.dumps(timestamp(datetime.fromisoformat(json.loads(value))))
+    return value
+
+
+def record_expressions() -> None:
+    path = DATA / "expressions.txt"
+    text = EXPRESSIONS_HEADER.format(version("apache-flink"))
+    for section in path.read_text().split("\n== ")[1:]:
+        title, *lines = section.strip().splitlines()
+        new = [line for line in lines if ARROW not in line and line[:1] != " "]
+        answers = {}
+        if new:
+            env = session("sample.sql", title.partition(", in ")[2] or "UTC")
+            answers = dict(zip(new, evaluate(env, new), strict=True))
+        text += f"\n== {title}\n"
+        for line in lines:
+            text += line + (ARROW + answers[line] if line in answers else "") + "\n"
+    path.write_text(text)
+
+
+def record_cases(words: list[str]) -> int:
     write_topics()
     cases = read_cases()
     status = 0
@@ -228,14 +295,29 @@ def main() -> int:
             continue
         try:
             case.answer = answer(case.sql)
-        except (py4j.Py4JError, refusals.JavaException, ValueError) as error:
-            lines = [line for line in str(error).splitlines() if line[:1] != "\t"]
-            print(f"FAILED {case.name}:", *lines[:6], sep="\n  ", file=sys.stderr)
+        except refusals() as error:
+            complain(case.name, error)
             status = 1
         else:
             print(f"{len(case.answer):4} rows  {case.name}", file=sys.stderr)
     write_cases(cases)
     return status
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("words", nargs="*", metavar="WORDS")
+    parser.add_argument("--expressions", action="store_true")
+    args = parser.parse_args()
+    # Timestamps pass through the local zone on their way from Java to Python.
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    if args.expressions:
+        record_expressions()
+        return 0
+    return record_cases(args.words or [""])
 
 
 if __name__ == "__main__":
