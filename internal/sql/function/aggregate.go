@@ -3,8 +3,6 @@ package function
 import (
 	"errors"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -15,11 +13,11 @@ import (
 var aggregateRows = ofKind(Aggregate, []row{
 	{sig: "sum(DECIMAL)", as: "decimal_sum", gives: widened(0), aggregate: summing(exactSum)},
 	{sig: "avg(DECIMAL)", as: "decimal_avg", gives: widened(meanScale), aggregate: summing(exactMean), extra: scaleOfMean},
-	{sig: "min(DECIMAL)", as: "decimal_min", gives: first, aggregate: keeping(extreme(-1))},
-	{sig: "max(DECIMAL)", as: "decimal_max", gives: first, aggregate: keeping(extreme(+1))},
+	{sig: "min(DECIMAL)", as: "decimal_min", gives: first, aggregate: keeping(extremeDecimal(-1))},
+	{sig: "max(DECIMAL)", as: "decimal_max", gives: first, aggregate: keeping(extremeDecimal(+1))},
 	{
 		sig: "avg(WHOLE)", as: "whole_avg", gives: integer, aggregate: summing(wholeMean),
-		dialect: catalog.Flink, differs: "the mean of whole numbers drops its fraction",
+		only: flink, differs: "the mean of whole numbers drops its fraction",
 	},
 	{sig: "count_distinct(x)", gives: integer, aggregate: keeping(countDistinct), doc: "How many different values are not NULL."},
 	{
@@ -43,10 +41,24 @@ var aggregateRows = ofKind(Aggregate, []row{
 		doc: "Pearson's coefficient of correlation, over the rows that have both values.",
 	},
 	{sig: "listagg(x, separator?)", as: "group_concat", gives: text, doc: "Another name for group_concat."},
-	{sig: "collect_list(x)", also: "array_agg", as: "json_group_array", gives: arrayOfFirst, doc: "An array of the values."},
-	{sig: "collect_set(x)", gives: arrayOfFirst, aggregate: keeping(collectSet), doc: "An array of the different values."},
-	{sig: "earliest_by_offset(x)", gives: first, aggregate: keeping(earliest), doc: "The first value that is not NULL."},
-	{sig: "latest_by_offset(x)", gives: first, aggregate: keeping(latest), doc: "The last value that is not NULL."},
+	{
+		sig: "earliest_by_offset(x, skip_nulls TRUTH?)", gives: first, aggregate: keeping(byOffset(false)),
+		doc: "The first value that is not NULL. With FALSE, it may be NULL.",
+	},
+	{sig: "earliest_by_offset(x, n COUNT, skip_nulls TRUTH?)", as: "earliest_by_offset", gives: arrayOfFirst, extra: valueType, doc: "An array of the first n values."},
+	{
+		sig: "latest_by_offset(x, skip_nulls TRUTH?)", gives: first, aggregate: keeping(byOffset(true)),
+		doc: "The last value that is not NULL. With FALSE, it may be NULL.",
+	},
+	{sig: "latest_by_offset(x, n COUNT, skip_nulls TRUTH?)", as: "latest_by_offset", gives: arrayOfFirst, extra: valueType, doc: "An array of the last n values."},
+	{sig: "collect_list(x)", also: "array_agg", gives: arrayOfFirst, aggregate: keeping(collectList), extra: valueType, doc: "An array of the values."},
+	{sig: "collect_set(x)", gives: arrayOfFirst, aggregate: keeping(collectSet), extra: valueType, doc: "An array of the different values."},
+	{sig: "topk(x, k COUNT)", gives: arrayOfFirst, aggregate: keeping(top(false)), extra: valueType, doc: "An array of the k greatest values, from the greatest down."},
+	{sig: "topkdistinct(x, k COUNT)", gives: arrayOfFirst, aggregate: keeping(top(true)), extra: valueType, doc: "The same, without repeats."},
+	{
+		sig: "histogram(x)", also: "collect", gives: always(catalog.MapOf(integer(nil))), aggregate: keeping(histogram),
+		extra: valueType, doc: "A map from each value to how often it occurs.",
+	},
 })
 
 func ofKind(kind Kind, rows []row) []row {
@@ -166,105 +178,4 @@ func (s *spread) Result() (value.Value, error) {
 		return value.Null, nil
 	}
 	return value.Real(s.finish(max(s.squares, 0) / (s.count - s.lost))), nil
-}
-
-// group is the aggregator for functions that need all their rows. It holds a column of values for each argument.
-type group struct {
-	columns [][]value.Value
-	result  func(group) (value.Value, error)
-}
-
-func keeping(result func(group) (value.Value, error)) func() catalog.Aggregator {
-	return func() catalog.Aggregator { return &group{result: result} }
-}
-
-func (g *group) Add(args []value.Value) (int, error) {
-	const valueBytes = 32
-	if g.columns == nil {
-		g.columns = make([][]value.Value, len(args))
-	}
-	size := 0
-	for i, arg := range args {
-		size += valueBytes
-		if arg.Kind() >= value.KindText {
-			arg = copied(arg)
-			size += len(arg.Text())
-		}
-		g.columns[i] = append(g.columns[i], arg)
-	}
-	return size, nil
-}
-
-// copied returns a text or a blob that does not share its bytes, which may be SQLite's.
-func copied(v value.Value) value.Value {
-	if v.Kind() == value.KindBlob {
-		return value.Blob(strings.Clone(v.Text()))
-	}
-	return value.String(strings.Clone(v.Text()))
-}
-
-func (g *group) Remove([]value.Value) {
-	for i := range g.columns {
-		g.columns[i] = g.columns[i][1:]
-	}
-}
-
-func (g *group) Result() (value.Value, error) { return g.result(*g) }
-
-// column returns the values of an argument.
-func (g group) column(i int) []value.Value {
-	if i >= len(g.columns) {
-		return nil
-	}
-	return g.columns[i]
-}
-
-// constant returns an argument that is the same in all rows.
-func (g group) constant(i int) value.Value { return lastOf(g.column(i)) }
-
-// present returns a copy of the first argument's values, without those that are NULL.
-func (g group) present() []value.Value {
-	return slices.DeleteFunc(slices.Clone(g.column(0)), value.Value.IsNull)
-}
-
-func lastOf(values []value.Value) value.Value {
-	if len(values) == 0 {
-		return value.Null
-	}
-	return values[len(values)-1]
-}
-
-func earliest(g group) (value.Value, error) {
-	values := g.present()
-	return lastOf(values[:min(1, len(values))]), nil
-}
-
-func latest(g group) (value.Value, error) { return lastOf(g.present()), nil }
-
-func countDistinct(g group) (value.Value, error) {
-	values := g.present()
-	slices.SortFunc(values, value.Compare)
-	return value.Int(int64(len(slices.CompactFunc(values, func(a, b value.Value) bool { return value.Compare(a, b) == 0 })))), nil
-}
-
-func extreme(sign int) func(group) (value.Value, error) {
-	return func(g group) (value.Value, error) {
-		values := g.present()
-		if len(values) == 0 {
-			return value.Null, nil
-		}
-		return slices.MaxFunc(values, func(a, b value.Value) int { return sign * value.Decimal.Compare(a, b) }), nil
-	}
-}
-
-func collectSet(g group) (value.Value, error) {
-	seen := map[value.Value]bool{}
-	list := []byte{'['}
-	for _, v := range g.column(0) {
-		if !seen[v] {
-			list = append(value.AppendJSON(list, v, value.Any), ',')
-		}
-		seen[v] = true
-	}
-	return value.String(strings.TrimSuffix(string(list), ",") + "]"), nil
 }

@@ -47,10 +47,15 @@ type row struct {
 	kind  Kind
 	gives func(args []Argument) catalog.Type
 
-	// dialect keeps the row to the queries of one dialect, unless it is Native.
-	dialect catalog.Dialect
-	// differs is set if the row replaces one of SQLite's, which it does only in a strict query. It says what the dialect does.
+	// only keeps the row to the queries of some dialects, and when keeps it to some of the calls that fit its signature.
+	only []catalog.Dialect
+	when func(c *site) bool
+	// differs is set if the row replaces one of SQLite's, which it does only in a strict query. Other queries get a warning,
+	// in which differs says what the dialect does. strict is the same without the warning.
 	differs string
+	strict  bool
+	// warning is given whenever the row is chosen.
+	warning *catalog.Warning
 
 	// At most one of these three is set. If none is, the function is SQLite's own, or another row has its implementation.
 	call      implementation
@@ -60,11 +65,18 @@ type row struct {
 	eventTime bool
 	// extra returns constants that the implementation is given after the arguments.
 	extra func(c *site) []value.Value
-	// shared marks a function that MariaDB's dialect may call too, as it does those of astronomy.
-	shared bool
+	// released marks a function that stored queries may call with any constants, so a bad one is only warned about.
+	// MariaDB's dialect may call it too, as it does those of astronomy.
+	released bool
 
 	signature
 }
+
+var (
+	flink        = []catalog.Dialect{catalog.Flink}
+	ksql         = []catalog.Dialect{catalog.KSQL}
+	flinkAndKSQL = []catalog.Dialect{catalog.Flink, catalog.KSQL}
+)
 
 // topic is a section of the manual.
 type topic struct {
@@ -74,14 +86,17 @@ type topic struct {
 
 func topics() []topic {
 	return []topic{
-		{"Conditions", sqliteConditional},
-		{"Arithmetic", sqliteArithmetic},
-		{"Text", sqliteTexts},
-		{"Regular expressions", regexpRows},
-		{"Time", slices.Concat(timeRows, sqliteTimes)},
-		{"JSON", sqliteDocuments},
+		{"Conditions", slices.Concat(conditionRows, sqliteConditional)},
+		{"Arithmetic", slices.Concat(arithmeticRows, sqliteArithmetic)},
+		{"Text", slices.Concat(strictTextRows, textRows, sqliteTexts)},
+		{"Regular expressions", slices.Clone(regexpRows)},
+		{"Hashes, encodings and URLs", slices.Concat(encodingRows, urlRows)},
+		{"Time", slices.Concat(clockRows, calendarRows, timeTextRows, sqliteTimes)},
+		{"JSON", slices.Concat(jsonPathRows, jsonRows, sqliteDocuments)},
+		{"Arrays", slices.Clone(arrayRows)},
+		{"Maps and structs", slices.Clone(mapRows)},
 		{"Aggregates", slices.Concat(aggregateRows, sqliteAggregates)},
-		{"Window functions", sqliteWindows},
+		{"Window functions", slices.Clone(sqliteWindows)},
 	}
 }
 
@@ -121,8 +136,8 @@ func (t *index) add(r *row) {
 		Name: r.as, Params: r.help(), Doc: r.doc, Arity: -1, Returns: r.usualType(), Aggregate: r.kind == Aggregate,
 		Call: r.call, Clock: r.clock, EventTime: r.eventTime, NewAggregator: r.aggregate,
 	}
-	f.Hidden = !f.IsBuiltIn() && !r.shared
-	if r.shared && r.least == r.most {
+	f.Hidden = !f.IsBuiltIn() && !r.released
+	if r.released {
 		f.Arity = r.most
 	}
 	t.functions[r.as] = f

@@ -43,9 +43,9 @@ var examples = []example{
 	{`step(now() BY INTERVAL '20' MINUTE) = TIMESTAMP '2024-03-01 12:20:00'`, `1`},
 	{`extract(DOY FROM now())`, `61`},
 	{`extract(MONTH FROM now())`, `3`},
-	{`extract(CENTURY FROM now())`, `error: EXTRACT(CENTURY ...) is not supported`},
+	{`extract(EON FROM now())`, `error: EXTRACT(EON ...) is not supported`},
 	{`date_format(now(), 'dd MMM yy ''at'' HH:mm:ss.SSS')`, `"01 Mar 24 at 12:30:45.678"`},
-	{`date_format(now(), 'Q')`, `error: Q is not supported`},
+	{`date_format(now(), 'b')`, `error: b has no meaning`},
 	{`timestamptostring(0, 'yyyy-MM-dd')`, `"1970-01-01"`},
 	{`to_timestamp_ltz(86400, 0) = TIMESTAMP '1970-01-02 00:00:00'`, `1`},
 }

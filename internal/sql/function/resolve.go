@@ -23,6 +23,17 @@ type Argument struct {
 
 func (a Argument) isNull() bool { return a.Constant != nil && a.Constant.IsNull() }
 
+// known returns the value of a constant or a keyword, and otherwise NULL.
+func (a Argument) known() value.Value {
+	switch {
+	case a.Word != "":
+		return value.String(a.Word)
+	case a.Constant != nil:
+		return *a.Constant
+	}
+	return value.Null
+}
+
 func (a Argument) describe() string {
 	if a.Word != "" {
 		return strings.ToUpper(a.Word)
@@ -59,12 +70,19 @@ type site struct {
 	meaning catalog.Meaning
 	zone    *time.Location
 	args    []Argument
+	// result is set once a row has been chosen.
+	result catalog.Type
 }
+
+// resultType passes the type of the result to an implementation.
+func resultType(c *site) []value.Value { return passType(c.result) }
+
+func passType(t catalog.Type) []value.Value { return []value.Value{value.Int(int64(t.Base))} }
 
 // Resolve chooses the function for a call, and checks its arguments. The name is in lower case.
 // all are the stream's functions, and zone is the query's time zone, or nil for UTC. An error is [ErrUnknown] or an [*Error].
 func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time.Location, args []Argument) (Choice, error) {
-	c := &site{name, m, cmp.Or(zone, time.UTC), args}
+	c := &site{name: name, meaning: m, zone: cmp.Or(zone, time.UTC), args: args}
 	rows := table().rows[name]
 	if rows == nil {
 		return c.resolveAdded(all)
@@ -72,7 +90,7 @@ func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time
 	var warning *catalog.Warning
 	var problem *Error
 	for _, r := range rows {
-		if r.dialect != catalog.Native && r.dialect != m.Dialect {
+		if r.only != nil && !slices.Contains(r.only, m.Dialect) || r.strict && !m.Strict {
 			continue
 		}
 		misfit := r.misfit(name, args)
@@ -81,6 +99,7 @@ func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time
 			if problem == nil || misfit.Argument >= problem.Argument {
 				problem = misfit
 			}
+		case r.when != nil && !r.when(c):
 		case r.differs != "" && !m.Strict:
 			warning = cmp.Or(warning, &catalog.Warning{
 				Message: fmt.Sprintf("%s() has SQLite's meaning here, but in %s %s", name, m.Dialect, r.differs),
@@ -98,26 +117,34 @@ func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time
 }
 
 func (c *site) choose(r *row, warning *catalog.Warning) (Choice, error) {
-	for i, arg := range c.args {
-		if arg.Word != "" {
-			arg.Constant = new(value.String(arg.Word))
+	if problem := c.checkConstants(r); problem != nil {
+		if !r.released {
+			return Choice{}, problem
 		}
-		check := r.param(i).check
-		if check == nil || arg.Constant == nil || arg.isNull() {
-			continue
-		}
-		if err := check(*arg.Constant); err != nil {
-			return Choice{}, &Error{Argument: i, Message: fmt.Sprintf("%s: %v", c.name, err)}
-		}
+		warning = &catalog.Warning{Message: problem.Message, Hint: "The call fails for every row that reaches it."}
 	}
-	choice := Choice{Function: table().functions[r.as], Kind: r.kind, Type: r.gives(c.args), Warning: warning}
+	c.result = r.gives(c.args)
+	choice := Choice{Function: table().functions[r.as], Kind: r.kind, Type: c.result, Extra: r.defaults(c), Warning: cmp.Or(warning, r.warning)}
 	if (r.as == "min" || r.as == "max") && len(c.args) > 1 {
 		choice.Kind = Scalar
 	}
 	if r.extra != nil {
-		choice.Extra = r.extra(c)
+		choice.Extra = append(choice.Extra, r.extra(c)...)
 	}
 	return choice, nil
+}
+
+func (c *site) checkConstants(r *row) *Error {
+	for i, arg := range c.args {
+		check := r.param(i).check
+		if check == nil || arg.known().IsNull() {
+			continue
+		}
+		if err := check(arg.known()); err != nil {
+			return &Error{Argument: i, Message: fmt.Sprintf("%s: %v", c.name, err)}
+		}
+	}
+	return nil
 }
 
 // resolveAdded resolves a call of a function that is not in the table, such as one of astronomy.
@@ -148,6 +175,9 @@ func usage(name string, rows []*row) string {
 		if r.doc != "" {
 			forms = append(forms, name+"("+r.help()+")")
 		}
+	}
+	if forms == nil {
+		return ""
 	}
 	return "Write " + strings.Join(forms, " or ") + "."
 }

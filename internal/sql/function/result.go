@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
@@ -19,6 +21,8 @@ var (
 	binary    = always(catalog.TypeOf(value.Bytes))
 	document  = always(catalog.TypeOf(value.JSON))
 	timestamp = always(catalog.TypeOf(value.Timestamp))
+	date      = always(catalog.TypeOf(value.Date))
+	timeOfDay = always(catalog.TypeOf(value.TimeOfDay))
 	instant   = always(catalog.Type{Base: value.Timestamp, Detail: catalog.Detail{Zoned: true}})
 	truth     = always(catalog.Type{Base: value.Integer, Detail: catalog.Detail{Truth: true}})
 )
@@ -85,6 +89,17 @@ func Common(args []Argument) catalog.Type {
 	return common
 }
 
+// unified is like Common, but takes a mixture of reals and other numbers for reals.
+func unified(args []Argument) catalog.Type {
+	t := Common(args)
+	isOther := func(a Argument) bool { return !a.isNull() && signed([]Argument{a}).Base == value.Any }
+	isReal := func(a Argument) bool { return a.Type.Base == value.Float || a.Type.Base == value.Double }
+	if t.Base == value.Any && slices.ContainsFunc(args, isReal) && !slices.ContainsFunc(args, isOther) {
+		return double(nil)
+	}
+	return t
+}
+
 // commonDecimal returns a type that holds the values of two types, of which one is a DECIMAL.
 func commonDecimal(a, b catalog.Type) catalog.Type {
 	const integerDigits = 19
@@ -119,5 +134,3 @@ func widened(leastScale int) func([]Argument) catalog.Type {
 		return decimalType(value.MaxDigits, max(args[0].Type.Scale, leastScale))
 	}
 }
-
-func arrayOfFirst(args []Argument) catalog.Type { return catalog.ArrayOf(args[0].Type) }

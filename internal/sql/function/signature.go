@@ -3,6 +3,8 @@ package function
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -20,19 +22,13 @@ type param struct {
 	name string
 	class
 	optional bool
-}
-
-// class is a set of arguments that a parameter takes.
-type class struct {
-	// noun names the set in an error.
-	noun string
-	fits func(Argument) bool
-	// check, if it is set, refuses a constant that is not NULL and would fail on every row.
-	check func(value.Value) error
+	// otherwise spells the value that an optional parameter has by default, if it has one.
+	otherwise string
 }
 
 // parseSignature reads a text such as "lpad(TEXT, length INT, pad TEXT?)". A parameter has a name, a class in capitals, or both.
 // Without a class it takes any value. After it, "?" says that it may be left out, and "..." that it may be repeated.
+// "=" gives its default: a whole number, a quoted text, NULL, max for the greatest number, or zone for the query's time zone.
 func parseSignature(text string) signature {
 	name, list, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
 	s := signature{name: name}
@@ -42,6 +38,8 @@ func parseSignature(text string) signature {
 		}
 		spec, repeats := strings.CutSuffix(spec, "...")
 		spec, optional := strings.CutSuffix(spec, "?")
+		spec, otherwise, hasDefault := strings.Cut(spec, "=")
+		optional = optional || hasDefault
 		words := strings.Fields(spec)
 		last := words[len(words)-1]
 		class, known := classes[last]
@@ -51,7 +49,7 @@ func parseSignature(text string) signature {
 		if !known {
 			class = classes["ANY"]
 		}
-		s.params = append(s.params, param{strings.ToLower(words[0]), class, optional})
+		s.params = append(s.params, param{strings.ToLower(words[0]), class, optional, otherwise})
 		s.most++
 		if !optional {
 			s.least++
@@ -66,10 +64,33 @@ func parseSignature(text string) signature {
 // param returns the parameter that an argument is for.
 func (s *signature) param(i int) param { return s.params[min(i, len(s.params)-1)] }
 
+// defaults returns the values of the parameters that a call has left out.
+func (s *signature) defaults(c *site) (values []value.Value) {
+	for _, p := range s.params[min(len(c.args), len(s.params)):] {
+		switch n, err := strconv.ParseInt(p.otherwise, 10, 64); {
+		case p.otherwise == "":
+		case err == nil:
+			values = append(values, value.Int(n))
+		case p.otherwise == "NULL":
+			values = append(values, value.Null)
+		case p.otherwise == "max":
+			values = append(values, value.Int(math.MaxInt32))
+		case p.otherwise == "zone":
+			values = append(values, queryZone(c)...)
+		default:
+			values = append(values, value.String(strings.Trim(p.otherwise, "'")))
+		}
+	}
+	return values
+}
+
 // help spells the parameters for the manual.
 func (s *signature) help() string {
 	var names []string
 	for _, p := range s.params {
+		if !slices.Contains([]string{"", "''", "NULL", "zone", "max"}, p.otherwise) {
+			p.name += " = " + p.otherwise
+		}
 		if p.optional {
 			p.name = "[" + p.name + "]"
 		}
@@ -92,31 +113,4 @@ func (s *signature) misfit(name string, args []Argument) *Error {
 		}
 	}
 	return nil
-}
-
-// of returns a test for arguments of some types. It lets through those whose type is not known.
-func of(types ...value.Type) func(Argument) bool {
-	return func(a Argument) bool {
-		for _, t := range types {
-			if a.Type.Base == t {
-				return true
-			}
-		}
-		return a.Type.Base == value.Any && a.Word == ""
-	}
-}
-
-var (
-	isNumber = of(value.Integer, value.Float, value.Double, value.Decimal, value.Boolean)
-	isText   = of(value.Text, value.JSON)
-)
-
-var classes = map[string]class{
-	"ANY":      {noun: "a value", fits: func(Argument) bool { return true }},
-	"NUMBER":   {noun: "a number", fits: isNumber},
-	"INT":      {noun: "a whole number", fits: of(value.Integer)},
-	"TEXT":     {noun: "a text", fits: isText},
-	"FRACTION": {noun: "a constant from 0 to 1", fits: func(a Argument) bool { return a.Constant != nil && !a.isNull() }, check: checkFraction},
-	"WHOLE":    {noun: "a whole number", fits: func(a Argument) bool { return a.Type.Base == value.Integer }},
-	"DECIMAL":  {noun: "a DECIMAL", fits: func(a Argument) bool { return a.Type.Base == value.Decimal }},
 }
