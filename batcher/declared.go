@@ -94,6 +94,10 @@ func newCompleter(stream *catalog.Stream, shape *decode.Shape, main *loader, sch
 		for _, i := range c.formula.Writes {
 			c.outputs = append(c.outputs, slots[i])
 		}
+		if c.formula.Time != nil {
+			c.eventTime, c.timeCount = &boundColumn{Column: c.formula.Time, slot: shape.Spare()}, stream.Time.Count
+			c.outputs = append(c.outputs, c.eventTime.slot)
+		}
 	}
 	if inKey != nil {
 		c.keys = newKeyReader(stream, inKey, schemas)
@@ -207,6 +211,9 @@ func (c *boundColumn) readTime(r *decode.Record, count catalog.TimeCount) (time.
 	case c.Type == value.Timestamp:
 		if t, ok := decode.Instant(v.Text()); ok {
 			return t, nil
+		}
+		if millis, ok := v.Millis(); ok { // a computed time may have another spelling
+			return time.UnixMilli(millis).UTC(), nil
 		}
 	case millis >= firstMillisecond && millis <= lastMillisecond:
 		return time.UnixMilli(int64(millis)).UTC(), nil

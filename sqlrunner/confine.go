@@ -9,7 +9,7 @@ import (
 	sqlite "modernc.org/sqlite/lib"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 )
 
 // instructionsPerCheck is how many of SQLite's instructions run between two checks of a query's deadline.
@@ -78,7 +78,7 @@ func (r *Runner) authorizeRead(tableName, columnName string, inDatabase bool) bo
 
 // mayReadOtherTable reports whether a query may read a table that is not one of the stream's.
 func mayReadOtherTable(tableName, columnName string, inDatabase bool) bool {
-	if slices.Contains(filterplan.TableFunctions, tableName) {
+	if slices.Contains(bind.TableFunctions, tableName) {
 		return true
 	}
 	// SQLite also asks about a table that WITH defines, if none of its columns is used. Its own tables can look the same.

@@ -12,7 +12,6 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/sqlrunner"
 )
@@ -55,7 +54,9 @@ func TestALookUpThatPanicsFailsOnlyItsAlert(t *testing.T) {
 	s := &catalog.Stream{Name: "s", Functions: stream.Functions, Tables: []*catalog.Table{stream.Tables[0], near}}
 	for _, flat := range []bool{false, true} {
 		for _, sql := range []string{"SELECT m FROM near", "SELECT m FROM t CROSS JOIN near"} {
-			answer := answerOf(t, &filterplan.Query{Source: diag.Whole("", sql), Stream: s, Flat: flat}, 3, nil)
+			q := unplanned(s, sql, "m")
+			q.Flat = flat
+			answer := answerOf(t, q, 3, nil)
 			require.Len(t, answer.Rows, 2, sql)
 			assert.JSONEq(t, `{"m":0}`, string(answer.Rows[0].JSON))
 			assert.JSONEq(t, `{"m":2}`, string(answer.Rows[1].JSON))
@@ -70,7 +71,7 @@ func TestALookUpThatPanicsFailsOnlyItsAlert(t *testing.T) {
 func hoard(megabytes string) *filterplan.Query {
 	sql := "WITH RECURSIVE c(x, pad) AS MATERIALIZED (SELECT 0, '' UNION ALL SELECT x + 1, zeroblob(100000) FROM c WHERE x < 10 * " +
 		megabytes + ") SELECT n, (SELECT count(DISTINCT pad) FROM c) AS pads FROM t"
-	return &filterplan.Query{Source: diag.Whole("", sql), Stream: stream}
+	return unplanned(stream, sql, "n", "pads")
 }
 
 // The filters run while the pull query is held up, so they would wait for ever for a lock that it held.

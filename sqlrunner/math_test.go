@@ -10,8 +10,6 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/function"
 	"github.com/skysieve/skysieve/sqlrunner"
 )
@@ -24,7 +22,9 @@ func evaluate(t *testing.T, expression string, x, y []float64) []value.Value {
 	r, err := sqlrunner.New(pairs)
 	require.NoError(t, err)
 	defer r.Close()
-	q, err := r.Prepare(&filterplan.Query{Source: diag.Whole("", "SELECT "+expression+" FROM t"), Stream: pairs, Raw: true})
+	plan := unplanned(pairs, "SELECT "+expression+" FROM t", "result")
+	plan.Raw = true
+	q, err := r.Prepare(plan)
 	require.NoError(t, err)
 
 	needs := catalog.Needs{}

@@ -28,8 +28,10 @@ type Query struct {
 
 	called  []*catalog.Table // those of its tables from table functions that have been declared to SQLite
 	reads   catalog.Needs
-	columns []outputColumn
-	watch   func(working, answer int) error
+	columns []catalog.Column
+	// jsonPrefixes has what precedes each column's value in a row: {"name": for the first column, and ,"name": for the others.
+	jsonPrefixes [][]byte
+	watch        func(working, answer int) error
 }
 
 // errExpands means that compiling a query has passed the limit of compileBytes.
@@ -38,6 +40,7 @@ var errExpands = errors.New("the query is too large for SQLite to compile")
 // Prepare compiles a query. If the query is at fault, the error is a *diag.Diagnostic.
 func (r *Runner) Prepare(p *filterplan.Query) (*Query, error) {
 	q := &Query{runner: r, stream: p.Extended(), user: p.User, flat: p.Flat, raw: p.Raw, whole: p.Whole, reads: catalog.Needs{}}
+	q.setColumns(p.Outputs)
 	if err := q.prepare(p); err != nil {
 		q.Close()
 		return nil, err
@@ -53,10 +56,7 @@ func (q *Query) prepare(p *filterplan.Query) error {
 		}
 		q.called = append(q.called, table)
 	}
-	for _, ref := range p.JoinColumns {
-		q.reads.Add(q.stream, ref)
-	}
-	sql := p.ForSQLite()
+	sql := p.Source.SQL
 	err := q.compile(sql, heapLock.RLocker())
 	if failure, ok := errors.AsType[*sqliteError](err); ok && failure.code == sqlite.SQLITE_NOMEM {
 		// Another query may have been using the memory, so try again while no other runs.
@@ -70,13 +70,13 @@ func (q *Query) prepare(p *filterplan.Query) error {
 		if failure.code == sqlite.SQLITE_NOMEM || failure.code == sqlite.SQLITE_INTERRUPT {
 			failure.message = errExpands.Error()
 		}
-		return p.Explain(failure.message, failure.offset)
+		return p.Source.At(failure.offset, "%.300s", failure.message)
 	}
 
 	r.queries[q] = true
 	q.stmtBytes = int64(sqlite.Xsqlite3_stmt_status(r.tls, q.stmt, sqlite.SQLITE_STMTSTATUS_MEMUSED, 0))
 	adjustHeapLimit(r.tls, q.stmtBytes)
-	return q.describeColumns(p)
+	return nil
 }
 
 // compile makes q.stmt while holding a lock, and adds the columns that the statement reads to q.reads.

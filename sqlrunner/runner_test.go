@@ -21,12 +21,21 @@ var stream = &catalog.Stream{
 	Tables: []*catalog.Table{{Name: "t", Single: true, Columns: []catalog.Column{{Name: "n", Type: value.Integer}, {Name: "unread", Type: value.Text}}}},
 }
 
-// prepare goes around the planner, so that only the runner's own guards stand in the way.
+// unplanned goes around the planner, so that only the runner's own guards stand in the way.
+func unplanned(s *catalog.Stream, sql string, columns ...string) *filterplan.Query {
+	q := &filterplan.Query{Source: diag.Whole("", sql), Stream: s}
+	for _, name := range columns {
+		q.Outputs = append(q.Outputs, catalog.Column{Name: name})
+	}
+	return q
+}
+
+// prepare compiles a query whose one column is x.
 func prepare(t *testing.T, sql string) (*sqlrunner.Query, error) {
 	r, err := sqlrunner.New(stream)
 	require.NoError(t, err)
 	t.Cleanup(r.Close)
-	return r.Prepare(&filterplan.Query{Source: diag.Whole("", sql), Stream: stream})
+	return r.Prepare(unplanned(stream, sql, "x"))
 }
 
 // run asks a query about three alerts, whose n is 0, 1 and 2.

@@ -19,7 +19,6 @@ type virtualTable struct {
 }
 
 // sqlTypes are the declared types of columns. Each gives its column the right affinity in SQLite.
-// declaredColumn reads the first word back, to learn the type of a result column.
 var sqlTypes = map[value.Type]string{
 	value.Boolean:   "BOOLEAN INT",
 	value.Integer:   "INTEGER",

@@ -92,12 +92,12 @@ func (w *worker) declaredStreamsInUse(snapshot *registry.Snapshot) map[registry.
 // startDeclared starts the task of a declared stream, and returns the function that stops it.
 func (w *worker) startDeclared(ctx context.Context, tasks *sync.WaitGroup, stream *registry.Stream) context.CancelFunc {
 	ctx, stop := context.WithCancel(ctx)
-	declaration, err := source.Declaration(stream)
+	src, err := w.sources.Stored(stream)
 	if err != nil {
 		w.log.Error("cannot read a declared stream", "error", err)
 		return stop
 	}
-	tasks.Go(func() { w.runFilters(ctx, w.sources.Declare(declaration), stream) })
+	tasks.Go(func() { w.runFilters(ctx, src, stream) })
 	return stop
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/service/queries"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 )
 
 // skysieve is our own engine, with a stopwatch.
@@ -42,7 +42,7 @@ func newSkysieve(b *Batch, filters []workload.Filter, unpruned bool) (Engine, er
 	s := &skysieve{batch: b, numbers: map[*engine.Filter]int{}}
 	var planned []*engine.Filter
 	for i, f := range filters {
-		q, err := queries.Definition(f.Ours).Plan(filterplan.Streams{All: survey.Streams(), Default: b.alerts.Survey}, "")
+		q, err := queries.Definition(f.Ours).Plan(bind.Streams{All: survey.Streams(), Default: b.alerts.Survey}, "")
 		if err != nil {
 			return nil, fmt.Errorf("plan filter %d: %w", i, err)
 		}

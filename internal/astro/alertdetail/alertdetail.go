@@ -23,6 +23,7 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
 	"github.com/skysieve/skysieve/internal/format/decode"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 )
@@ -74,7 +75,7 @@ func Read(ctx context.Context, def *survey.Definition, opts engine.Options, m ba
 func plan(stream *catalog.Stream, user string, queries []string) ([]*engine.Filter, error) {
 	var filters []*engine.Filter
 	for _, sql := range queries {
-		q, err := filterplan.Select(diag.Whole("", sql), filterplan.Streams{All: []*catalog.Stream{stream}, User: user})
+		q, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{stream}, User: user})
 		if err != nil {
 			return nil, err
 		}

@@ -17,11 +17,11 @@ func Functions() []*catalog.Function {
 	const positions = "ra1, dec1, ra2, dec2"
 	return slices.Concat([]*catalog.Function{
 		{
-			Name: "jdnow", Returns: value.Double, Doc: "The alert's time (see now) as a Julian date.",
+			Name: "jdnow", Returns: value.Double, Count: catalog.JD, Doc: "The alert's time (see now) as a Julian date.",
 			Clock: func(now time.Time) value.Value { return value.Real(JD(now)) },
 		},
 		{
-			Name: "mjdnow", Returns: value.Double, Doc: "The alert's time (see now) as a modified Julian date in UTC.",
+			Name: "mjdnow", Returns: value.Double, Count: catalog.MJD, Doc: "The alert's time (see now) as a modified Julian date in UTC.",
 			Clock: func(now time.Time) value.Value { return value.Real(MJD(now)) },
 		},
 		numeric("flux2mag", "flux", value.Double, "The AB magnitude of a flux in nJy; NULL unless the flux is positive.",

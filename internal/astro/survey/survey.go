@@ -57,7 +57,7 @@ var Functions = sync.OnceValue(func() []*catalog.Function {
 	for _, d := range definitions {
 		added = append(added, d.Functions...)
 	}
-	return function.With(append(added, dialect.Functions()...)...)
+	return function.With(append(withSexagesimal(added), dialect.Functions()...)...)
 })
 
 // Streams returns the stream of every survey. All callers share them, so they must not be changed.
@@ -88,5 +88,6 @@ func newStream(d *Definition) *catalog.Stream {
 	sherlock.AddClassifier(s, d.ObjectPosition.RA, d.ObjectPosition.Dec, d.PacketCatalogue)
 	reference.AddTables(s, d.ObjectPosition, alertPosition)
 	s.Functions = Functions()
+	markDays(s)
 	return s
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 )
@@ -32,7 +33,7 @@ func TestDefinitionsAreComplete(t *testing.T) {
 				})
 			}
 			for _, sql := range queries {
-				_, err := filterplan.Select(diag.Whole("", sql), filterplan.Streams{All: []*catalog.Stream{stream}})
+				_, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{stream}})
 				require.NoError(t, err, sql)
 			}
 

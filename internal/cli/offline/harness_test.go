@@ -23,8 +23,8 @@ type request struct {
 	schemas           []string
 	batch, stateBytes int
 	// inputs are TOPIC=FILE, in place of paths.
-	inputs   []string
-	envelope bool
+	inputs          []string
+	envelope, final bool
 	// dust is the file of a dust map.
 	dust string
 }
@@ -69,7 +69,7 @@ func (r request) run(t require.TestingT) (out output) {
 	require.NoError(t, job.CheckInputs())
 	var rows strings.Builder
 	summary, err := job.Run(context.Background(), offline.Options{
-		Envelope: r.envelope || job.Queries() > 1, Rows: &rows, Progress: io.Discard,
+		Envelope: r.envelope || job.Queries() > 1, Final: r.final, Rows: &rows, Progress: io.Discard,
 		Report: func(message string) { out.problems = append(out.problems, message) },
 	})
 	require.NoError(t, err)

@@ -96,7 +96,7 @@ func (j *Job) addStatement(s *parse.Statement) error {
 			return err
 		}
 		return j.scope.Use(s.Name)
-	case parse.SetStart:
+	case parse.Set:
 		return nil // files are always read from their start
 	case parse.Explain:
 		steps, err := j.scope.Explain(s)

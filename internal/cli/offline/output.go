@@ -25,6 +25,12 @@ func (r *run) write(o *engine.Outcome) error {
 	for _, f := range o.Failures {
 		r.reportFailure(f)
 	}
+	for _, d := range o.Doubts {
+		if r.doubts[d.Filter.Name] == nil {
+			r.doubts[d.Filter.Name] = engine.Doubts{}
+		}
+		r.doubts[d.Filter.Name].Add(d.About, d.Message)
+	}
 	if r.Final {
 		return r.print(r.left.absorb(o.Results))
 	}
@@ -119,6 +125,15 @@ func (r *run) emptyTableWarnings() []string {
 			who += fmt.Sprintf(" and %d more", others)
 		}
 		warnings[i] = who + ": " + warning
+	}
+	return warnings
+}
+
+func (r *run) doubtWarnings() (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(r.doubts)) {
+		for _, message := range r.doubts[name].Standing() {
+			warnings = append(warnings, name+": "+message)
+		}
 	}
 	return warnings
 }

@@ -57,6 +57,7 @@ type run struct {
 	// filled has, by each stream's name, the tables for which some message has had records.
 	filled map[string]map[string]bool
 	whys   []*diagnose.Why
+	doubts map[string]engine.Doubts // by query
 
 	// These are for stateful queries.
 	state   *pipeline.LocalState
@@ -78,6 +79,7 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 		out:       bufio.NewWriterSize(opts.Rows, 64<<10),
 		pipelines: map[*source.Source]*pipeline.Pipeline{},
 		filled:    map[string]map[string]bool{},
+		doubts:    map[string]engine.Doubts{},
 		views:     map[string]*stateful.View{},
 		late:      map[string]*lateRows{},
 		ahead:     map[string]*aheadRecords{},
@@ -100,7 +102,7 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 		err = r.answerPulls()
 	}
 	r.collectReasons()
-	r.summary.Warnings = append(r.emptyTableWarnings(), r.stateWarnings()...)
+	r.summary.Warnings = slices.Concat(r.emptyTableWarnings(), r.doubtWarnings(), r.stateWarnings())
 	return r.summary, err
 }
 

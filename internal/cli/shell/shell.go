@@ -59,8 +59,8 @@ func (s *Shell) execute(ctx context.Context, statement *parse.Statement) error {
 	padding := strings.Repeat("\n", at.Line-1) + strings.Repeat(" ", at.Column-1)
 	script := wire.Script{Stream: s.Stream, SQL: padding + statement.Source.SQL}
 	switch statement.Verb {
-	case parse.SetStart:
-		s.FromStart = statement.FromStart
+	case parse.Set:
+		s.FromStart = statement.Options.Start == parse.Earliest
 		return nil
 	case parse.Tail:
 		return s.Select(ctx, wire.Query{Stream: script.Stream, SQL: script.SQL})

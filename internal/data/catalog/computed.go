@@ -61,7 +61,9 @@ func (t *Table) AddFeatures(features ...*Feature) {
 type Formula struct {
 	// Reads and Writes are indexes of columns.
 	Reads, Writes []int
-	// Compute takes a value for each of Reads, and appends one for each of Writes. clock is when the record arrived.
+	// Time, if set, describes one more value, which is the event time and is no column of the stream.
+	Time *Column
+	// Compute takes a value for each of Reads. It appends one for each of Writes, and then for Time. clock is when the record arrived.
 	// It may run in several goroutines at once.
 	Compute func(clock time.Time, in, out []value.Value) ([]value.Value, error)
 }

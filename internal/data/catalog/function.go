@@ -27,6 +27,11 @@ type Function struct {
 	EventTime bool
 	// Numeric marks a function whose arguments are all numbers. MariaDB's dialect converts them to numbers by its own rules.
 	Numeric bool
+	// ReadTexts is for a Numeric function whose arguments people also write in another notation. It is given those that are
+	// text constants, with "" for the others, and returns by index the numbers that it could read.
+	ReadTexts func(texts []string) map[int]float64
+	// Count marks a result as a JD or an MJD.
+	Count TimeCount
 	// NotAnID is set for a function whose only argument is an id. It is the warning for a column of real numbers or texts there.
 	NotAnID *Warning
 	// Aggregate marks an aggregate function, such as count.

@@ -71,6 +71,7 @@ type Stream struct {
 // EventTime says when a declared stream's rows happened.
 type EventTime struct {
 	// Column is a column of the first table: a TIMESTAMP, or a number that Count explains.
+	// It is empty if the stream's Formula gives the time.
 	Column string
 	Count  TimeCount
 	// Delay is how far the watermark stays behind the latest event time.

@@ -67,6 +67,10 @@ type Column struct {
 	ZeroIfAbsent bool
 	// PresenceTest names a function that tells whether such an id is there, if the stream has one.
 	PresenceTest string
+	// Count marks a number of days as a JD or an MJD. The compiler warns where one is taken for the other.
+	Count TimeCount
+	// Synonyms has the sets of texts that the producer writes for one and the same thing.
+	Synonyms [][]string
 	// ComesWith names a table that comes from the same producer. Alerts that lack that table have no value here either.
 	ComesWith string
 	// Elsewhere, if set, reports the numbers that the column never holds because their rows are in another table, and names those rows.

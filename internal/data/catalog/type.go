@@ -23,6 +23,8 @@ type Detail struct {
 	// Precision is the number of digits of a DECIMAL, and Scale is how many of them follow the point.
 	// If Precision is zero, the type has no stated size, and its values are not rounded.
 	Precision, Scale int
+	// Digits is how many digits an INTEGER that is narrower than BIGINT can have. It decides the size of a DECIMAL that is computed from it.
+	Digits int
 	// Zoned marks a TIMESTAMP_LTZ: an instant, whose day and hour depend on the query's time zone.
 	Zoned bool
 	// Truth marks an INTEGER that is the result of a condition. It is written as 1 or 0 unless the query asks for booleans.

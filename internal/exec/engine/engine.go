@@ -73,6 +73,9 @@ type compiled struct {
 	uses []string
 	// ignores says, of reference data that has been unreadable, whether the filter does without it.
 	ignores map[catalog.Rows]bool
+	// missingKeys are the JSON keys that no row has had yet. checkedTime is set once an event time has been seen. See [Doubt].
+	missingKeys []*keySearch
+	checkedTime bool
 }
 
 // maxUnreadable is how many unreadable messages are held before a batch is cut.
@@ -183,6 +186,7 @@ func (e *Engine) compile(f *Filter) *compiled {
 	if err == nil {
 		c.fetches = e.fetchesOf(c)
 		c.uses = e.usesOf(c)
+		c.missingKeys = keySearches(p)
 	}
 	return c
 }

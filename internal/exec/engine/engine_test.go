@@ -10,6 +10,7 @@ import (
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 )
@@ -32,7 +33,7 @@ func newEngine(t testing.TB, stream string, opts engine.Options) *testEngine {
 
 func filter(uid, sql string) *engine.Filter {
 	return &engine.Filter{UID: uid, Version: 1, Plan: func() (*filterplan.Query, error) {
-		return filterplan.Select(diag.Whole("", sql), filterplan.Streams{All: survey.Streams(), Default: "ztf"})
+		return filterplan.Select(diag.Whole("", sql), bind.Streams{All: survey.Streams(), Default: "ztf"})
 	}}
 }
 

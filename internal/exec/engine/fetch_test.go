@@ -16,6 +16,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 )
@@ -77,7 +78,7 @@ func (r *remote) fetch(ctx context.Context, request catalog.Request) error {
 }
 
 func (r *remote) filter(t *testing.T, sql, payload string) *engine.Filter {
-	q, err := filterplan.Select(diag.Whole("", sql), filterplan.Streams{All: []*catalog.Stream{r.stream}})
+	q, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{r.stream}})
 	require.NoError(t, err)
 	q.Payload = r.stream.Payloads[payload]
 	f := engine.AdHocFilter(sql+payload, q)

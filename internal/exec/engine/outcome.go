@@ -18,6 +18,7 @@ type Outcome struct {
 	Results    []Result
 	Failures   []Failure
 	Unreadable []Unreadable
+	Doubts     []Doubt
 
 	// Batch has all the alerts, matched or not.
 	Batch []batch.Alert

@@ -88,6 +88,7 @@ func (p *pass) runAll() error {
 		}
 		if c.Source != nil {
 			p.recordEventTimes(c.Filter)
+			p.doubtEventTime(c)
 		}
 		if err := p.run(c); err != nil {
 			return err
@@ -121,6 +122,7 @@ func (p *pass) run(c *compiled) error {
 		err := fmt.Errorf("its owner's filters together reached their time limit of %s for one batch", ownerLimit)
 		return p.failAll(c, batch.Failure{Err: err, Overran: true})
 	}
+	p.searchForKeys(c)
 	candidates := p.due(c, p.visible.keep(p.pruner.Candidates(c.condition, c.user)))
 	if c.Object != "" {
 		candidates = slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return !p.alerts[i].HasName(c.Object) })

@@ -23,13 +23,13 @@ import (
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/prune"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
-var ztf = filterplan.Streams{All: survey.Streams(), Default: "ztf"}
+var ztf = bind.Streams{All: survey.Streams(), Default: "ztf"}
 
 // someContext has cones around the positions that alerts are given, and annotations: some public, and some ann's own.
 // Two catalogues have sources there too. One of them has the columns of a light curve.

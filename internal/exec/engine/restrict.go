@@ -66,6 +66,10 @@ func (v *visibility) keep(alerts []int) []int {
 	if len(v.hidden) == 0 {
 		return alerts
 	}
-	isHidden := func(i int) bool { return slices.Contains(v.hidden, v.alerts[i].Origin.Topic) }
-	return slices.DeleteFunc(slices.Clone(alerts), isHidden)
+	return slices.DeleteFunc(slices.Clone(alerts), v.hides)
+}
+
+// hides reports whether the current filter may not see an alert.
+func (v *visibility) hides(alert int) bool {
+	return slices.Contains(v.hidden, v.alerts[alert].Origin.Topic)
 }

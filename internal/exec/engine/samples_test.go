@@ -14,7 +14,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/sample"
 	"github.com/skysieve/skysieve/internal/exec/engine"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
@@ -36,7 +36,7 @@ func lasairFilters(t testing.TB, count int) (filters []*engine.Filter) {
 	for i := range count {
 		f := all[i%len(all)]
 		definition := source.Definition{Lasair: &f.Boxes, Payload: f.Payload}
-		q, err := definition.Plan(filterplan.Streams{All: survey.Streams(), Default: "ztf"}, "")
+		q, err := definition.Plan(bind.Streams{All: survey.Streams(), Default: "ztf"}, "")
 		require.NoError(t, err)
 		filters = append(filters, engine.AdHocFilter(fmt.Sprint(i), q.Query))
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/store/source"
@@ -34,7 +35,7 @@ func newPipeline(t *testing.T, cores int) *pipeline.Pipeline {
 }
 
 func compile(t *testing.T, sql string) *source.Query {
-	streams := filterplan.Streams{All: []*catalog.Stream{survey.Stream("ztf")}, Default: "ztf"}
+	streams := bind.Streams{All: []*catalog.Stream{survey.Stream("ztf")}, Default: "ztf"}
 	q, err := source.Definition{SQL: diag.Whole("", sql)}.Plan(streams, "")
 	require.NoError(t, err)
 	return q

@@ -110,6 +110,11 @@ func (f *liveFeed) collect(ctx context.Context, o *engine.Outcome) error {
 			f.warn("cannot read %s: %v", u.Message.Origin, u.Err)
 		}
 	}
+	for _, d := range o.Doubts {
+		if d.Message != "" {
+			f.warn("%s", d.Message)
+		}
+	}
 	if len(o.Late) > 0 {
 		first := o.Late[0]
 		f.warn("%d %s came too late, such as one of %s when the watermark was at %s",

@@ -46,6 +46,8 @@ func TestAnObjectHasItsLatestStateAndItsWholeCurve(t *testing.T) {
 		in.ask(boxes("FROM_UNIXTIME(ncand) AS time, DATE('2025-11-23') AS day, '2025-11-23 00:00' AS text, FROM_UNIXTIME(rmag) AS never", "objects", `objectId = "ZTFb"`)))
 	assert.Equal(t, []string{"3|1"}, cellsOf(in.ask(native("SELECT count(*), min(jdnow() > 2461100) FROM objects"))))
 	assert.Contains(t, in.ask(native("SELECT * FROM objects ORDER BY gmag LIMIT 1"))[0], `"objectId":"ZTFc"`)
+	byAlias := "SELECT objectId, gmag AS latest FROM objects ORDER BY (SELECT max(magpsf) - latest FROM detections) DESC LIMIT 1"
+	assert.Equal(t, []string{"ZTFa|17"}, cellsOf(in.ask(native(byAlias))), "a subquery can use an alias")
 
 	rows, answer, err := in.try(in.Ann, native("SELECT count(*) AS n FROM lsst.objects"))
 	require.NoError(t, err)
@@ -120,7 +122,6 @@ func TestWhatWouldMeanSomethingElseIsRefused(t *testing.T) {
 		"SELECT objectId FROM objects EMIT CHANGES":                                                                               "one SELECT",
 		"SELECT objectId FROM objects; SELECT 1":                                                                                  "one SELECT",
 		"SELECT ebv(avg(ra), avg(dec)) FROM detections":                                                                           "cannot take the result of an aggregate",
-		"SELECT ncand AS k FROM objects ORDER BY (SELECT count(*) FROM detections WHERE fid = k)":                                 "Repeat its expression",
 		"SELECT ebv(ra, dec) FROM (SELECT ra, dec FROM detections)":                                                               "only in a SELECT that names a survey's table",
 		"SELECT a.jd FROM detections a JOIN detections b ON a.objectId IS NOT b.objectId":                                         "pairs two objects",
 		"SELECT a.jd FROM detections a JOIN detections b ON NOT (a.objectId = b.objectId)":                                        "pairs two objects",

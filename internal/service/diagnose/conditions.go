@@ -6,18 +6,20 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/infra/wire"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // fullColumns returns the columns of a probe that shows all that the terms see. The first is a NULL.
 // Then each term has its truth, and for each operand both its value and whether it is a JSON key that is absent.
-func fullColumns(terms []filterplan.Term) []string {
-	columns := []string{"NULL"}
+func fullColumns(terms []filterplan.Term) []*tree.Expr {
+	columns := []*tree.Expr{null}
 	for _, t := range terms {
-		columns = append(columns, "NOT NOT ("+t.SQL+")")
+		columns = append(columns, not(not(t.Test)))
 		for _, operand := range t.Operands {
-			columns = append(columns, operand.SQL, "("+cmp.Or(operand.Absent, "0")+")")
+			columns = append(columns, operand.Value, cmp.Or(operand.Absent, number(0)))
 		}
 	}
 	return columns
@@ -26,21 +28,29 @@ func fullColumns(terms []filterplan.Term) []string {
 // guardedColumns is for an alert on which fullColumns fails, as when one condition guards another against an error.
 // Its columns are laid out in the same way. But it shows only the operands that are plain columns,
 // and it stops at the first term that does not hold. Its first column is twice that term's index, plus one if the term is NULL.
-func guardedColumns(terms []filterplan.Term) []string {
-	columns := []string{"CASE WHEN 0 THEN 0"}
+func guardedColumns(terms []filterplan.Term) []*tree.Expr {
+	stop := tree.NewOperator(tree.OpCase, number(0), number(0))
+	columns := []*tree.Expr{stop}
 	for i, t := range terms {
-		columns[0] += fmt.Sprintf(" WHEN (%s) IS NOT TRUE THEN %d + ((%[1]s) IS NULL)", t.SQL, 2*i)
-		columns = append(columns, "1")
+		fails := not(tree.NewOperator(tree.OpIsTrue, t.Test))
+		stop.Args = append(stop.Args, fails, tree.NewOperator("+", number(2*i), tree.NewOperator(tree.OpIs, t.Test, null)))
+		columns = append(columns, number(1))
 		for _, operand := range t.Operands {
 			if !operand.Plain {
-				operand.SQL = "NULL"
+				operand.Value = null
 			}
-			columns = append(columns, operand.SQL, "0")
+			columns = append(columns, operand.Value, number(0))
 		}
 	}
-	columns[0] += fmt.Sprintf(" ELSE %d END", 2*len(terms))
+	stop.Args = append(stop.Args, number(2*len(terms)))
 	return columns
 }
+
+var null = tree.Constant(value.Null)
+
+func number(n int) *tree.Expr { return tree.Constant(value.Int(int64(n))) }
+
+func not(e *tree.Expr) *tree.Expr { return tree.NewOperator(tree.OpNot, e) }
 
 // distance measures how far a row is from passing: first by how many steps fail, and then by how early they come.
 func distance(steps []wire.Step) int {
@@ -109,17 +119,17 @@ func (r *probeRow) step(t filterplan.Term, truth gjson.Result) wire.Step {
 	// An operand is listed after those that it is part of. So the last one that is absent or NULL is the root cause.
 	var absent, nullCause string
 	for _, operand := range t.Operands {
-		value := r.next()
+		cell := r.next()
 		isAbsent := r.next().Bool()
 		if r.guarded && !operand.Plain {
 			continue
 		}
 		text := oneLine(operand.Text)
-		step.Values = append(step.Values, wire.Value{Text: text, Value: brief(value.Raw)})
+		step.Values = append(step.Values, wire.Value{Text: text, Value: brief(cell.Raw)})
 		switch {
 		case isAbsent:
 			absent = text
-		case value.Type == gjson.Null:
+		case cell.Type == gjson.Null:
 			nullCause = r.explainNull(operand)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
@@ -92,7 +93,7 @@ func NewWhy(object string, query *source.Query) (*Why, error) {
 		probes := outlineProbes{joins: make([]*engine.Filter, len(o.Joins))}
 		for i, j := range o.Joins {
 			if j.Required || j.Optional {
-				probes.joins[i] = probe(o.Regardless([]string{"1"}, i))
+				probes.joins[i] = probe(o.Regardless([]*tree.Expr{number(1)}, i))
 			}
 		}
 		probes.full = probe(o.Regardless(fullColumns(o.Terms), -1))

@@ -103,6 +103,9 @@ func (s *Service) Get(ctx context.Context, by *registry.User, ref wire.Ref) (*wi
 	if err != nil {
 		return nil, err
 	}
+	if access.MaySeeErrors(now, by, f) { // they quote the input
+		described.Notes = append(described.Notes, totals.DoubtsOf(f.Current.Number)...)
+	}
 	described.Account = describeUsage(totals, missed)
 	described.Behind = describeLag(described, totals.Lag())
 	s.addProblems(ctx, described)

@@ -47,6 +47,7 @@ func (s *Service) Preview(ctx context.Context, by *registry.User, req wire.Previ
 	}
 	return s.start(ctx, r, req.Span, defaultRecords, func(ctx context.Context, covered wire.Coverage) (wire.Event, error) {
 		newest.trim()
+		described.Notes = append(described.Notes, counts.doubts.Standing()...)
 		preview := &wire.Preview{Checked: *described, Coverage: covered, Catch: counts.Catch, Funnel: funnel.Stages, Rows: newest.rows}
 		if covered.Alerts == 0 {
 			return wire.Event{Preview: preview}, nil

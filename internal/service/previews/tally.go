@@ -20,10 +20,11 @@ type tally struct {
 	// traced holds the alerts to which results from state were traced. untraced is set if some result could not be traced.
 	traced   map[batch.Origin]bool
 	untraced bool
+	doubts   engine.Doubts
 }
 
 func newTally(uid string) *tally {
-	return &tally{uid: uid, objects: map[string]bool{}, traced: map[batch.Origin]bool{}}
+	return &tally{uid: uid, objects: map[string]bool{}, traced: map[batch.Origin]bool{}, doubts: engine.Doubts{}}
 }
 
 // add counts the query's part of an outcome, and calls emit for each of its results.
@@ -53,6 +54,11 @@ func (t *tally) add(o *engine.Outcome, emit func(*engine.Result)) {
 		if failure.Filter.UID == t.uid {
 			t.Failed += len(failure.Alerts)
 			t.Error = failure.Err.Error()
+		}
+	}
+	for _, d := range o.Doubts {
+		if d.Filter.UID == t.uid {
+			t.doubts.Add(d.About, d.Message)
 		}
 	}
 	for _, late := range o.Late {

@@ -9,7 +9,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/infra/wire"
 	"github.com/skysieve/skysieve/internal/service/queries"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/store/registry"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
@@ -65,7 +65,7 @@ func SchemaOf(all []*catalog.Stream) *wire.Schema {
 }
 
 // describeCatalogue describes the table that a search of a catalogue gives. It reports false if no query can search it.
-func describeCatalogue(streams filterplan.Streams, d *registry.Dataset) (wire.Table, bool) {
+func describeCatalogue(streams bind.Streams, d *registry.Dataset) (wire.Table, bool) {
 	search := streams.All[0].TableFunction("nearest_source")
 	table, problem := search.Bind([]value.Value{value.String(d.Name), value.Int(1)}, streams.Directory)
 	if problem != nil || d.Catalogue == nil {

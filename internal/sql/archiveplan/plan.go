@@ -14,12 +14,11 @@ package archiveplan
 import (
 	"slices"
 
-	"github.com/sqlc-dev/meyer/ast"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
-	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Plan is a query of the archive.
@@ -30,8 +29,8 @@ type Plan struct {
 	// Across gives the answer. It reads a made-up stream, whose tables hold the rows of the Scans, in order.
 	Across *filterplan.Query
 	Scans  []*Scan
-	// Warnings are of SQLite's pitfalls. Doubts are about what the author means, in whatever dialect.
-	Warnings, Doubts []*diag.Diagnostic
+	// Warnings begin with those of the binder.
+	Warnings []*diag.Diagnostic
 }
 
 // Scan is one pass over the stored objects.
@@ -61,7 +60,7 @@ type Top struct {
 
 // Options say how to plan a query.
 type Options struct {
-	filterplan.Streams
+	bind.Streams
 	// Describe has SQLite compile a query, and returns the columns that it selects and those that it reads.
 	Describe func(*filterplan.Query) ([]catalog.Column, catalog.Needs, error)
 	// MaxRows is how many rows of the answer will be read, at most. A sort then keeps no more than that.
@@ -76,81 +75,72 @@ const maxScans = 8
 // planner holds a Plan while it is being made. It gives up by panicking with a diagnostic.
 type planner struct {
 	*Plan
-	opts   Options
-	source diag.Source
-	root   *ast.SelectStmt
-	// stored has the references to the survey's tables and table functions.
-	stored []*ast.TableRef
-	// idNames has the names of the object's id, in lower case.
-	idNames map[string]bool
-	// edits turn the source into the text of Across, whose tables are those of across.
-	edits  []edit
+	opts    Options
+	meaning catalog.Meaning
+	root    *tree.Query
+	// queries has the query that gives the rows of each subquery in a FROM, and of each use of a WITH table.
+	queries map[*tree.Relation]*tree.Query
+	// across is the stream that Across reads.
 	across *catalog.Stream
-	// readAcross has the WITH tables that Across reads itself.
-	readAcross map[*ast.CTE]bool
+	// withs has the WITH tables that Across reads itself, as it defines them.
+	withs map[*tree.Relation]*tree.With
 }
 
-// Select plans one SELECT. An error is a *diag.Diagnostic.
-func Select(source diag.Source, opts Options) (_ *Plan, err error) {
+// Select plans a bound query. An error is a *diag.Diagnostic.
+func Select(b *bind.Bound, opts Options) (_ *Plan, err error) {
 	defer diag.Catch(&err)
 	opts.Archive = true
-	if !opts.Translated {
-		respelt := must(parse.Respell(source, opts.All, nil))
-		if respelt.Window != nil || respelt.Kinesis {
-			return nil, source.At(0, "the archive is not a stream, so it has no windows of time").WithHint("GROUP BY an expression, such as floor(jdmax).")
-		}
-		source = respelt.Source
-		opts.Translated = respelt.Changed
+	if tree.Find[tree.Node](b.Query, isStreaming) != nil {
+		return nil, b.Query.Errorf("the archive is not a stream, so it has no windows of time").WithHint("GROUP BY an expression, such as floor(jdmax).")
 	}
-
-	// SQLite first compiles the statement as it was written. That finds the author's mistakes, and names the columns.
-	whole := must(filterplan.SelectWhole(source, opts.Streams))
+	whole := must(filterplan.PlanWhole(b, opts.Streams))
 	if whole.Stream.Identity == nil {
-		return nil, source.At(0, "the archive keeps the objects of surveys, and not the stream %s", whole.Stream.Name)
+		return nil, b.Query.Errorf("the archive keeps the objects of surveys, and not the stream %s", whole.Stream.Name)
 	}
-	columns, _, err := opts.Describe(whole)
-	if err != nil {
+	// SQLite first compiles the statement as it was written, so that its errors are about what the author can see.
+	if _, _, err := opts.Describe(whole); err != nil {
 		return nil, err
 	}
-	opts.Translated = true
 	p := &planner{
-		Plan:       &Plan{Stream: whole.Stream, Columns: columns, Warnings: whole.Warnings},
-		opts:       opts,
-		source:     whole.Source,
-		root:       must(parse.SQLiteSelect(whole.Source)),
-		across:     &catalog.Stream{Name: "across", Functions: whole.Stream.Functions},
-		readAcross: map[*ast.CTE]bool{},
+		Plan:    &Plan{Stream: whole.Stream, Columns: whole.Outputs, Warnings: whole.Warnings},
+		opts:    opts,
+		meaning: b.Meaning,
+		root:    whole.Tree,
+		queries: queriesOf(whole.Tree),
+		across:  &catalog.Stream{Name: "across", Functions: whole.Stream.Functions},
+		withs:   map[*tree.Relation]*tree.With{},
 	}
-	p.stored = filterplan.TablesRead(p.root)
-	p.findIDNames()
-	p.statement(p.root, nil)
-	p.planAcross()
+	rest := p.query(p.root)
+	if rest.Limit == nil || wholeNumber(rest.Limit) > opts.MaxRows {
+		rest.Limit = number(opts.MaxRows)
+	}
+	p.Across = planOver(rest)
+	p.Across.Raw = false
+	p.Across.Outputs = p.Columns
 	return p.Plan, nil
 }
 
-// planAcross plans what is left of the statement once the scans have been cut out.
-func (p *planner) planAcross() {
-	p.boundRows()
-	last := p.root.Cores[len(p.root.Cores)-1]
-	p.Across = planOver(p.across, p.edited(ast.Span{Start: p.root.Pos(), Stop: last.End()}, p.edits))
-	p.Across.Raw = false
-	p.Across.Outputs = nil
-	for _, c := range p.Columns {
-		p.Across.Outputs = append(p.Across.Outputs, filterplan.Output{Name: c.Name, Type: c.Type})
+// isStreaming reports whether a node has a form that only a stream can answer.
+func isStreaming(n tree.Node) bool {
+	switch n := n.(type) {
+	case *tree.Select:
+		return n.TimeWindow != nil || n.Stream
+	case *tree.Table:
+		return n.TimeWindow != nil
 	}
+	return false
 }
 
-// planOver plans generated SQL that reads the rows of scans.
-func planOver(stream *catalog.Stream, sql diag.Source) *filterplan.Query {
-	return must(filterplan.SelectWhole(sql, filterplan.Streams{All: []*catalog.Stream{stream}, Default: stream.Name, Translated: true}))
+// planOver plans a query that reads the rows of scans.
+func planOver(q *tree.Query) *filterplan.Query {
+	return must(filterplan.PlanWhole(&bind.Bound{Query: q}, bind.Streams{}))
 }
 
-// withWarning adds a warning to a list, unless that has it already.
-func withWarning(list []*diag.Diagnostic, d *diag.Diagnostic) []*diag.Diagnostic {
-	if slices.ContainsFunc(list, func(other *diag.Diagnostic) bool { return other.Error() == d.Error() }) {
-		return list
+// warn adds a warning, unless the plan has it already.
+func (p *planner) warn(d *diag.Diagnostic) {
+	if !slices.ContainsFunc(p.Warnings, func(other *diag.Diagnostic) bool { return other.Error() == d.Error() }) {
+		p.Warnings = append(p.Warnings, d)
 	}
-	return append(list, d)
 }
 
 // must gives up if there is an error.

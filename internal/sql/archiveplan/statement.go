@@ -2,146 +2,98 @@ package archiveplan
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/sqlc-dev/meyer/ast"
-
-	"github.com/skysieve/skysieve/internal/sql/astutil"
-	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // This file finds the SELECTs that read stored objects. The others, which read only subqueries, stay as they were written.
 
-// statement cuts the scans out of a statement. with has the WITH tables that it can name, innermost first.
-func (p *planner) statement(stmt *ast.SelectStmt, with []*ast.CTE) {
-	var own []*ast.CTE
-	if stmt.With != nil {
-		own = stmt.With.CTEs
+// query returns what is left of a query once its scans have been cut out.
+func (p *planner) query(q *tree.Query) *tree.Query {
+	within := p.within()
+	rest := &tree.Query{Span: q.Span}
+	for _, arm := range q.Arms {
+		if !slices.ContainsFunc(flattened(arm.From), isStored) {
+			rest.Arms = append(rest.Arms, within.OfSelect(arm))
+			continue
+		}
+		cut, orderBy := p.cut(q, arm)
+		rest.Arms = append(rest.Arms, cut)
+		rest.OrderBy = orderBy
 	}
-	with = slices.Concat(own, with)
-	for _, core := range stmt.Cores {
-		query, ok := core.(*ast.SelectQuery)
-		if ok && slices.ContainsFunc(query.From, p.isStored) {
-			p.cut(stmt, query, with)
-		} else {
-			p.within(core, with)
+	if rest.OrderBy == nil {
+		for _, term := range q.OrderBy {
+			term.Expr = within.OfExpr(term.Expr)
+			rest.OrderBy = append(rest.OrderBy, term)
 		}
 	}
-	for _, cte := range own {
-		if !p.readAcross[cte] { // Only scans read it, and each has its own copy.
-			p.replace(cte.Select, "SELECT NULL")
+	rest.Limit, rest.Offset = within.OfExpr(q.Limit), within.OfExpr(q.Offset)
+	for _, with := range q.With {
+		if kept := p.withs[with.Rows]; kept != nil { // If only scans read it, each has its own copy.
+			rest.With = append(rest.With, kept)
 		}
 	}
+	return rest
 }
 
 // within cuts the scans out of the subqueries and the WITH tables that a part of the statement reads.
-func (p *planner) within(part ast.Node, with []*ast.CTE) {
-	ast.Walk(part, func(n ast.Node) bool {
-		if stmt, ok := n.(*ast.SelectStmt); ok {
-			p.statement(stmt, with)
-			return false
-		}
-		if call, ok := n.(*ast.FuncCall); ok && callNeedsObject(p.Stream.Function(call.Name.Name)) {
-			panic(p.source.At(call.Pos(), "%s() works only in a SELECT that names a survey's table", call.Name.Name).WithHint("Call it in the subquery."))
-		}
-		if i := withTableRead(n, with); i >= 0 && !p.readAcross[with[i]] {
-			p.readAcross[with[i]] = true
-			p.statement(with[i].Select, with)
-		}
-		return true
-	})
-}
-
-// isStored reports whether an item of a FROM is one of the survey's tables, or has one within its brackets.
-func (p *planner) isStored(ref *ast.TableRef) bool {
-	return slices.Contains(p.stored, ref) || slices.ContainsFunc(ref.List, p.isStored)
-}
-
-// readsStored reports whether one of the survey's tables is named anywhere in a part of the statement.
-func (p *planner) readsStored(part ast.Node) bool {
-	return slices.ContainsFunc(p.stored, func(ref *ast.TableRef) bool { return ref.Pos() >= part.Pos() && ref.End() <= part.End() })
-}
-
-// withTableRead returns the index of the WITH table that a node names, or -1.
-func withTableRead(n ast.Node, with []*ast.CTE) int {
-	name, ok := n.(*ast.QualifiedName)
-	if !ok || name.Schema != nil {
-		return -1
-	}
-	return slices.IndexFunc(with, func(cte *ast.CTE) bool { return strings.EqualFold(cte.Name.Name, name.Name.Name) })
-}
-
-// withTablesOf returns the WITH tables that a part of the statement reads, directly or through others.
-func withTablesOf(part ast.Node, with []*ast.CTE) (read []*ast.CTE) {
-	var visit func(n ast.Node) bool
-	visit = func(n ast.Node) bool {
-		if i := withTableRead(n, with); i >= 0 && !slices.Contains(read, with[i]) {
-			read = append(read, with[i])
-			ast.Walk(with[i].Select, visit)
-		}
-		return true
-	}
-	ast.Walk(part, visit)
-	slices.SortFunc(read, func(a, b *ast.CTE) int { return a.Pos() - b.Pos() })
-	return read
-}
-
-// boundRows gives the statement a LIMIT of the rows that will be read, unless it has a lower one.
-func (p *planner) boundRows() {
-	last, ok := p.root.Cores[len(p.root.Cores)-1].(*ast.SelectQuery)
-	switch {
-	case !ok:
-	case last.Limit == nil:
-		p.replace(ast.Span{Start: last.End(), Stop: last.End()}, " LIMIT ", p.opts.MaxRows)
-	case wholeNumber(last.Limit.Count) > p.opts.MaxRows:
-		p.replace(last.Limit.Count, p.opts.MaxRows)
+func (p *planner) within() tree.Rewriter {
+	return tree.Rewriter{
+		Query: p.query,
+		Expr: func(e *tree.Expr) *tree.Expr {
+			if f := e.Function(p.Stream); callNeedsObject(f) {
+				panic(e.Errorf("%s() works only in a SELECT that names a survey's table", f.Name).WithHint("Call it in the subquery."))
+			}
+			return nil
+		},
+		Table: func(t *tree.Table) {
+			if t.Rows == nil || t.Rows.With == nil || p.withs[t.Rows.With.Rows] != nil {
+				return
+			}
+			kept := *t.Rows.With
+			p.withs[kept.Rows] = &kept
+			kept.Query = p.query(kept.Query)
+		},
 	}
 }
 
-// edit puts new SQL in the place of a part of the statement.
-type edit struct {
-	span
-	with string
-}
+// callNeedsObject reports whether a function, which may be nil, reads reference data or an alert's time. Only a filter has those.
+func callNeedsObject(f *catalog.Function) bool { return f != nil && (f.Uses != "" || f.EventTime) }
 
-// span is a part of the statement's text.
-type span interface {
-	Pos() int
-	End() int
-}
+// isStored reports whether an item of a FROM is one of the survey's tables, or calls one of its table functions.
+func isStored(t *tree.Table) bool { return t.Stored() != nil }
 
-// replace changes a part of the text of Across. Each of with is a diag.Source, or something to print.
-func (p *planner) replace(part span, with ...any) {
-	p.edits = append(p.edits, edit{part, diag.Splice(with...).SQL})
-}
-
-// edited returns the text of a part of the statement after some edits, which must not overlap.
-func (p *planner) edited(part span, edits []edit) diag.Source {
-	slices.SortStableFunc(edits, func(a, b edit) int { return a.Pos() - b.Pos() })
-	var pieces []any
-	done := part.Pos()
-	for _, e := range edits {
-		// The new text has no place of its own, so a mistake in it is shown where the old one began.
-		with := diag.Mapped(e.with, func(int) (diag.Source, int) { return p.source, e.Pos() })
-		pieces = append(pieces, p.source.Slice(done, e.Pos()), with)
-		done = e.End()
+// flattened returns the items of a FROM, each followed by those within its brackets.
+func flattened(from []*tree.Table) (all []*tree.Table) {
+	for _, t := range from {
+		all = append(append(all, t), flattened(t.Nested)...)
 	}
-	return diag.Splice(append(pieces, p.source.Slice(done, part.End()))...)
+	return all
 }
 
-func (p *planner) text(part span) diag.Source { return p.source.Slice(part.Pos(), part.End()) }
+// withInputs returns a part of the statement, and then the queries of the WITH tables that it reads.
+func withInputs(part tree.Node) []tree.Node {
+	parts := []tree.Node{part}
+	for _, with := range tree.WithsRead(part) {
+		parts = append(parts, with.Query)
+	}
+	return parts
+}
 
-// commaList joins pieces of SQL with commas.
-func commaList(items []diag.Source) diag.Source {
-	var pieces []any
-	for i, item := range items {
-		if i > 0 {
-			pieces = append(pieces, ", ")
+// dependsOnObject reports whether a part of the statement reads the survey's tables, directly or through WITH tables.
+func dependsOnObject(part tree.Node) bool {
+	return slices.ContainsFunc(withInputs(part), func(n tree.Node) bool { return tree.Find(n, isStored) != nil })
+}
+
+// queriesOf returns [planner.queries].
+func queriesOf(root *tree.Query) map[*tree.Relation]*tree.Query {
+	queries := map[*tree.Relation]*tree.Query{}
+	for _, t := range tree.Tables(root) {
+		queries[t.Rows] = t.Query
+		if t.Rows.With != nil {
+			queries[t.Rows] = t.Rows.With.Query
 		}
-		pieces = append(pieces, item)
 	}
-	return diag.Splice(pieces...)
+	return queries
 }
-
-// numbered returns the quoted name of a column of a scan's rows.
-func numbered(i int) string { return astutil.Quote(astutil.Numbered(i)) }

@@ -1,114 +1,81 @@
 package archiveplan
 
 import (
+	"math"
 	"slices"
-
-	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // top returns the Top of the outermost SELECT, which sorts its rows and does not group them.
 // It returns nil unless the first term of ORDER BY is a column of the survey, perhaps shifted, with its greatest value first.
 func (c *cutter) top() *Top {
-	term := c.query.OrderBy[0]
-	hasWindow := slices.ContainsFunc(c.laterExprs(), c.combinesRows)
-	if hasWindow {
+	term := c.orderBy[0]
+	hasWindow := slices.ContainsFunc(c.laterExprs(), combinesRows)
+	rows, isKnown := c.rowsRead()
+	if hasWindow || !isKnown || tree.KeepsRight(c.arm.From) {
 		return nil
 	}
-	rows, isKnown := c.rowsRead()
-	key := unbracketed(term.Expr)
-	if item, ok := c.numberedItem(key); ok {
-		key = item.expr
-	} else if aliased := c.orderAlias(term); aliased != nil {
-		key = aliased
+	key := term.Expr
+	if key.Kind == tree.Output {
+		key = c.arm.Items[key.Index].Expr
 	}
 	key, isReversed := c.unshifted(key)
-	isDescending := term.Order == ast.SortDesc
-	table, ref := c.storedColumn(key)
-	if !isKnown || table == nil || isDescending == isReversed || slices.ContainsFunc(c.query.From, astutil.IsRightJoin) {
+	t := c.storedColumn(key)
+	nullsFirst := term.Nulls == "FIRST" || term.Nulls == "" && !term.Descending
+	if t == nil || term.Descending == isReversed || nullsFirst && t.Join.KeepsLeft() {
 		return nil
 	}
-	index := slices.IndexFunc(c.columns, func(col column) bool { return col.sql == c.text(key).SQL })
-	nullsFirst := term.Nulls == ast.NullsFirst || term.Nulls == ast.NullsDefault && !isDescending
-	if index < 0 || nullsFirst && astutil.IsLeftJoin(table) {
-		return nil
+	return &Top{
+		Rows:   rows,
+		Column: catalog.Ref{Table: c.Stream.Table(t.Stored().Name), Column: key.Index},
+		Index:  slices.IndexFunc(c.columns, func(col column) bool { return tree.Equal(col.expr, key) }),
 	}
-	return &Top{Rows: rows, Column: ref, Index: index}
 }
 
 // unshifted returns an expression without the constants that are added to it, and whether it falls as what is left rises.
 // For jdnow() - jdmax, it returns jdmax and true.
-func (c *cutter) unshifted(e ast.Expr) (rest ast.Expr, isReversed bool) {
-	switch e := unbracketed(c.unfolded(e)).(type) {
-	case *ast.UnaryExpr:
-		if e.Op == ast.OpMinus {
-			rest, isReversed = c.unshifted(e.X)
-			return rest, !isReversed
-		}
-	case *ast.BinaryExpr:
-		isSum := e.Op == ast.OpAdd || e.Op == ast.OpSub
-		if isSum && c.isShift(e.Y) {
-			return c.unshifted(e.X)
-		}
-		if isSum && c.isShift(e.X) {
-			rest, isReversed = c.unshifted(e.Y)
-			return rest, isReversed != (e.Op == ast.OpSub)
-		}
+func (c *cutter) unshifted(e *tree.Expr) (rest *tree.Expr, isReversed bool) {
+	e = c.unfolded(e)
+	isSum := e.Is(tree.Operator, "+", "-")
+	switch {
+	case e.Is(tree.Operator, tree.OpNegate):
+		rest, isReversed = c.unshifted(e.Args[0])
+		return rest, !isReversed
+	case isSum && c.isShift(e.Args[1]):
+		return c.unshifted(e.Args[0])
+	case isSum && c.isShift(e.Args[0]):
+		rest, isReversed = c.unshifted(e.Args[1])
+		return rest, isReversed != (e.Text == "-")
 	}
-	return unbracketed(e), false
+	return e, false
 }
 
 // isShift reports whether an expression is a constant of about the size of a Julian date, or less.
 // A much larger one could round different times to the same sum.
-func (c *cutter) isShift(e ast.Expr) bool {
+func (c *cutter) isShift(e *tree.Expr) bool {
 	const largest = 1e7
-	switch e := unbracketed(e).(type) {
-	case *ast.BinaryExpr:
-		return (e.Op == ast.OpAdd || e.Op == ast.OpSub) && c.isShift(e.X) && c.isShift(e.Y)
-	case *ast.FuncCall:
-		f := c.Stream.Function(e.Name.Name)
-		return f.Clock != nil && f.Returns == value.Double // today's date, in days
-	default:
-		v := astutil.Literal(e)
-		return (v.Kind() == value.KindInt || v.Kind() == value.KindReal) && v.Real() < largest
+	if e.Is(tree.Operator, "+", "-") {
+		return c.isShift(e.Args[0]) && c.isShift(e.Args[1])
 	}
+	if f := e.Function(c.Stream); f != nil {
+		return f.Clock != nil && f.Returns == value.Double // today's date, in days
+	}
+	isNumber := e.Value.Kind() == value.KindInt || e.Value.Kind() == value.KindReal
+	return e.Kind == tree.Literal && isNumber && math.Abs(e.Value.Real()) < largest
 }
 
 // rowsRead returns how many of the outermost SELECT's sorted rows are read, including those that its OFFSET skips.
 func (c *cutter) rowsRead() (rows int, isKnown bool) {
-	limit := c.query.Limit
-	if limit == nil {
+	if c.root.Limit == nil {
 		return c.opts.MaxRows, true
 	}
-	count, offset := wholeNumber(limit.Count), 0
-	if limit.Offset != nil {
-		offset = wholeNumber(limit.Offset)
+	count, offset := wholeNumber(c.root.Limit), 0
+	if c.root.Offset != nil {
+		offset = wholeNumber(c.root.Offset)
 	}
 	rows = min(count, c.opts.MaxRows) + offset
 	return rows, count >= 0 && offset >= 0 && rows > 0
-}
-
-// storedColumn finds the column that an expression names, among the survey's tables in the SELECT's own FROM.
-// It returns a nil table if the expression is anything else.
-func (c *cutter) storedColumn(e ast.Expr) (*ast.TableRef, catalog.Ref) {
-	name := astutil.ColumnName(e)
-	if name == nil {
-		return nil, catalog.Ref{}
-	}
-	for _, ref := range c.query.From {
-		if !mayBeOf(e, ref) {
-			continue
-		}
-		if c.storedTable(ref) == nil {
-			break // It may have a column of that name, which comes first if USING joins the two.
-		}
-		table := c.Stream.Table(ref.Name.Name.Name)
-		if column := c.Stream.Tables[table].Column(name.Name); column >= 0 {
-			return ref, catalog.Ref{Table: table, Column: column}
-		}
-	}
-	return nil, catalog.Ref{}
 }

@@ -3,10 +3,8 @@ package archiveplan
 import (
 	"slices"
 
-	"github.com/sqlc-dev/meyer/ast"
-
-	"github.com/skysieve/skysieve/internal/sql/astutil"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // As in a filter, the tables and the subqueries of a scan show the rows of one object at a time. That is also what plain SQL means
@@ -15,21 +13,22 @@ import (
 
 // checkWithinObject refuses, or warns of, a SELECT whose scan means something else than it does in plain SQL.
 func (c *cutter) checkWithinObject() {
-	parts := []ast.Node{c.query}
-	for _, cte := range c.with {
-		parts = append(parts, cte.Select)
-	}
-	tested := map[ast.SelectCore]bool{} // the subqueries of EXISTS
-	for _, part := range parts {
-		ast.Walk(part, func(n ast.Node) bool {
-			c.checkSameObject(n)
+	c.checkPairs(c.arm)
+	tested := map[*tree.Query]bool{} // the subqueries of EXISTS
+	for _, part := range withInputs(&tree.Query{Arms: []*tree.Select{c.arm}, OrderBy: c.orderBy}) {
+		tree.Walk(part, func(n tree.Node) bool {
 			switch n := n.(type) {
-			case *ast.ExistsExpr:
-				tested[n.Select.Cores[0]] = true
-			case *ast.SelectQuery:
-				c.checkPairs(n)
-				if n != c.query {
-					c.checkSubquery(n, tested[n])
+			case *tree.Expr:
+				c.checkSameObject(n)
+				if n.Is(tree.Subquery, tree.OpExists) {
+					tested[n.Query] = true
+				}
+			case *tree.Query:
+				for _, sub := range n.Arms {
+					if sub != c.arm {
+						c.checkPairs(sub)
+						c.checkSubquery(n, sub, tested[n])
+					}
 				}
 			}
 			return true
@@ -40,137 +39,106 @@ func (c *cutter) checkWithinObject() {
 	c.checkTotals()
 }
 
-func (c *cutter) refuse(at ast.Node, what string) {
-	panic(c.source.At(at.Pos(), "%s, and here the tables show one object at a time", what).WithHint("%s", filterplan.AcrossObjects(c.Stream)))
+func (c *cutter) refuse(at tree.Span, what string) {
+	panic(at.Errorf("%s, and here the tables show one object at a time", what).WithHint("%s", filterplan.AcrossObjects(c.Stream)))
 }
 
-func (c *cutter) doubt(at ast.Node, message string) {
-	hint := "If that is what you mean, you can say so by comparing the ids. " + filterplan.AcrossObjects(c.Stream)
-	c.Doubts = withWarning(c.Doubts, c.source.At(at.Pos(), "%s", message).WithHint("%s", hint))
+func (c *cutter) doubt(at tree.Span, message string) {
+	c.warn(at.Errorf("%s", message).WithHint("If that is what you mean, you can say so by comparing the ids. %s", filterplan.AcrossObjects(c.Stream)))
 }
 
 // checkSameObject refuses a comparison that lets the ids of two tables differ.
-func (c *cutter) checkSameObject(n ast.Node) {
-	var x, y ast.Expr
-	switch e := n.(type) {
-	case *ast.BinaryExpr:
-		if astutil.IsComparison(e) && e.Op != ast.OpEq {
-			x, y = e.X, e.Y
-		}
-	case *ast.IsExpr:
-		if e.Not != e.Distinct {
-			x, y = e.X, e.Y
-		}
-	case *ast.UnaryExpr:
-		if equation, ok := unbracketed(e.X).(*ast.BinaryExpr); ok && e.Op == ast.OpNot && equation.Op == ast.OpEq {
-			x, y = equation.X, equation.Y
-		}
+func (c *cutter) checkSameObject(e *tree.Expr) {
+	comparison := e
+	switch {
+	case e.Is(tree.Operator, tree.OpNot) && e.Args[0].Is(tree.Operator, "=", tree.OpIs):
+		comparison = e.Args[0]
+	case !e.IsComparison() || e.Text == "=":
+		return
 	}
-	if c.isID(x) && c.isID(y) {
-		c.refuse(n, "this pairs two objects")
+	if c.isID(comparison.Args[0]) && c.isID(comparison.Args[1]) {
+		c.refuse(e.Span, "this pairs two objects")
 	}
 }
 
-// checkSubquery looks at a subquery that is not tied to the outer query's object. isTested says that it is that of an EXISTS.
-func (c *cutter) checkSubquery(sub *ast.SelectQuery, isTested bool) {
-	if !slices.ContainsFunc(sub.From, c.hasRowsOfObjects) || c.isCorrelated(sub) {
+// checkSubquery looks at an arm of a subquery that is not tied to the outer query's object. isTested says that it is that of an EXISTS.
+func (c *cutter) checkSubquery(q *tree.Query, sub *tree.Select, isTested bool) {
+	if !slices.ContainsFunc(sub.From, hasRowsOfObjects) || c.isCorrelated(sub) {
 		return
 	}
-	selects := func(test func(ast.Expr) bool) bool {
-		return slices.ContainsFunc(sub.Columns, func(item *ast.ResultColumn) bool { return test(item.Expr) })
-	}
-	givesIDs := !isTested && (selects(c.isID) || selects(isStar))
-	if givesIDs && c.keepsObjectsApart(sub) {
+	selects := func(test func(tree.Item) bool) bool { return slices.ContainsFunc(sub.Items, test) }
+	namesID := selects(func(item tree.Item) bool { return !item.Starred && c.isID(item.Expr) })
+	givesIDs := !isTested && (namesID || selects(func(item tree.Item) bool { return item.Starred }))
+	if givesIDs && q.Limit == nil && c.keepsObjectsApart(sub) {
 		return // what matters is how it is joined
 	}
-	if selects(c.isID) && sub.Limit != nil {
-		c.refuse(sub.Limit, "this LIMIT chooses among objects")
+	if namesID && q.Limit != nil {
+		c.refuse(q.Limit.Span, "this LIMIT chooses among objects")
 	}
-	for _, term := range astutil.Conjuncts(sub.Where) {
-		if !givesIDs && c.isID(equatedWithConstant(term)) {
-			c.refuse(term, "this subquery asks for another object")
+	for _, term := range tree.Conjuncts(sub.Where) {
+		if !givesIDs && c.choosesObject(term) {
+			c.refuse(term.Span, "this subquery asks for another object")
 		}
 	}
-	if len(sub.From) == 1 && c.isSingle(sub.From[0]) {
-		counts := len(sub.Columns) == 1 && astutil.FindExpr(sub.Columns[0].Expr, isCount) != nil // a filter's test of whether there is a row
-		if selects(c.combinesRows) && !counts || sub.GroupBy != nil || sub.OrderBy != nil {
-			c.refuse(sub, "an object has only one row in "+sub.From[0].Name.Name.Name+", so this subquery combines objects")
+	if len(sub.From) == 1 && isSingle(sub.From[0]) {
+		table := sub.From[0].Stored()
+		counts := len(sub.Items) == 1 && sub.Items[0].Expr.Find(isCount) != nil // a filter's test of whether there is a row
+		combines := selects(func(item tree.Item) bool { return combinesRows(item.Expr) })
+		if combines && !counts || sub.GroupBy != nil || q.OrderBy != nil && len(q.Arms) == 1 {
+			c.refuse(sub.Span, "an object has only one row in "+table.Name+", so this subquery combines objects")
 		}
-		if sub.Where == nil && c.storedTable(sub.From[0]).Column(c.Stream.Identity.Object[0]) < 0 {
+		if sub.Where == nil && table.Column(c.Stream.Identity.Object[0]) < 0 {
 			return // it has no id to compare, and the author chooses no other row
 		}
 	}
-	if !isTested || c.sharesTable(sub) { // nobody asks whether a whole table has any row
-		c.doubt(sub, "this subquery sees only each object's own rows, and not the whole archive's")
+	sharesTable := slices.ContainsFunc(sub.From, func(t *tree.Table) bool { return hasSameTable(c.arm.From, t) })
+	if !isTested || sharesTable { // nobody asks whether a whole table has any row
+		c.doubt(sub.Span, "this subquery sees only each object's own rows, and not the whole archive's")
 	}
 }
 
-// keepsObjectsApart reports whether what a subquery gives for one object does not depend on the rows of others.
-func (c *cutter) keepsObjectsApart(sub *ast.SelectQuery) bool {
-	isGrouped := sub.GroupBy != nil
-	windows := slices.Clone(sub.Windows)
-	for _, item := range sub.Columns {
-		astutil.WalkExpr(item.Expr, func(e ast.Expr) bool {
-			isGrouped = isGrouped || c.isAggregate(e)
-			if isWindowCall(e) {
-				windows = append(windows, e.(*ast.FuncCall).Over)
-			}
-			return true
-		})
-	}
-	spansObjects := func(w *ast.WindowDef) bool {
-		return w.Base == nil && !w.NameOnly && !slices.ContainsFunc(w.Partition, c.isID)
-	}
-	return sub.Limit == nil && (!isGrouped || c.hasIDKey(sub)) && !slices.ContainsFunc(windows, spansObjects)
-}
-
-// sharesTable reports whether a subquery reads one of the survey's tables that the SELECT has in its own FROM.
-func (c *cutter) sharesTable(sub *ast.SelectQuery) bool {
-	return slices.ContainsFunc(sub.From, func(inner *ast.TableRef) bool {
-		return slices.ContainsFunc(c.query.From, func(outer *ast.TableRef) bool { return c.isSameTable(inner, outer) })
-	})
-}
-
-func isCount(e ast.Expr) bool { return astutil.CallOf(e, "count") != nil }
-
-func isStar(e ast.Expr) bool { return astutil.Is[*ast.Star](e) }
-
-// equatedWithConstant returns the expression that a condition requires to equal a constant, or to be in a list of them. Otherwise it returns nil.
-func equatedWithConstant(condition ast.Expr) ast.Expr {
-	switch e := condition.(type) {
-	case *ast.BinaryExpr:
-		if e.Op == ast.OpEq && isConstant(e.Y) {
-			return e.X
+// keepsObjectsApart reports whether what a SELECT gives for one object does not depend on the rows of others.
+func (c *cutter) keepsObjectsApart(sub *tree.Select) bool {
+	spansObjects := func(e *tree.Expr) bool {
+		if isAggregate(e) {
+			return !c.hasIDKey(sub)
 		}
-		if e.Op == ast.OpEq && isConstant(e.X) {
-			return e.Y
-		}
-	case *ast.InExpr:
-		if !e.Not && len(e.List) > 0 && isConstant(e.List[0]) {
-			return e.X
-		}
+		return e.Aggregate != nil && !slices.ContainsFunc(e.Aggregate.Over.Partition, c.isID)
 	}
-	return nil
+	return (sub.GroupBy == nil || c.hasIDKey(sub)) &&
+		!slices.ContainsFunc(sub.Items, func(item tree.Item) bool { return item.Expr.Find(spansObjects) != nil })
 }
 
-func isConstant(e ast.Expr) bool {
-	return astutil.FindExpr(e, func(part ast.Expr) bool { return astutil.ColumnName(part) != nil || isSubquery(part) }) == nil
+func isCount(e *tree.Expr) bool { return e.Is(tree.Call, "count") }
+
+// choosesObject reports whether a condition requires the id to equal a constant, or to be in a list of them.
+func (c *cutter) choosesObject(e *tree.Expr) bool {
+	if !e.Is(tree.Operator, "=", tree.OpIn) || len(e.Args) < 2 {
+		return false
+	}
+	x, y := e.Args[0], e.Args[1]
+	return c.isID(x) && isConstant(y) || e.Text == "=" && c.isID(y) && isConstant(x)
+}
+
+func isConstant(e *tree.Expr) bool {
+	return e.Find(func(part *tree.Expr) bool { return part.Kind == tree.Column || part.Query != nil }) == nil
 }
 
 // checkTotals refuses a subquery beside a total of several objects. It would show the rows of just one of them.
 func (c *cutter) checkTotals() {
-	if len(c.aggregates) == 0 || c.hasIDKey(c.query) {
+	if len(c.aggregates) == 0 || c.hasIDKey(c.arm) {
 		return
 	}
 	for _, e := range c.laterExprs() {
-		if c.query.GroupBy != nil && !c.combinesRows(e) {
+		if c.arm.GroupBy != nil && !combinesRows(e) {
 			continue // it may be a key
 		}
-		walk(e, func(part ast.Expr) bool {
-			if isSubquery(part) && c.dependsOnObject(part) {
-				c.refuse(part, "this subquery stands beside a total of several objects")
+		e.Walk(func(part *tree.Expr) bool {
+			isKey := slices.ContainsFunc(c.arm.GroupBy, func(key *tree.Expr) bool { return tree.Equal(key, part) })
+			if !isKey && part.Query != nil && dependsOnObject(part) {
+				c.refuse(part.Span, "this subquery stands beside a total of several objects")
 			}
-			return !c.isAggregate(part)
+			return !isAggregate(part) && !isKey
 		})
 	}
 }

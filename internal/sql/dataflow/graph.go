@@ -24,6 +24,8 @@ type Graph struct {
 	Sinks []*Sink
 	// Plain is set if the query turned out to be a filter that needs no graph. Nodes and Sinks are then not used.
 	Plain *filterplan.Query
+	// Meaning says how the query's SQL was read. For an application, it is that of the last statement.
+	Meaning catalog.Meaning
 	// Uses names what the query depends on: declared streams, and the relations that other stored queries define.
 	Uses     []string
 	Warnings []*diag.Diagnostic
@@ -69,6 +71,10 @@ type Sink struct {
 	Columns []catalog.Column
 	// IsTime says of each column whether it is a time that follows the watermark. It may be nil if none is.
 	IsTime []bool
+	// EndsWindow says of each such time whether it is the end of its row's window. It may be nil if none is.
+	EndsWindow []bool
+	// Meaning is that of the sink's query. The queries that read the sink take it over.
+	Meaning catalog.Meaning
 	// View is set if pull queries can ask for the current rows.
 	View bool
 	// Keyed is set if a row stands for its key, in place of any earlier row with that key.

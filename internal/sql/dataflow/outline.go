@@ -4,35 +4,24 @@ import (
 	"slices"
 
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Outlines takes apart the SQL with which the graph begins, so that a user can be told why an alert gave no result.
 // It follows the rows of each source operator, along each branch, for as long as they depend on one alert alone.
-// An error is a *diag.Diagnostic.
-func (g *Graph) Outlines() ([]*filterplan.Outline, error) {
-	var all []*filterplan.Outline
+func (g *Graph) Outlines() (all []*filterplan.Outline) {
 	for _, node := range g.Nodes {
-		source, ok := node.Operator.(*Source)
-		if !ok {
-			continue
+		if source, ok := node.Operator.(*Source); ok {
+			all = append(all, g.follow(node, source.Query.Tree, source.Query.Outlines(nil))...)
 		}
-		outlines, err := source.Query.Outlines(nil)
-		if err != nil {
-			return nil, err
-		}
-		outlines, err = g.follow(node, source.Query.Source.SQL, outlines)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, outlines...)
 	}
-	return all, nil
+	return all
 }
 
-// follow takes the outlines that lead up to a node, and the SQL that selects the node's rows from an alert.
+// follow takes the outlines that lead up to a node, and the query that selects the node's rows from an alert.
 // It returns those outlines once for each Map that reads the node, each time followed by the outlines of that branch.
 // If the node's rows also go anywhere else, or nowhere at all, it first returns them once on their own.
-func (g *Graph) follow(node *Node, sql string, outlines []*filterplan.Outline) ([]*filterplan.Outline, error) {
+func (g *Graph) follow(node *Node, rows *tree.Query, outlines []*filterplan.Outline) []*filterplan.Outline {
 	arms := slices.DeleteFunc(slices.Clone(outlines), func(o *filterplan.Outline) bool { return o.Inner })
 	var branches []*filterplan.Outline
 	onward := filterplan.Nowhere
@@ -42,30 +31,23 @@ func (g *Graph) follow(node *Node, sql string, outlines []*filterplan.Outline) (
 			onward = max(onward, g.onward(reader, map[*Node]bool{}))
 			continue
 		}
-		outer, outerSQL, err := arms[0].Then(sql, next.Query)
-		if err != nil {
-			return nil, err
-		}
+		outer, outerRows := arms[0].Then(rows, next.Query)
 		inner := *arms[0]
 		inner.Inner = true
 		chain := append(slices.Clone(outlines[:len(outlines)-1]), &inner, outer)
-		branch, err := g.follow(reader, outerSQL, chain)
-		if err != nil {
-			return nil, err
-		}
-		branches = append(branches, branch...)
+		branches = append(branches, g.follow(reader, outerRows, chain)...)
 	}
 	isSink := slices.ContainsFunc(g.Sinks, func(s *Sink) bool { return s.Node == node })
 	if branches != nil && onward == filterplan.Nowhere && !isSink {
-		return branches, nil
+		return branches
 	}
 	for i, arm := range arms {
 		arm.Onward = onward
 		if isSink && i == 0 {
-			arm.SetOutput(sql)
+			arm.SetOutput(rows)
 		}
 	}
-	return append(slices.Clone(outlines), branches...), nil
+	return append(slices.Clone(outlines), branches...)
 }
 
 // onward says what becomes of the rows that enter a node. It passes over the nodes in visited, since many paths may lead to one.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/sql/statefulplan"
 )
@@ -252,7 +252,7 @@ func newScope(t *testing.T) statefulplan.Scope {
 	for _, s := range statements {
 		streams = append(streams, s.Declaration.Stream(survey.Functions()))
 	}
-	return statefulplan.Scope{Streams: filterplan.Streams{All: streams}, Describe: engine.Describe}
+	return statefulplan.Scope{Streams: bind.Streams{All: streams}, Describe: engine.Describe}
 }
 
 // compile returns the graph of a query. For a plain filter, that is the graph which drops its repeats.

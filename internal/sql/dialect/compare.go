@@ -7,6 +7,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // MariaDB chooses from the types of two operands how to compare them. We turn each into a key that
@@ -80,7 +81,7 @@ func shown(x operand) operand {
 	return x
 }
 
-// compare translates =, <>, <, <=, >, >= and <=>, for which op is IS.
+// compare translates =, <>, <, <=, >, >= and <=>, for which op is OpIs.
 func (t *translator) compare(op string, x, y operand) operand {
 	as := comparedAs(x.kind, y.kind)
 	switch {
@@ -104,7 +105,7 @@ func (t *translator) compare(op string, x, y operand) operand {
 		keys := t.keys(as, x, y)
 		x, y = keys[0], keys[1]
 	}
-	return truthValue(infix(levelCompare, x.code, op, y.code))
+	return test(op, x, y)
 }
 
 func decimalAndQuoted(x, y operand) bool {
@@ -113,10 +114,10 @@ func decimalAndQuoted(x, y operand) bool {
 
 func (t *translator) compareShown(op string, x, y operand) operand {
 	difference := helper(doubleType, "difference", x, y, whole(max(x.scale, y.scale)))
-	if op == "IS" {
-		return truthValue(atom("coalesce(? = 0, ?)", difference.code, infix(levelCompare, x.code, op, y.code)))
+	if op == tree.OpIs {
+		return native(integerType, "coalesce", test("=", difference, whole(0)), test(op, x, y))
 	}
-	return truthValue(infix(levelCompare, difference.code, op, raw("0")))
+	return test(op, difference, whole(0))
 }
 
 func (t *translator) checkFloatEquality(x, y operand) {
@@ -124,7 +125,7 @@ func (t *translator) checkFloatEquality(x, y operand) {
 		return
 	}
 	if f := toDouble(y).constant.Real(); float64(float32(f)) != f {
-		t.warn(t.at(x.pos, "%s holds 32 bits, so it never equals %s", x.column.Name, y.constant.Text()).WithHint("Test a range, with BETWEEN."))
+		t.warn(x.pos.Errorf("%s holds 32 bits, so it never equals %s", x.column.Name, y.constant.Text()).WithHint("Test a range, with BETWEEN."))
 	}
 }
 
@@ -133,14 +134,12 @@ func comparison(op string) function {
 }
 
 // same translates the test of equality that IN and CASE use. Unlike =, it neither rounds a quotient nor unquotes JSON.
-func (t *translator) same(x, y operand) *code {
-	keys := t.keys(comparedAs(x.kind, y.kind), x, y)
-	return infix(levelCompare, keys[0].code, "=", keys[1].code)
+func (t *translator) same(x, y operand) operand {
+	return test("=", t.keys(comparedAs(x.kind, y.kind), x, y)...)
 }
 
 func (t *translator) between(a []operand) operand {
-	keys := t.keys(comparedAs(comparedAs(a[0].kind, a[1].kind), a[2].kind), a...)
-	return truthValue(fill(levelCompare, "? BETWEEN ? AND ?", keys[0].above(levelCompare), keys[1].above(levelCompare), keys[2].above(levelCompare)))
+	return test(tree.OpBetween, t.keys(comparedAs(comparedAs(a[0].kind, a[1].kind), a[2].kind), a...)...)
 }
 
 // in compares its subject with each item as their two types require, with one native IN for each way.
@@ -153,23 +152,22 @@ func (t *translator) in(a []operand) operand {
 		as := comparedAs(a[0].kind, item.kind)
 		groups[as] = append(groups[as], item)
 	}
-	var tests []*code
+	var tests []operand
 	for as, items := range groups {
 		if len(items) == 1 { // SQLite would take IN ((SELECT ...)) for IN (SELECT ...)
 			tests = append(tests, t.same(a[0], items[0]))
 		} else if items != nil {
-			keys := t.keys(kind(as), append([]operand{a[0]}, items...)...)
-			tests = append(tests, fill(levelCompare, "? IN (?)", keys[0].above(levelCompare), commas(codes(keys[1:]))))
+			tests = append(tests, test(tree.OpIn, t.keys(kind(as), append([]operand{a[0]}, items...)...)...))
 		}
 	}
-	return truthValue(chain("OR", tests))
+	return chain(tree.OpOr, tests)
 }
 
 func (t *translator) like(a []operand) operand {
 	subject, pattern, escape, c := toText(a[0]), toText(a[1]), literal(`\`), collationOf(a[:2]...)
 	if len(a) > 2 {
 		if escape = a[2]; escape.constant == nil || len(escape.constant.Text()) != 1 || strings.ContainsAny(escape.constant.Text(), "%_") {
-			panic(t.at(escape.pos, "ESCAPE is supported only with one ASCII character in quotes, other than %% and _"))
+			panic(escape.pos.Errorf("ESCAPE is supported only with one ASCII character in quotes, other than %% and _"))
 		}
 	}
 	if c.rule == mariadb.General {
@@ -181,10 +179,10 @@ func (t *translator) like(a []operand) operand {
 			subject = folded(literalText, "fold", subject)
 		}
 		if plain {
-			return truthValue(infix(levelCompare, subject.code, "LIKE", pattern.code))
+			return test(tree.OpLike, subject, pattern)
 		}
 	}
-	return truthValue(infix(levelCompare, subject.code, "GLOB", folded(literalText, "glob", pattern, escape, c.argument()).code))
+	return test(tree.OpGlob, subject, folded(literalText, "glob", pattern, escape, c.argument()))
 }
 
 // extreme returns the translator of GREATEST or LEAST.

@@ -3,6 +3,7 @@ package dialect
 import (
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // MariaDB converts a value to whatever its context wants. These make each conversion explicit.
@@ -53,7 +54,7 @@ func toDouble(x operand) operand {
 	case !x.kind.exact():
 		return x.as(t)
 	case x.kind == kindInteger && x.constant == nil:
-		return computed(t, atom("CAST(? AS REAL)", x.code))
+		return casted(t, x, "REAL")
 	}
 	return folded(t, "double", x)
 }
@@ -116,7 +117,7 @@ func (t *translator) toTime(x operand) operand {
 		hasTime, scale := mariadb.TimeParts(x.constant.Text())
 		time := folded(datetimeType(scale), "time", x)
 		if time.constant.IsNull() {
-			panic(t.at(x.pos, "%.60q is not a date", x.constant.Text()).WithHint("Write it as '2025-01-31' or '2025-01-31 23:59:00'."))
+			panic(x.pos.Errorf("%.60q is not a date", x.constant.Text()).WithHint("Write it as '2025-01-31' or '2025-01-31 23:59:00'."))
 		}
 		if !hasTime {
 			time.typ = dateType
@@ -125,16 +126,16 @@ func (t *translator) toTime(x operand) operand {
 	case x.kind == kindText:
 		return helper(datetimeType(mariadb.MaxTimeScale), "time", x)
 	}
-	panic(t.at(x.pos, "a number in place of a date is not supported").
+	panic(x.pos.Errorf("a number in place of a date is not supported").
 		WithHint("Compare a Julian date with jdnow() or mjdnow(), or convert it: FROM_UNIXTIME((jd - 2440587.5) * 86400)."))
 }
 
 // toTruth converts x to a value that SQLite takes as true exactly when MariaDB takes x as true.
-func toTruth(x operand) *code {
+func toTruth(x operand) operand {
 	if x = toNumber(x); x.kind == kindDecimal {
-		return folded(integerType, "decimal_sign", x).code
+		return folded(integerType, "decimal_sign", x)
 	}
-	return x.code
+	return x
 }
 
 // commonType is the type of a result that may be any of the operands, as in CASE or UNION.
@@ -172,30 +173,28 @@ func unified(operands []operand) ([]operand, typ) {
 	return each(operands, func(x operand) operand { return convert(x, common) }), common
 }
 
-// toResult returns x as a client of MariaDB would get it. It also keeps the planner from taking it
-// for a type that prints in another way: JSON would nest, and a truth value would be true, not 1.
-func toResult(x operand) *code {
+// toResult returns x as a client of MariaDB would get it. So JSON is plain text, and a truth value is 1 or 0.
+func toResult(x operand) *tree.Expr {
 	if x.column != nil && x.column.Type != value.JSON && x.column.Type != value.Boolean && !x.kind.temporal() {
-		return x.code
+		return x.expr
 	}
+	result := x
 	switch {
-	case x.kind == kindInteger:
-		return atom("+?", x.above(levelUnary))
 	case x.kind == kindDecimal && x.scale == 0:
-		return helper(x.typ, "decimal_number", integral(x)).code
+		result = helper(x.typ, "decimal_number", integral(x))
 	case x.kind == kindDecimal || x.kind == kindDouble && x.scale != mariadb.AnyScale:
-		return toDouble(toText(x)).code
+		result = toDouble(toText(x))
 	case x.kind == kindDouble:
-		return atom("CAST(? AS REAL)", x.code)
+		result = casted(x.typ, x, "REAL")
 	case x.kind == kindText:
-		return atom("CAST(? AS TEXT)", x.code)
+		result = casted(x.typ, x, "TEXT")
 	case x.kind == kindDatetime:
 		if x.scale > 0 && x.scale < mariadb.MaxTimeScale {
-			x = cutTime(x, x.scale)
+			result = cutTime(x, x.scale)
 		}
-		return toText(x.as(datetimeType(mariadb.AnyScale))).code
+		result = toText(result.as(datetimeType(mariadb.AnyScale)))
 	case x.kind == kindDate:
-		return toText(x).code
+		result = toText(x)
 	}
-	return x.code
+	return computed(result.typ, result.expr.At(x.pos)).expr
 }

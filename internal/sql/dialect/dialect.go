@@ -1,22 +1,24 @@
-// Package dialect translates MariaDB's SQL, and Lasair's three-part filters, into native SQL, which is SQLite's.
+// Package dialect binds MariaDB's SQL, and Lasair's three-part filters. It is the counterpart of package bind for that dialect.
 //
 // Lasair is another alert broker, whose users write a filter in MariaDB's SQL, in three boxes: what is selected,
-// the tables, and the conditions. [Lasair] translates such a filter, and [MySQL] translates a whole SELECT.
-// The translation goes to the planner like any native query, so one engine runs every dialect.
+// the tables, and the conditions. [Lasair] binds such a filter, and [MySQL] binds a whole SELECT.
+// The bound tree goes to the planner like that of any native query, so one engine runs every dialect.
 //
 // MariaDB decides what an operator means from the types of its operands, while SQLite decides from their values.
-// So the translator works out MariaDB's type for each expression that package syntax has parsed. It writes SQLite's
-// own operator where the two databases agree, and otherwise a call of a function from package mariadb.
+// So this package works out MariaDB's type for each expression. It translates the expression to SQLite's
+// own operator where the two databases agree, and otherwise to a call of a function from package mariadb.
 package dialect
 
 import (
 	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
-	"github.com/skysieve/skysieve/internal/sql/dialect/syntax"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Boxes are the three texts of a Lasair filter.
@@ -26,11 +28,9 @@ type Boxes struct {
 	Conditions string `json:"conditions"`
 }
 
-// Translation is a query in native SQL.
+// Translation is a bound query, with what only this dialect says about it.
 type Translation struct {
-	// Source is the native SQL, for the planner. An error in it points into the text that the user wrote.
-	Source   diag.Source
-	Warnings []*diag.Diagnostic
+	*bind.Bound
 	// Watchlists, Watchmaps and Annotators are those that the tables box names.
 	Watchlists, Watchmaps []int64
 	Annotators            []string
@@ -44,68 +44,66 @@ type Translation struct {
 // clockColumn is the column with the current time that Lasair adds to every result.
 const clockColumn = "UTC"
 
-// Lasair translates a three-part filter. directory is as in filterplan.Streams. An error is a *diag.Diagnostic.
+// Lasair binds a three-part filter. directory is as in bind.Streams. An error is a *diag.Diagnostic.
 func Lasair(b Boxes, stream *catalog.Stream, directory any) (_ *Translation, err error) {
 	defer diag.Catch(&err)
-	t := newBoxTranslator(b, filterplan.Streams{All: []*catalog.Stream{stream}, Directory: directory})
-	s, a := t.boxes()
-	t.result.PerObject = slices.ContainsFunc(s.GroupBy, func(o syntax.Order) bool { return o.Expr.Kind == syntax.Column && t.expr(o.Expr).objectID }) ||
-		s.Distinct && s.GroupBy == nil && !t.scope.aggregated && slices.ContainsFunc(a.outputs, func(o output) bool { return o.objectID })
-	for _, o := range a.outputs {
+	t := newTranslator(bind.Streams{All: []*catalog.Stream{stream}, Directory: directory})
+	parsed, s := t.boxes(b)
+	outputs := s.outputs()
+	isObject := func(o tree.Order) bool { return o.Expr.Kind == tree.Name && t.expr(o.Expr).objectID }
+	t.result.PerObject = slices.ContainsFunc(groupOrder(parsed), isObject) ||
+		parsed.Distinct && parsed.GroupBy == nil && !t.scope.aggregated && slices.ContainsFunc(outputs, func(o output) bool { return o.objectID })
+	for _, o := range outputs {
 		if o.name == clockColumn {
-			return nil, t.at(o.pos, "every result gets a column %s, so a selected one cannot have that name", clockColumn).WithHint("Rename it with AS.")
+			return nil, o.pos.Errorf("every result gets a column %s, so a selected one cannot have that name", clockColumn).WithHint("Rename it with AS.")
 		}
 	}
-	a.outputs = append(a.outputs, output{operand: helper(typ{}, "utc"), name: clockColumn})
-	return t.finish(&selection{with: atom(""), arms: []arm{a}, outputs: a.outputs}), nil
+	s.selected[0] = append(outputs, output{operand: helper(literalText, "utc"), name: clockColumn})
+	return t.finish(s), nil
 }
 
-// LasairQuery translates three boxes that ask the archive. Unlike a filter's, their rows keep their order, and get no clock column.
+// LasairQuery binds three boxes that ask the archive. Unlike a filter's, their rows keep their order, and get no clock column.
 // A time has a T between its date and its time of day, as in the replies of Lasair's API.
 func LasairQuery(b Boxes, stream *catalog.Stream, directory any) (_ *Translation, err error) {
 	defer diag.Catch(&err)
-	t := newBoxTranslator(b, filterplan.Streams{All: []*catalog.Stream{stream}, Directory: directory, Archive: true})
-	_, a := t.boxes()
-	for i, o := range a.outputs {
+	t := newTranslator(bind.Streams{All: []*catalog.Stream{stream}, Directory: directory, Archive: true})
+	_, s := t.boxes(b)
+	outputs := s.outputs()
+	for i, o := range outputs {
 		if o.kind == kindDatetime {
-			a.outputs[i].operand = computed(textType(o.collation), atom("replace(?, ' ', 'T')", toResult(o.operand)))
-			a.outputs[i].pos = o.pos
+			outputs[i].operand = native(textType(o.collation), "replace", operand{expr: toResult(o.operand)}, literal(" "), literal("T"))
+			outputs[i].pos = o.pos
 		}
 	}
-	return t.finish(&selection{with: atom(""), arms: []arm{a}, outputs: a.outputs}), nil
+	return t.finish(s), nil
 }
 
-// newBoxTranslator returns a translator of three boxes, which read the only one of streams.
-func newBoxTranslator(b Boxes, streams filterplan.Streams) *translator {
-	t := newTranslator(streams, diag.Whole("selected", b.Selected), diag.Whole("tables", b.Tables), diag.Whole("conditions", b.Conditions))
-	t.stream, t.scope = streams.All[0], &scope{}
-	return t
-}
-
-// boxes parses the three texts as one SELECT, and translates that.
-func (t *translator) boxes() (*syntax.Select, arm) {
-	s, err := syntax.Items(t.texts[0])
-	if err != nil {
-		panic(err)
+// boxes parses the three texts as one SELECT of the translator's only stream, and binds that.
+func (t *translator) boxes(b Boxes) (*tree.Select, *selection) {
+	t.stream, t.scope = t.streams.All[0], &scope{}
+	if len(b.Tables) > parse.MaxQueryBytes {
+		panic(diag.Whole("tables", b.Tables).At(0, "the query is over the limit of %d KiB", parse.MaxQueryBytes>>10))
 	}
-	from, joins := t.tablesBox(t.texts[1])
-	if s.Clauses, err = syntax.Conditions(t.texts[2]); err != nil {
-		panic(err)
-	}
-	return s, t.arm(s, from, joins, true)
+	parsed := must(parse.Items(diag.Whole("selected", b.Selected)))
+	joins := t.tablesBox(diag.Whole("tables", b.Tables))
+	q := must(parse.Conditions(diag.Whole("conditions", b.Conditions)))
+	clauses := q.Arms[0]
+	parsed.Where, parsed.GroupBy, parsed.Having = clauses.Where, clauses.GroupBy, clauses.Having
+
+	s := &selection{Query: tree.Query{Span: parsed.Span}}
+	t.arm(s, parsed, q, joins, true)
+	s.Limit, s.Offset = t.count(q.Limit), t.count(q.Offset)
+	return parsed, s
 }
 
-// MySQL translates one SELECT. An error is a *diag.Diagnostic.
-func MySQL(text diag.Source, streams filterplan.Streams) (_ *Translation, err error) {
+// MySQL binds one SELECT. An error is a *diag.Diagnostic.
+func MySQL(text diag.Source, streams bind.Streams) (_ *Translation, err error) {
 	defer diag.Catch(&err)
-	t := newTranslator(streams, text)
-	q, err := syntax.Statement(t.texts[0])
-	if err != nil {
-		return nil, err
-	}
+	q := must(parse.Select(text, catalog.MariaDB))
 	if streams.Archive && len(q.Arms) > 1 {
 		q = selectFromUnion(q)
 	}
+	t := newTranslator(streams)
 	return t.finish(t.query(q, true)), nil
 }
 

@@ -14,9 +14,11 @@ import (
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/data/sample"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/sqlite"
 )
 
 //go:embed testdata/expressions.txt
@@ -136,7 +138,7 @@ func TestRefusals(t *testing.T) {
 		{"ROUND()", "", "", "selected, line 1, column 1", "1 to 2"},
 		{strings.Repeat("(", 9999), "", "", "selected, line 1", "nested"},
 		{strings.Repeat("n+", 9999) + "1", "", "", "selected, line 1", "nested"},
-		{strings.Repeat("EXISTS(SELECT *,*,* FROM objects) OR ", 2000) + "1", "", "", "selected, line 1", "over the limit"},
+		{strings.Repeat("EXISTS(SELECT *,*,* FROM objects) OR ", 6000) + "1", "", "", "selected, line 1", "over the limit"},
 		{strings.Repeat("NULLIF(", 90) + "n" + strings.Repeat(",1)", 90), "", "", "selected, line 1", "over the limit"},
 	} {
 		_, err := r.lasair(dialect.Boxes{Selected: c.selected, Tables: c.tables, Conditions: c.conditions})
@@ -153,9 +155,11 @@ func TestPlainTestsStayNative(t *testing.T) {
 		Conditions: `objectId LIKE "ZTF20%" && NOT (f - d < -0.21 OR n BETWEEN 1 AND 2.5) AND jdnow() - jd < 37/2 AND n IN (1, 2)`,
 	}, stream, nil)
 	require.NoError(t, err)
-	assert.Equal(t, `SELECT f AS f, mysql_utc() AS UTC FROM sky.objects AS objects WHERE objectId LIKE 'ZTF20%' AND `+
+	text, err := sqlite.Write(got.Query)
+	require.NoError(t, err)
+	assert.Equal(t, `SELECT f AS c0, CAST(mysql_utc() AS TEXT) AS c1 FROM objects AS #0 WHERE objectId LIKE 'ZTF20%' AND `+
 		`NOT (f - d < -0.21 OR n BETWEEN 1 AND 2.5) AND jdnow() - jd < 18.5 AND n IN (1, 2)`,
-		strings.NewReplacer(`"objects".`, "", `"`, "").Replace(got.Source.SQL))
+		strings.NewReplacer(`"#0".`, "", `"`, "").Replace(text.SQL))
 }
 
 func TestBenchFilters(t *testing.T) {
@@ -167,7 +171,7 @@ func TestBenchFilters(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(line), &b))
 		translation, err := dialect.Lasair(b, survey.Stream("ztf"), nil)
 		require.NoError(t, err)
-		q, err := filterplan.Select(translation.Source, filterplan.Streams{All: survey.Streams(), Translated: true})
+		q, err := filterplan.Plan(translation.Bound, bind.Streams{All: survey.Streams()})
 		require.NoError(t, err)
 		require.Empty(t, append(q.Warnings, translation.Warnings...))
 		require.True(t, q.Flat)
@@ -190,7 +194,7 @@ func FuzzTranslate(f *testing.F) {
 		check := func(translation *dialect.Translation, err error) {
 			var q *filterplan.Query
 			if err == nil {
-				q, err = filterplan.Select(translation.Source, streams)
+				q, err = filterplan.Plan(translation.Bound, streams)
 			}
 			if err == nil {
 				_, err = engine.Check(q)
@@ -208,7 +212,7 @@ func FuzzTranslate(f *testing.F) {
 }
 
 func TestANullTestOfAnIDThatIsZeroWhenAbsentIsWarnedOf(t *testing.T) {
-	streams := filterplan.Streams{All: survey.Streams(), Default: "lsst"}
+	streams := bind.Streams{All: survey.Streams(), Default: "lsst"}
 	for condition, warnings := range map[string]int{"ssObjectId IS NULL": 1, "NOT ISNULL(diaObjectId)": 1, "psfFlux IS NULL": 0} {
 		translation, err := dialect.MySQL(diag.Whole("", "SELECT ra FROM alerts WHERE "+condition), streams)
 		require.NoError(t, err)

@@ -12,52 +12,66 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
-	"github.com/skysieve/skysieve/internal/sql/dialect/syntax"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-func (t *translator) expr(e *syntax.Expr) operand {
+func (t *translator) expr(e *tree.Expr) operand {
 	x := t.unplaced(e)
-	x.code, x.pos = x.from(e.Pos), e.Pos
+	x.expr, x.pos = x.expr.At(e.Span), e.Span
+	t.measure(x.expr, e.Span)
 	return x
 }
 
-func (t *translator) unplaced(e *syntax.Expr) operand {
+func (t *translator) unplaced(e *tree.Expr) operand {
 	switch e.Kind {
-	case syntax.Null:
-		return null
-	case syntax.Number:
-		return t.number(e)
-	case syntax.String, syntax.Word:
+	case tree.Literal:
+		return literalOf(e)
+	case tree.Word:
 		return literal(e.Text)
-	case syntax.Column:
-		return t.column(e)
-	case syntax.Subquery:
+	case tree.Name:
+		return t.column(nameOf(e))
+	case tree.Subquery:
 		return t.subquery(e)
-	case syntax.Hex:
-		panic(t.at(e.Pos, "a hexadecimal literal is supported only beside &, |, ^, ~, << or >>"))
-	case syntax.Interval:
-		panic(t.at(e.Pos, "an INTERVAL can only be added to a date, or subtracted from one"))
-	case syntax.Star:
-		panic(t.at(e.Pos, "* can only be selected"))
+	case tree.Interval:
+		panic(e.Errorf("an INTERVAL can only be added to a date, or subtracted from one"))
+	case tree.Star:
+		panic(e.Errorf("* can only be selected"))
 	}
 	if x, ok := t.dateArithmetic(e); ok {
 		return x
 	}
-	if e.Kind == syntax.Call {
+	if e.Kind == tree.Call {
 		return t.call(e)
 	}
-	return operators[e.Text].translate(t, each(e.Args, func(arg *syntax.Expr) operand {
-		if arg.Kind == syntax.Hex && slices.Contains([]string{"&", "|", "^", "~", "<<", ">>"}, e.Text) {
-			if bits, err := strconv.ParseUint(arg.Text, 16, 64); err == nil {
-				return t.number(&syntax.Expr{Text: strconv.FormatUint(bits, 10)})
+	return operators[e.Text].translate(t, each(e.Args, func(arg *tree.Expr) operand {
+		if isHex(arg) && e.Is(tree.Operator, "&", "|", "^", "~", "<<", ">>") {
+			if bits, err := strconv.ParseUint(arg.Text, 0, 64); err == nil {
+				return number(&tree.Expr{Text: strconv.FormatUint(bits, 10)})
 			}
 		}
 		return t.expr(arg)
 	}))
 }
 
+func isHex(e *tree.Expr) bool { return e.Kind == tree.Literal && strings.HasPrefix(e.Text, "0x") }
+
+// isNumber reports whether e is a literal number. Only those keep their spelling.
+func isNumber(e *tree.Expr) bool { return e.Kind == tree.Literal && e.Text != "" && !isHex(e) }
+
+func literalOf(e *tree.Expr) operand {
+	switch {
+	case isHex(e):
+		panic(e.Errorf("a hexadecimal literal is supported only beside &, |, ^, ~, << or >>"))
+	case isNumber(e):
+		return number(e)
+	case e.IsNull():
+		return null
+	}
+	return literal(e.Value.Text())
+}
+
 // number is a double only if it has an exponent: 0.1 is exact.
-func (t *translator) number(e *syntax.Expr) operand {
+func number(e *tree.Expr) operand {
 	const mostDigits = 65
 	if i, err := strconv.ParseInt(e.Text, 10, 64); err == nil {
 		return constant(integerType, value.Int(i))
@@ -67,7 +81,7 @@ func (t *translator) number(e *syntax.Expr) operand {
 	case strings.ContainsAny(e.Text, "eE") && !math.IsInf(f, 0):
 		return constant(doubleType, value.Real(f))
 	case math.IsInf(f, 0) || len(e.Text) > mostDigits || len(fraction) > mariadb.MaxScale:
-		panic(t.at(e.Pos, "this number is too large, or has too many digits"))
+		panic(e.Errorf("this number is too large, or has too many digits"))
 	}
 	return folded(decimalType(len(fraction)), "decimal", literal(e.Text))
 }
@@ -85,19 +99,19 @@ var refused = map[string]string{
 		"sleep benchmark version user database load_file match": "",
 }
 
-func (t *translator) call(e *syntax.Expr) operand {
+func (t *translator) call(e *tree.Expr) operand {
 	if aggregates[e.Text] != nil || e.Text == "group_concat" {
 		return t.aggregate(e)
 	}
-	if e.Distinct {
-		panic(t.at(e.Pos, "only an aggregate takes DISTINCT"))
+	if isDistinct(e) {
+		panic(e.Errorf("only an aggregate takes DISTINCT"))
 	}
 	if f, ok := functions[e.Text]; ok {
 		t.checkArity(e, f.least, f.most)
 		return f.translate(t, each(e.Args, t.expr))
 	}
 	if _, ok := subtracts[e.Text]; ok {
-		panic(t.at(e.Pos, "%s takes a date and an INTERVAL", strings.ToUpper(e.Text)))
+		panic(e.Errorf("%s takes a date and an INTERVAL", strings.ToUpper(e.Text)))
 	}
 	own := t.ownFunctions()
 	if i := slices.IndexFunc(own, func(f *catalog.Function) bool { return f.Name == e.Text }); i >= 0 {
@@ -105,11 +119,11 @@ func (t *translator) call(e *syntax.Expr) operand {
 	}
 	for names, hint := range refused {
 		if slices.Contains(strings.Fields(names), e.Text) {
-			panic(t.at(e.Pos, "the function %s is not supported", strings.ToUpper(e.Text)).WithHint("%s", hint))
+			panic(e.Errorf("the function %s is not supported", strings.ToUpper(e.Text)).WithHint("%s", hint))
 		}
 	}
 	known := slices.Concat(each(own, func(f *catalog.Function) string { return f.Name }), slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(aggregates)))
-	panic(t.at(e.Pos, "no such function: %.100s", e.Text).Suggest(e.Text, known))
+	panic(e.Errorf("no such function: %.100s", e.Text).Suggest(e.Text, known))
 }
 
 // ownFunctions are those that the stream adds to SQL. Before a table has named the stream, any stream's will do.
@@ -123,7 +137,7 @@ func (t *translator) ownFunctions() []*catalog.Function {
 }
 
 // passThrough calls one of the stream's own functions. Unless it takes only numbers, it is given texts as they are, and dates as text.
-func (t *translator) passThrough(e *syntax.Expr, f *catalog.Function) operand {
+func (t *translator) passThrough(e *tree.Expr, f *catalog.Function) operand {
 	if f.Arity >= 0 {
 		t.checkArity(e, f.Arity, f.Arity)
 	}
@@ -133,14 +147,14 @@ func (t *translator) passThrough(e *syntax.Expr, f *catalog.Function) operand {
 		}
 		return toNative(arg)
 	})
-	x, ok := declared(f.Returns, native(typ{}, f.Name, args...).code)
+	x, ok := declared(tree.NewCall(f.Returns, f.Name, exprs(args)...))
 	if !ok {
-		panic(t.at(e.Pos, "the function %s is only for the native dialect", f.Name))
+		panic(e.Errorf("the function %s is only for the native dialect", f.Name))
 	}
 	return x
 }
 
-func (t *translator) checkArity(e *syntax.Expr, least, most int) {
+func (t *translator) checkArity(e *tree.Expr, least, most int) {
 	if len(e.Args) >= least && len(e.Args) <= most {
 		return
 	}
@@ -150,5 +164,5 @@ func (t *translator) checkArity(e *syntax.Expr, least, most int) {
 	} else if most > least {
 		wanted += fmt.Sprint(" to ", most)
 	}
-	panic(t.at(e.Pos, "%s is given %d arguments, and is supported with %s", strings.ToUpper(e.Text), len(e.Args), wanted))
+	panic(e.Errorf("%s is given %d arguments, and is supported with %s", strings.ToUpper(e.Text), len(e.Args), wanted))
 }

@@ -1,137 +1,133 @@
 package dialect
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/dialect/syntax"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // maxTables is the most that MariaDB joins.
 const maxTables = 61
 
-// from brings tables into scope, and returns the native clause.
-func (t *translator) from(tables []syntax.Table) *code {
-	c := atom("")
-	for _, table := range tables {
-		join := map[string]string{"": " FROM ", ",": ", "}[table.Join]
-		if join == "" {
-			join = " " + table.Join + " "
+// from brings the tables of a FROM into scope.
+func (t *translator) from(tables []*tree.Table) {
+	for _, parsed := range tables {
+		table := t.table(parsed)
+		tests := t.using(parsed)
+		if parsed.On != nil {
+			tests = append(tests, toTruth(t.expr(parsed.On)).expr)
 		}
-		c.add(raw(join), t.table(table))
-		tests := t.using(table)
-		if table.On != nil {
-			tests = append(tests, toTruth(t.expr(table.On)))
-		}
-		if tests != nil {
-			c.add(atom(" ON ?", chain("AND", tests)))
-		}
+		table.Join, table.On = parsed.Join, tree.And(tests...)
 	}
-	return c
 }
 
-func (t *translator) table(table syntax.Table) *code {
-	if table.Query != nil {
+// table brings one item of a FROM into scope, and returns it without its join.
+func (t *translator) table(parsed *tree.Table) *tree.Table {
+	table := &tree.Table{Span: parsed.Span, Path: parsed.Path, Alias: parsed.Alias}
+	var outputs []output
+	switch with := t.withTable(parsed); {
+	case parsed.Query != nil:
 		// It cannot see the tables beside it.
 		beside := t.scope
 		t.scope = beside.outer
-		query, outputs := t.derived(table.Query, nil, table.Pos)
+		table.Query, outputs = t.derived(parsed.Query, nil, parsed.Span)
 		t.scope = beside
-		return t.enter(&relation{name: table.Alias, outputs: outputs}, atom("(?)", query), table.Pos)
-	}
-	if table.Args != nil {
-		return t.enterCall(table)
-	}
-	for s := t.scope; s != nil && table.Schema == ""; s = s.outer {
-		for _, with := range s.with {
-			if strings.EqualFold(with.name, table.Name) {
-				return t.enter(&relation{name: table.Alias, outputs: with.outputs}, with.alias, table.Pos)
-			}
+		table.Rows = &tree.Relation{Columns: table.Query.Columns()}
+	case parsed.Called:
+		table.Rows = t.called(parsed)
+	case with != nil:
+		table.Rows, outputs = &tree.Relation{Name: with.Name.Text, Columns: with.Rows.Columns, With: with.With}, with.outputs
+	default:
+		stream, problem := t.streams.StreamOf(parsed.Path)
+		if problem != nil {
+			panic(problem)
 		}
+		t.readStream(stream, parsed.Span)
+		table.Rows = tree.TableOf(stream, stream.Tables[stream.Table(parsed.Path[len(parsed.Path)-1].Text)]).Rows
 	}
-	return t.enterStored(t.findTable(table), table.Alias, table.Pos)
+	table.Rows.Name = cmp.Or(parsed.Alias.Text, table.Rows.Name)
+	t.enter(table, outputs)
+	return table
 }
 
-// findTable has the planner find a table, so that both dialects choose a stream alike and explain a miss alike.
-func (t *translator) findTable(table syntax.Table) *catalog.Table {
-	name := quoted(table.Name).text
-	if table.Schema != "" {
-		name = quoted(table.Schema).text + "." + name
+// withTable returns the WITH table that an item of a FROM names, or nil.
+func (t *translator) withTable(parsed *tree.Table) *withTable {
+	for s := t.scope; s != nil && len(parsed.Path) == 1; s = s.outer {
+		if i := slices.IndexFunc(s.with, func(w withTable) bool { return parsed.Path[0].Is(w.Name.Text) }); i >= 0 {
+			return &s.with[i]
+		}
 	}
-	probe := diag.Mapped("SELECT 1 FROM "+name, func(int) (diag.Source, int) { return t.texts.locate(table.Pos) })
-	q, err := filterplan.Select(probe, t.streams)
-	if err != nil {
-		panic(err)
+	return nil
+}
+
+// called binds the call of a table function.
+func (t *translator) called(call *tree.Table) *tree.Relation {
+	if !t.streams.IsCall(call) {
+		if _, problem := t.streams.StreamOf(call.Path); problem != nil {
+			panic(problem)
+		}
+		panic(call.Errorf("%.100s takes no arguments", call.Path[len(call.Path)-1].Text))
 	}
-	t.readStream(q.Stream, table.Pos)
-	return t.stream.Tables[t.stream.Table(table.Name)]
+	rows, problem := t.streams.Call(call, t.stream)
+	if problem != nil {
+		panic(problem)
+	}
+	t.readStream(rows.Stream, call.Span)
+	return rows
 }
 
 // readStream notes the stream of a table, which must be that of all the others.
-func (t *translator) readStream(stream *catalog.Stream, pos int) {
+func (t *translator) readStream(stream *catalog.Stream, at tree.Span) {
 	if t.stream != nil && t.stream != stream {
-		panic(t.at(pos, "the query reads both %s and %s, and joins between streams are not supported", t.stream.Name, stream.Name))
+		panic(at.Errorf("the query reads both %s and %s, and joins between streams are not supported", t.stream.Name, stream.Name))
 	}
 	t.stream = stream
 }
 
-func (t *translator) enterStored(table *catalog.Table, name string, pos int) *code {
-	return t.enter(&relation{name: name, table: table}, t.nativeName(table), pos)
+// enter adds a bound table to the scope. outputs are those of a subquery or a WITH table.
+func (t *translator) enter(table *tree.Table, outputs []output) *relation {
+	s, r := t.scope, &relation{Relation: table.Rows, outputs: outputs}
+	if slices.ContainsFunc(s.relations, func(other *relation) bool { return strings.EqualFold(other.Name, r.Name) }) {
+		panic(table.Errorf("two tables are named %.100s", r.Name))
+	}
+	t.addToFrom(table)
+	s.relations = append(s.relations, r)
+	return r
 }
 
-// nativeName names the stream too, since the planner's default one may be another. A stream of one table is that table.
-func (t *translator) nativeName(table *catalog.Table) *code {
-	if len(t.stream.Tables) == 1 {
-		return quoted(table.Name)
+// addToFrom adds a table that no name can refer to.
+func (t *translator) addToFrom(table *tree.Table) {
+	if len(t.scope.from) == maxTables {
+		panic(table.Errorf("a query can join at most %d tables", maxTables))
 	}
-	return atom("?.?", quoted(t.stream.Name), quoted(table.Name))
-}
-
-// enter adds a relation to the scope, and returns it as FROM lists it.
-func (t *translator) enter(r *relation, source *code, pos int) *code {
-	if slices.ContainsFunc(t.scope.relations, func(other *relation) bool { return strings.EqualFold(other.name, r.name) }) {
-		panic(t.at(pos, "two tables are named %.100s", r.name))
-	} else if len(t.scope.relations) == maxTables {
-		panic(t.at(pos, "a query can join at most %d tables", maxTables))
-	}
-	r.alias, t.scope.relations = t.unique(r.name), append(t.scope.relations, r)
-	return atom("? AS ?", source, r.alias).from(pos)
-}
-
-// unique returns a name that nothing else in the native SQL has.
-func (t *translator) unique(name string) *code {
-	for wanted := name; t.taken[strings.ToLower(name)]; t.serial++ {
-		name = fmt.Sprint(wanted, "_", t.serial+1)
-	}
-	t.taken[strings.ToLower(name)] = true
-	return quoted(name)
+	t.scope.from = append(t.scope.from, table)
 }
 
 // using returns the tests that USING or NATURAL stands for, between the last relation and those before it.
-func (t *translator) using(table syntax.Table) (tests []*code) {
+func (t *translator) using(table *tree.Table) (tests []*tree.Expr) {
 	last := len(t.scope.relations) - 1
-	earlier, r, columns := t.scope.relations[:last], t.scope.relations[last], table.Using
-	if table.Join == "RIGHT JOIN" && (table.Natural || columns != nil) {
-		panic(t.at(table.Pos, "RIGHT JOIN is supported only with ON"))
+	earlier, r := t.scope.relations[:last], t.scope.relations[last]
+	names := each(table.Using, func(column tree.Ident) name { return name{Span: column.Span, column: column.Text} })
+	if table.Join == tree.Right && (table.Natural || names != nil) {
+		panic(table.Errorf("RIGHT JOIN is supported only with ON"))
 	}
 	if table.Natural {
-		for _, name := range r.names() {
-			if e := (&syntax.Expr{Pos: table.Pos, Text: name}); t.holder(earlier, e) != nil {
-				columns = append(columns, e)
+		for _, column := range r.Columns {
+			if n := (name{Span: table.Span, column: column.Name}); holder(earlier, n) != nil {
+				names = append(names, n)
 			}
 		}
 	}
-	for _, e := range columns {
-		other := t.holder(earlier, e)
-		if other == nil || r.index(e.Text) < 0 {
-			panic(t.at(e.Pos, "the column %.100s is not on both sides of the join", e.Text))
+	for _, n := range names {
+		other := holder(earlier, n)
+		if other == nil || r.index(n.column) < 0 {
+			panic(n.Errorf("the column %.100s is not on both sides of the join", n.column))
 		}
-		r.merged = append(r.merged, strings.ToLower(e.Text))
-		tests = append(tests, t.compare("=", t.read(other, other.index(e.Text), e.Pos), t.read(r, r.index(e.Text), e.Pos)).code)
+		r.merged = append(r.merged, strings.ToLower(n.column))
+		tests = append(tests, t.compare("=", t.read(other, other.index(n.column), n.Span), t.read(r, r.index(n.column), n.Span)).expr)
 	}
 	return tests
 }

@@ -37,7 +37,7 @@ var controlFunctions = map[string]function{
 	"ifnull":   {2, 2, coalesce},
 	"nvl":      {2, 2, coalesce},
 	"coalesce": {1, many, coalesce},
-	"isnull":   nullTest("IS"),
+	"isnull":   isNull,
 	"nullif": {2, 2, func(t *translator, a []operand) operand {
 		return choice([]operand{t.compare("=", a[0], a[1]), null, a[0]}, toTruth)
 	}},
@@ -62,13 +62,13 @@ var mathFunctions = map[string]function{
 	"radians": mathematical("radians", 1), "pow": mathematical("pow", 2), "power": mathematical("pow", 2),
 	"atan": {1, 2, arctangent}, "atan2": {1, 2, arctangent},
 	"cot": unary(func(x operand) operand {
-		return computed(doubleType, fill(levelMultiply, "1.0 / tan(?)", toNative(x).code))
+		return apply(doubleType, "/", toDouble(whole(1)), native(doubleType, "tan", toNative(x)))
 	}),
 	"log":   {1, 2, logarithm},
 	"pi":    {0, 0, func(*translator, []operand) operand { return native(typ{kind: kindDouble, scale: 6}, "pi") }},
 	"mod":   binary(remainder),
 	"abs":   unary(absolute),
-	"sign":  unary(func(x operand) operand { return truthValue(atom("sign(?)", toTruth(x))) }),
+	"sign":  unary(func(x operand) operand { return native(integerType, "sign", toTruth(x)) }),
 	"floor": toWhole("floor"), "ceil": toWhole("ceiling"), "ceiling": toWhole("ceiling"),
 	"round": rounding("round", 1), "truncate": rounding("truncate", 2),
 }
@@ -140,7 +140,7 @@ func rounding(name string, least int) function {
 
 func (t *translator) toRoundable(x operand) operand {
 	if x.kind == kindDatetime {
-		panic(t.at(x.pos, "rounding a time is not supported").WithHint("Use DATE, DATE_FORMAT or UNIX_TIMESTAMP."))
+		panic(x.pos.Errorf("rounding a time is not supported").WithHint("Use DATE, DATE_FORMAT or UNIX_TIMESTAMP."))
 	}
 	return toNumber(x)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
@@ -38,7 +39,7 @@ var stream = &catalog.Stream{
 	},
 }
 
-var streams = filterplan.Streams{All: []*catalog.Stream{stream}, Translated: true}
+var streams = bind.Streams{All: []*catalog.Stream{stream}}
 
 func table(name, path, columns string) *catalog.Table {
 	t := &catalog.Table{
@@ -82,12 +83,9 @@ func (r *runner) run(translation *dialect.Translation, err error) (rows []string
 	if err != nil {
 		return nil, err
 	}
-	q, err := filterplan.Select(translation.Source, streams)
+	q, err := filterplan.Plan(translation.Bound, streams)
 	if err != nil {
 		return nil, err
-	}
-	for _, w := range q.Warnings {
-		require.Contains(r.t, w.Message, "comparison with NULL", "the planner's other warnings are about SQLite: %s", translation.Source.SQL)
 	}
 	if err := r.engine.SetFilters([]*engine.Filter{engine.AdHocFilter("test", q)}); err != nil {
 		return nil, err

@@ -39,10 +39,10 @@ func (t *translator) atPaths(result typ, name string, a []operand, firstPath int
 			continue
 		}
 		if err := mariadb.CheckPath(path.constant.Text()); err != nil {
-			panic(t.at(path.pos, "%v", err))
+			panic(path.pos.Errorf("%v", err))
 		}
 		if strings.Contains(path.constant.Text(), "*") && name != "json_extract" && name != "json_exists" {
-			panic(t.at(path.pos, "* in a path is not supported in %s", strings.ToUpper(name)))
+			panic(path.pos.Errorf("* in a path is not supported in %s", strings.ToUpper(name)))
 		}
 	}
 	return helper(result, name, each(a, toText)...)
@@ -54,7 +54,7 @@ func (t *translator) containsPath(a []operand) operand {
 		choose = map[string]string{"one": "max", "all": "min"}[strings.ToLower(a[1].constant.Text())]
 	}
 	if choose == "" {
-		panic(t.at(a[1].pos, "expected 'one' or 'all'"))
+		panic(a[1].pos.Errorf("expected 'one' or 'all'"))
 	}
 	tests := each(a[2:], func(path operand) operand { return t.atPaths(integerType, "json_exists", []operand{a[0], path}, 1) })
 	if len(tests) == 1 {

@@ -1,13 +1,10 @@
 package dialect
 
 import (
-	"math"
-	"strconv"
-	"strings"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // kind is one of MariaDB's types. Package mariadb says how each is held.
@@ -83,11 +80,11 @@ func collationOf(operands ...operand) (c collation) {
 
 func (c collation) argument() operand { return whole(int(c.rule)) }
 
-// operand is a translated expression.
+// operand is a bound expression.
 type operand struct {
-	*code
+	expr *tree.Expr
 	typ
-	pos int
+	pos tree.Span
 	// constant is its value, if that is known now.
 	constant *value.Value
 	// column is set if it is just a column of the stream, and objectID if that holds the alert's object id.
@@ -95,35 +92,25 @@ type operand struct {
 	objectID bool
 }
 
-func computed(t typ, c *code) operand { return operand{code: c, typ: t} }
+// heldAs has the type in which SQLite holds each kind. A decimal may be a number or a text.
+var heldAs = [...]value.Type{
+	kindInteger: value.Integer, kindFloat: value.Float, kindDouble: value.Double, kindText: value.Text,
+	kindDate: value.Integer, kindDatetime: value.Integer,
+}
 
-func truthValue(c *code) operand { return computed(integerType, c) }
+// computed gives a type to an expression that has just been made.
+func computed(t typ, e *tree.Expr) operand {
+	e.Type = catalog.TypeOf(heldAs[t.kind])
+	return operand{expr: e, typ: t}
+}
 
 // as returns the same value under another type.
 func (x operand) as(t typ) operand {
-	return operand{code: x.code, typ: t, pos: x.pos, constant: x.constant}
+	return operand{expr: x.expr, typ: t, pos: x.pos, constant: x.constant}
 }
 
 func constant(t typ, v value.Value) operand {
-	text := v.Text()
-	switch v.Kind() {
-	case value.KindNull:
-		text = "NULL"
-	case value.KindText:
-		text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	case value.KindReal:
-		if size := math.Abs(v.Real()); size > 1e-6 && size < 1e15 {
-			text = strconv.FormatFloat(v.Real(), 'f', -1, 64)
-		}
-		if !strings.ContainsAny(text, ".e") {
-			text += ".0"
-		}
-	}
-	x := operand{code: raw(text), typ: t, constant: &v}
-	if text[0] == '-' {
-		x.level = levelUnary
-	}
-	return x
+	return operand{expr: tree.Constant(v), typ: t, constant: &v}
 }
 
 var null = constant(typ{}, value.Null)
@@ -131,55 +118,21 @@ var null = constant(typ{}, value.Null)
 func whole(i int) operand         { return constant(integerType, value.Int(int64(i))) }
 func literal(text string) operand { return constant(literalText, value.String(text)) }
 
-func codes(operands []operand) []*code {
-	return each(operands, func(x operand) *code { return x.code })
-}
-
-func each[A, B any](items []A, f func(A) B) []B {
-	results := make([]B, len(items))
-	for i, item := range items {
-		results[i] = f(item)
-	}
-	return results
-}
-
-// native calls one of SQLite's functions, or one of the stream's.
-func native(t typ, name string, args ...operand) operand {
-	return computed(t, atom(name+"(?)", commas(codes(args))))
-}
-
-// helper calls a function of package mariadb.
-func helper(t typ, name string, args ...operand) operand {
-	return native(t, mariadb.Prefix+name, args...)
-}
-
-// folded is like helper, for a function whose result is about as short as its arguments. If they are all constants,
-// it calls the function at once, so that gmag > 37/2 reaches the planner as a comparison with a number.
-func folded(t typ, name string, args ...operand) operand {
-	values := make([]value.Value, len(args))
-	for i, arg := range args {
-		if arg.constant == nil {
-			return helper(t, name, args...)
-		}
-		values[i] = *arg.constant
-	}
-	v, err := mariadb.Call(name, values...)
-	if err != nil || math.IsInf(v.Real(), 0) {
-		return helper(t, name, args...)
-	}
-	return constant(t, v)
-}
-
-// declared returns the type of a column, or of what a stream's function returns, and the value as that type holds it.
-func declared(t value.Type, c *code) (operand, bool) {
-	x := computed(textType(collation{strength: ofColumn}), c)
-	switch t {
+// declared returns a column, or the result of a stream's function, as the type that MariaDB would give it holds it.
+func declared(e *tree.Expr) (operand, bool) {
+	x := operand{expr: e, typ: textType(collation{strength: ofColumn})}
+	switch e.Type.Base {
 	case value.Boolean, value.Integer:
 		x.typ = integerType
 	case value.Float:
 		x.typ = typ{kind: kindFloat, scale: mariadb.AnyScale}
 	case value.Double:
 		x.typ = doubleType
+	case value.Decimal:
+		x.typ = decimalType(e.Type.Scale)
+		if e.Type.Precision == 0 { // MariaDB has no DECIMAL without a scale
+			x = helper(doubleType, "double", x)
+		}
 	case value.JSON:
 		x.rule = mariadb.Cased
 	case value.Timestamp:

@@ -5,28 +5,28 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// operators translate MariaDB's operators, by the names that package syntax gives them.
+// operators translate MariaDB's operators, by the names that the parser gives them.
 var operators = map[string]function{
-	"=": comparison("="), "<>": comparison("<>"), "<=>": comparison("IS"),
+	"=": comparison("="), "<>": comparison("<>"), "<=>": comparison(tree.OpIs),
 	"<": comparison("<"), "<=": comparison("<="), ">": comparison(">"), ">=": comparison(">="),
 	"between": {3, 3, (*translator).between},
 	"in":      {2, many, (*translator).in},
 	"like":    {2, 3, (*translator).like},
 	"regexp":  regexpFunction("regexp", 2, false),
 
-	"and": logical("AND"),
-	"or":  logical("OR"),
-	"not": unary(func(x operand) operand { return truthValue(not(x)) }),
-	"xor": binary(func(x, y operand) operand { return truthValue(infix(levelCompare, not(x), "<>", not(y))) }),
+	"and": logical(tree.OpAnd),
+	"or":  logical(tree.OpOr),
+	"not": unary(not),
+	"xor": binary(func(x, y operand) operand { return test("<>", not(x), not(y)) }),
 
-	"is null": nullTest("IS"), "is not null": nullTest("IS NOT"),
-	"is true": truthTest("IS", "0"), "is not true": truthTest("IS NOT", "0"),
-	"is false": truthTest("IS", "1"), "is not false": truthTest("IS NOT", "1"),
+	"is null": isNull, "is not null": negated(isNull),
+	"is true": truthTest(0), "is not true": negated(truthTest(0)),
+	"is false": truthTest(1), "is not false": negated(truthTest(1)),
 
-	"+": arithmetic(levelAdd, "+", "add"), "-": arithmetic(levelAdd, "-", "subtract"), "*": arithmetic(levelMultiply, "*", "multiply"),
+	"+": arithmetic("+", "add"), "-": arithmetic("-", "subtract"), "*": arithmetic("*", "multiply"),
 	"/": binary(divide),
 	"%": binary(remainder),
 	"div": binary(func(x, y operand) operand {
@@ -41,43 +41,41 @@ var operators = map[string]function{
 	"collate": {2, 2, (*translator).collate},
 	"case":    {3, many, func(_ *translator, a []operand) operand { return choice(a, toTruth) }},
 	"case of": {4, many, func(t *translator, a []operand) operand {
-		return choice(a[1:], func(x operand) *code { return t.same(a[0], x) })
+		return choice(a[1:], func(x operand) operand { return t.same(a[0], x) })
 	}},
 }
 
 func logical(op string) function {
-	return function{2, many, func(_ *translator, a []operand) operand { return truthValue(chain(op, each(a, toTruth))) }}
+	return function{2, many, func(_ *translator, a []operand) operand { return chain(op, each(a, toTruth)) }}
 }
 
-func not(x operand) *code { return fill(levelNot, "NOT ?", toTruth(x).above(levelAnd)) }
+func not(x operand) operand { return test(tree.OpNot, toTruth(x)) }
 
-func nullTest(op string) function {
-	return function{1, 1, func(t *translator, a []operand) operand {
-		if c := a[0].column; c != nil && strings.HasPrefix(c.Name, "ncand") {
-			t.warn(t.at(a[0].pos, "%s is never NULL here: Lasair stores a count of zero as NULL, and skysieve as 0", c.Name).WithHint("Compare it with 0."))
-		}
-		if c := a[0].column; c != nil && c.ZeroIfAbsent {
-			message, hint := filterplan.AbsentIDWarning(c)
-			t.warn(t.at(a[0].pos, "%s", message).WithHint("%s", hint))
-		}
-		return truthValue(infix(levelCompare, a[0].code, op, null.code))
-	}}
+func negated(f function) function {
+	return function{f.least, f.most, func(t *translator, a []operand) operand { return not(f.translate(t, a)) }}
 }
 
-// truthTest translates IS TRUE and IS FALSE. It does not use SQLite's own, which would read a column named true if there were one.
-func truthTest(op, negation string) function {
-	return unary(func(x operand) operand { return truthValue(infix(levelCompare, not(x), op, raw(negation))) })
+var isNull = function{1, 1, func(t *translator, a []operand) operand {
+	if c := a[0].column; c != nil && strings.HasPrefix(c.Name, "ncand") {
+		t.warn(a[0].pos.Errorf("%s is never NULL here: Lasair stores a count of zero as NULL, and skysieve as 0", c.Name).WithHint("Compare it with 0."))
+	}
+	return test(tree.OpIs, a[0], null)
+}}
+
+// truthTest translates IS TRUE and IS FALSE, given what NOT makes of the value that passes.
+func truthTest(negation int) function {
+	return unary(func(x operand) operand { return test(tree.OpIs, not(x), whole(negation)) })
 }
 
-func arithmetic(l level, op, exactly string) function {
+func arithmetic(op, exactly string) function {
 	return binary(func(x, y operand) operand {
 		x, y = toNumber(x), toNumber(y)
 		scale := max(x.scale, y.scale)
 		switch {
 		case x.kind == kindInteger && y.kind == kindInteger:
-			return computed(integerType, infix(l, x.code, op, y.code))
+			return apply(integerType, op, x, y)
 		case !x.kind.exact() || !y.kind.exact():
-			return computed(typ{kind: kindDouble, scale: scale}, infix(l, toNative(x).code, op, toNative(y).code))
+			return apply(typ{kind: kindDouble, scale: scale}, op, toNative(x), toNative(y))
 		case op == "*":
 			scale = x.scale + y.scale
 		}
@@ -90,14 +88,14 @@ func divide(x, y operand) operand {
 		return folded(decimalType(x.scale+mariadb.DivisionScale), "divide", x, y)
 	}
 	scale := min(max(x.scale, y.scale)+mariadb.DivisionScale, mariadb.AnyScale)
-	return computed(typ{kind: kindDouble, scale: scale}, infix(levelMultiply, toDouble(x).code, "/", toDouble(y).code))
+	return apply(typ{kind: kindDouble, scale: scale}, "/", toDouble(x), toDouble(y))
 }
 
 func remainder(x, y operand) operand {
 	x, y = toNumber(x), toNumber(y)
 	switch scale := max(x.scale, y.scale); {
 	case x.kind == kindInteger && y.kind == kindInteger:
-		return computed(integerType, infix(levelMultiply, x.code, "%", y.code))
+		return apply(integerType, "%", x, y)
 	case x.kind.exact() && y.kind.exact():
 		return folded(decimalType(scale), "remainder", x, y)
 	default:
@@ -114,7 +112,7 @@ func negate(x operand) operand {
 	case x.constant != nil && x.constant.Int() > 0:
 		return constant(integerType, value.Int(-x.constant.Int()))
 	}
-	return computed(x.typ, fill(levelUnary, "-?", x.above(levelUnary)))
+	return apply(x.typ, tree.OpNegate, x)
 }
 
 func toBits(x operand) operand {
@@ -136,7 +134,7 @@ func shift(name string) function {
 func bitAnd(x, y operand) operand {
 	isMask := func(x operand) bool { return x.constant != nil && x.constant.Int() >= 0 }
 	if x.kind == kindInteger && y.kind == kindInteger && (isMask(x) || isMask(y)) {
-		return computed(integerType, atom("(? & ?)", x.above(levelUnary), y.above(levelUnary)))
+		return apply(integerType, "&", x, y)
 	}
 	return folded(decimalType(0), "bit_and", toBits(x), toBits(y))
 }
@@ -146,24 +144,23 @@ var collations = map[string]mariadb.Collation{"utf8mb4_general_ci": mariadb.Gene
 func (t *translator) collate(a []operand) operand {
 	rule, ok := collations[a[1].constant.Text()]
 	if !ok {
-		panic(t.at(a[1].pos, "the collation %.60s is not supported", a[1].constant.Text()).WithHint("Use utf8mb4_general_ci or utf8mb4_bin."))
+		panic(a[1].pos.Errorf("the collation %.60s is not supported", a[1].constant.Text()).WithHint("Use utf8mb4_general_ci or utf8mb4_bin."))
 	}
 	return toText(a[0]).as(textType(collation{rule, ofCollate}))
 }
 
 // choice translates a CASE. Its arguments are pairs of a test and a result, and then the result for when no test passes.
-func choice(a []operand, test func(operand) *code) operand {
+func choice(a []operand, passes func(operand) operand) operand {
 	var results []operand
 	for i := 1; i < len(a); i += 2 {
 		results = append(results, a[i])
 	}
 	results, common := unified(append(results, a[len(a)-1]))
-	c := atom("CASE")
+	var args []operand
 	for i, result := range results[:len(results)-1] {
-		c.add(atom(" WHEN ? THEN ?", test(a[2*i]), result.code))
+		args = append(args, passes(a[2*i]), result)
 	}
-	c.add(atom(" ELSE ? END", results[len(results)-1].code))
-	return computed(common, c)
+	return apply(common, tree.OpCase, append(args, results[len(results)-1])...)
 }
 
 // cast takes a value, the name of a type, and the numbers after it.
@@ -173,7 +170,7 @@ func (t *translator) cast(a []operand) operand {
 		if len(a) <= 2+i {
 			return otherwise
 		} else if n := a[2+i]; n.kind != kindInteger || n.constant.Int() > int64(most) {
-			panic(t.at(n.pos, "this can be at most %d", most))
+			panic(n.pos.Errorf("this can be at most %d", most))
 		}
 		return int(a[2+i].constant.Int())
 	}
@@ -204,6 +201,6 @@ func (t *translator) cast(a []operand) operand {
 	case name == "datetime":
 		return cutTime(t.toTime(x), size(0, 0, mariadb.MaxTimeScale))
 	}
-	panic(t.at(a[1].pos, "this cast to %.60s is not supported", strings.ToUpper(name)).
+	panic(a[1].pos.Errorf("this cast to %.60s is not supported", strings.ToUpper(name)).
 		WithHint("The types are SIGNED, UNSIGNED, DECIMAL(m,d), FLOAT, DOUBLE, CHAR(n), BINARY, DATE and DATETIME(n)."))
 }

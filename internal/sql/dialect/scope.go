@@ -5,20 +5,21 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/dialect/syntax"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// Names are resolved here, since types depend on them. The native SQL names each column with a table
-// alias that is unique in the whole query, which leaves SQLite nothing to resolve in another way.
+// MariaDB resolves names by other rules than SQLite. For example, an alias hides a column in HAVING, and cannot be used in WHERE.
 
 // scope is what the expressions of one SELECT can name.
 type scope struct {
-	outer     *scope
+	outer *scope
+	// from is the SELECT's bound FROM, and relations are those of its tables that can be named.
+	from      []*tree.Table
 	relations []*relation
-	with      []*relation
-	// selected is the select list, once it is translated. GROUP BY, HAVING and ORDER BY can use its names.
+	with      []withTable
+	// selected is the select list, once it is bound. GROUP BY, HAVING and ORDER BY can use its names.
 	selected []output
 	// prefersColumn, if set, reports whether a name means a table's column just now, even if the select list has it too.
 	prefersColumn func(name string) bool
@@ -26,12 +27,15 @@ type scope struct {
 	aggregated    bool
 }
 
+type withTable struct {
+	*tree.With
+	outputs []output
+}
+
 // relation is a table in FROM.
 type relation struct {
-	name  string
-	alias *code
-	// table is nil for a subquery, which has outputs instead.
-	table   *catalog.Table
+	*tree.Relation
+	// outputs has MariaDB's types for the columns of a subquery or a WITH table.
 	outputs []output
 	// merged lists, in lower case, the columns that USING joins. Without a qualifier, such a name means the earlier table's column.
 	merged []string
@@ -45,83 +49,92 @@ type output struct {
 	name string
 	// table is the relation that it is a column of, unless it has an alias.
 	table string
-	// inner is its name in native SQL, when the query is read as a table.
-	inner *code
 }
 
-func (r *relation) names() []string {
-	if r.table != nil {
-		return each(r.table.Columns, func(c catalog.Column) string { return c.Name })
+func operands(outputs []output) []operand {
+	return each(outputs, func(o output) operand { return o.operand })
+}
+
+// name is the name of a column. table is empty if it has no qualifier.
+type name struct {
+	tree.Span
+	table, column string
+}
+
+// nameOf returns what a Name or a Star says. In stream.table.column the stream is ignored, since FROM has already named it.
+func nameOf(e *tree.Expr) name {
+	n, path := name{Span: e.Span}, e.Path
+	if e.Kind == tree.Name {
+		n.column, path = path[len(path)-1].Text, path[:len(path)-1]
 	}
-	return each(r.outputs, func(o output) string { return o.name })
+	if len(path) > 0 {
+		n.table = path[len(path)-1].Text
+	}
+	return n
 }
 
 // index returns the place of a column, or -1.
-func (r *relation) index(name string) int {
-	if r.table != nil {
-		return r.table.Column(name)
-	}
-	return outputNamed(r.outputs, name)
+func (r *relation) index(column string) int {
+	return (&catalog.Table{Columns: r.Columns}).Column(column)
 }
 
-func outputNamed(outputs []output, name string) int {
-	return slices.IndexFunc(outputs, func(o output) bool { return strings.EqualFold(o.name, name) })
-}
+// column reads a column that the relation is known to have, just as SQLite holds it.
+func (r *relation) column(name string) operand { return operand{expr: r.Read(r.index(name))} }
 
-func (r *relation) isMerged(name string) bool {
-	return slices.Contains(r.merged, strings.ToLower(name))
+func (r *relation) isMerged(column string) bool {
+	return slices.Contains(r.merged, strings.ToLower(column))
 }
 
 // matches reports whether a qualifier, which may be empty, can mean this relation.
 func (r *relation) matches(qualifier string) bool {
-	return qualifier == "" || strings.EqualFold(r.name, qualifier) || r.name == objectsTable && strings.EqualFold(qualifier, objectsSynonym)
+	return qualifier == "" || strings.EqualFold(r.Name, qualifier) || r.Name == objectsTable && strings.EqualFold(qualifier, objectsSynonym)
 }
 
 // read returns a relation's column.
-func (t *translator) read(r *relation, i, pos int) operand {
-	if t.reads++; t.reads > maxReads {
-		panic(t.tooLong(pos))
+func (t *translator) read(r *relation, i int, at tree.Span) operand {
+	if t.reads++; t.reads > maxNodes {
+		panic(tooLong(at))
 	}
-	if r.table == nil {
-		o := r.outputs[i]
-		o.form = ordinary
-		return operand{code: atom("?.?", r.alias, o.inner), typ: o.typ, pos: pos}
+	e := r.Read(i).At(at)
+	if r.Stored == nil {
+		x := operand{expr: e, typ: r.outputs[i].typ, pos: at}
+		x.form = ordinary
+		return x
 	}
-	column := &r.table.Columns[i]
-	x, ok := declared(column.Type, atom("?.?", r.alias, quoted(column.Name)))
+	column := e.Column()
+	x, ok := declared(e)
 	if !ok {
-		panic(t.at(pos, "%s is of type %s, which only the native dialect can read", column.Name, column.Type))
+		panic(at.Errorf("%s is of type %s, which only the native dialect can read", column.Name, column.Type))
 	}
-	x.column, x.pos = column, pos
-	x.objectID = t.stream.Identity != nil && r.table.Call == nil && column.Name == t.stream.Identity.Object[0]
-	t.warnOfCaution(r.table, i, pos)
+	x.column, x.pos = column, at
+	x.objectID = t.stream.Identity != nil && r.Stored.Call == nil && column.Name == t.stream.Identity.Object[0]
 	return x
 }
 
-func (t *translator) column(e *syntax.Expr) operand {
+func (t *translator) column(n name) operand {
 	for s := t.scope; s != nil; s = s.outer {
 		// Outside an aggregate, the select list comes first.
-		named := outputNamed(s.selected, e.Text)
-		prefersColumn := s.prefersColumn != nil && s.prefersColumn(e.Text)
-		if named >= 0 && e.Table == "" && s.mayAggregate && !prefersColumn {
+		named := slices.IndexFunc(s.selected, func(o output) bool { return n.table == "" && strings.EqualFold(o.name, n.column) })
+		prefersColumn := s.prefersColumn != nil && s.prefersColumn(n.column)
+		if named >= 0 && s.mayAggregate && !prefersColumn {
 			return s.selected[named].operand
 		}
-		if r := t.holder(s.relations, e); r != nil {
-			return t.read(r, r.index(e.Text), e.Pos)
+		if r := holder(s.relations, n); r != nil {
+			return t.read(r, r.index(n.column), n.Span)
 		}
-		if named >= 0 && e.Table == "" {
+		if named >= 0 {
 			return s.selected[named].operand
 		}
 	}
-	if r := t.holder(t.furtherHolders(e), e); r != nil {
-		return t.read(r, r.index(e.Text), e.Pos)
+	if r := holder(t.furtherHolders(n), n); r != nil {
+		return t.read(r, r.index(n.column), n.Span)
 	}
-	panic(t.unknownColumn(e))
+	panic(t.unknownColumn(n))
 }
 
-// exprPreferringColumns translates an expression in which some names mean a table's column before they mean an alias.
+// exprPreferringColumns binds an expression in which some names mean a table's column before they mean an alias.
 // That holds only in a query of the archive. In a filter such a name could be ambiguous, and a stored one would stop working.
-func (t *translator) exprPreferringColumns(e *syntax.Expr, prefersColumn func(name string) bool) operand {
+func (t *translator) exprPreferringColumns(e *tree.Expr, prefersColumn func(name string) bool) operand {
 	if s := t.scope; t.streams.Archive {
 		defer func(before func(string) bool) { s.prefersColumn = before }(s.prefersColumn)
 		s.prefersColumn = prefersColumn
@@ -130,85 +143,72 @@ func (t *translator) exprPreferringColumns(e *syntax.Expr, prefersColumn func(na
 }
 
 // holder returns the relation that has a column, or nil.
-func (t *translator) holder(relations []*relation, e *syntax.Expr) (found *relation) {
+func holder(relations []*relation, n name) (found *relation) {
 	for _, r := range relations {
-		if !r.matches(e.Table) || r.index(e.Text) < 0 || e.Table == "" && r.isMerged(e.Text) {
+		if !r.matches(n.table) || r.index(n.column) < 0 || n.table == "" && r.isMerged(n.column) {
 			continue
 		}
 		if found != nil {
-			panic(t.at(e.Pos, "ambiguous column name: %s", e.Text).WithHint("Write %s.%s or %s.%[2]s.", found.name, e.Text, r.name))
+			panic(n.Errorf("ambiguous column name: %s", n.column).WithHint("Write %s.%s or %s.%[2]s.", found.Name, n.column, r.Name))
 		}
 		found = r
 	}
 	return found
 }
 
-func (t *translator) unknownColumn(e *syntax.Expr) *diag.Diagnostic {
+func (t *translator) unknownColumn(n name) *diag.Diagnostic {
 	var tables []string
-	matching := t.furtherHolders(e)
+	matching := t.furtherHolders(n)
 	for s := t.scope; s != nil; s = s.outer {
 		for _, r := range s.relations {
-			if tables = append(tables, r.name); r.matches(e.Table) {
+			if tables = append(tables, r.Name); r.matches(n.table) {
 				matching = append(matching, r)
 			}
 		}
 	}
-	var known []string
-	var called []*catalog.Table
-	for _, r := range matching {
-		known = append(known, r.names()...)
-		if r.table != nil && r.table.Call != nil {
-			called = append(called, r.table)
+	if matching == nil && n.table != "" {
+		d := n.Errorf("no such table: %.100s", n.table)
+		if t.stream != nil && t.stream.Table(n.table) >= 0 {
+			return d.WithHint("Add %s to the tables that the query reads.", n.table)
 		}
+		return d.WithHint("The query reads %s.", strings.Join(tables, ", ")).Suggest(n.table, tables)
 	}
-	if known == nil && e.Table != "" {
-		d := t.at(e.Pos, "no such table: %.100s", e.Table)
-		if t.stream != nil && t.stream.Table(e.Table) >= 0 {
-			return d.WithHint("Add %s to the tables that the query reads.", e.Table)
-		}
-		return d.WithHint("The query reads %s.", strings.Join(tables, ", ")).Suggest(e.Table, tables)
-	}
-	d := t.at(e.Pos, "no such column: %.200s", strings.TrimPrefix(e.Table+"."+e.Text, "."))
-	if e.Table == "" && slices.Contains(t.aliases, strings.ToLower(e.Text)) {
+	d := n.Errorf("no such column: %.200s", strings.TrimPrefix(n.table+"."+n.column, "."))
+	if n.table == "" && slices.Contains(t.aliases, strings.ToLower(n.column)) {
 		return d.WithHint("The name of a selected column cannot be used here. Repeat its expression, or test it in HAVING.")
 	}
 	if t.stream == nil {
 		return d
 	}
-	if strings.EqualFold(e.Text, "nSources") && slices.Contains(known, "nDiaSources") { // a suggestion by spelling would be the u band's count
+	// A suggestion by spelling would be the u band's count.
+	if strings.EqualFold(n.column, "nSources") && slices.ContainsFunc(matching, func(r *relation) bool { return r.index("nDiaSources") >= 0 }) {
 		return d.WithHint("Rubin has renamed it nDiaSources.")
 	}
-	if hint := filterplan.CalledColumnHint(called, e.Text, e.Table != "", "`"); hint != "" {
-		return d.WithHint("%s", hint)
+	path := []tree.Ident{tree.Named(n.table), tree.Named(n.column)}
+	if n.table == "" {
+		path = path[1:]
 	}
-	var having []string
-	for _, table := range t.stream.Tables {
-		if table.Column(e.Text) >= 0 {
-			having = append(having, table.Name)
-		}
-	}
-	if len(having) > 0 {
-		return d.WithHint("There is a column %s in %s. Check the table that it is read from.", e.Text, strings.Join(having, " and "))
-	}
-	return d.WithHint("`skysieve schema --stream %s` lists the columns.", t.stream.Name).Suggest(e.Text, known)
+	relations := each(matching, func(r *relation) *tree.Relation { return r.Relation })
+	return bind.UnknownColumn(&tree.Expr{Kind: tree.Name, Span: n.Span, Path: path}, relations, nil, "`")
 }
 
 // star expands * or table.*.
-func (t *translator) star(e *syntax.Expr) (outputs []output) {
+func (t *translator) star(e *tree.Expr) (outputs []output) {
+	n := nameOf(e)
 	for _, r := range t.scope.relations {
-		if !r.matches(e.Table) {
+		if !r.matches(n.table) {
 			continue
 		}
-		for i, name := range r.names() {
-			if e.Table != "" || !r.isMerged(name) {
-				outputs = append(outputs, output{operand: t.read(r, i, e.Pos), name: name, table: r.name})
+		for i, column := range r.Columns {
+			if n.table != "" || !r.isMerged(column.Name) {
+				outputs = append(outputs, output{operand: t.read(r, i, e.Span), name: column.Name, table: r.Name})
 			}
 		}
 	}
-	if outputs == nil && e.Table == "" {
-		panic(t.at(e.Pos, "* needs a table to select from"))
+	if outputs == nil && n.table == "" {
+		panic(e.Errorf("* needs a table to select from"))
 	} else if outputs == nil {
-		panic(t.unknownColumn(e))
+		panic(t.unknownColumn(n))
 	}
 	return outputs
 }

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/sql/dialect/syntax"
+	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 const (
@@ -20,17 +21,16 @@ const (
 // write, since every table shows the rows of one alert.
 type tablesBox struct {
 	*translator
-	sources []*code
-	// later has the joins that follow the sources. from is the whole FROM clause, once the box has been read.
-	later, from *code
-	joins       []join
-	entry       string // the one being read, such as watchlist:12
+	text  *diag.Source
+	joins []join
+	entry string // the one being read, such as watchlist:12
 }
 
 // join chooses the rows of one watchlist, watchmap or annotator.
 type join struct {
-	text        string
-	alias, test *code
+	text  string
+	table *tree.Relation
+	test  *tree.Expr
 }
 
 var prefixes = map[string]func(b *tablesBox, argument string, pos int){
@@ -39,11 +39,11 @@ var prefixes = map[string]func(b *tablesBox, argument string, pos int){
 	"annotator": (*tablesBox).annotator, "annotators": (*tablesBox).annotator,
 }
 
-// tablesBox brings the box's tables into scope, and returns the native FROM clause and conditions.
-func (t *translator) tablesBox(text syntax.Text) (*code, []join) {
-	b := &tablesBox{translator: t, later: atom("")}
-	b.plain(objectsTable, text.Base)
-	pieces(text.SQL, ",", text.Base, func(entry string, pos int) {
+// tablesBox brings the box's tables into scope, and returns the conditions that choose their rows.
+func (t *translator) tablesBox(text diag.Source) []join {
+	b := &tablesBox{translator: t, text: &text}
+	b.plain(objectsTable, 0)
+	pieces(text.SQL, ",", 0, func(entry string, pos int) {
 		prefix, arguments, prefixed := strings.Cut(entry, ":")
 		switch add := prefixes[strings.ToLower(strings.TrimSpace(prefix))]; {
 		case entry == "" || strings.EqualFold(entry, objectsSynonym):
@@ -54,9 +54,9 @@ func (t *translator) tablesBox(text syntax.Text) (*code, []join) {
 				add(b, argument, pos)
 			})
 		case add != nil:
-			panic(t.at(pos, "say which one, as in %s:%s", entry, map[bool]string{true: "NAME", false: "12"}[strings.HasPrefix(strings.ToLower(entry), "annotator")]))
+			panic(b.at(pos, "say which one, as in %s:%s", entry, map[bool]string{true: "NAME", false: "12"}[strings.HasPrefix(strings.ToLower(entry), "annotator")]))
 		case prefixed:
-			unknown := t.at(pos, "no such kind of table: %.100s", prefix)
+			unknown := b.at(pos, "no such kind of table: %.100s", prefix)
 			if strings.HasPrefix(strings.ToLower(prefix), "catalog") {
 				panic(unknown.WithHint(searchHint, strings.TrimSpace(strings.Split(arguments, ":")[0])))
 			}
@@ -66,23 +66,55 @@ func (t *translator) tablesBox(text syntax.Text) (*code, []join) {
 		}
 	})
 	has := func(name string) bool {
-		return slices.ContainsFunc(b.scope.relations, func(r *relation) bool { return r.name == name })
+		return slices.ContainsFunc(b.scope.relations, func(r *relation) bool { return r.Name == name })
 	}
 	if has(skyMapHits) && has(skyMaps) {
 		b.entry = skyMaps
-		b.join(b.plain(skyMaps, text.Base).alias, "mw_id = ?", operand{code: atom("?.mw_id", b.plain(skyMapHits, text.Base).alias)}, text.Base)
+		b.join(b.plain(skyMaps, 0), "mw_id", b.plain(skyMapHits, 0).column("mw_id"))
 	}
 	if has("crossmatch_tns") && has("watchlist_hits") && b.result.Watchlists == nil {
-		t.warn(t.at(text.Base, "TNS entries are not in watchlist_hits here, so a join through it matches nothing").
+		t.warn(b.at(0, "TNS entries are not in watchlist_hits here, so a join through it matches nothing").
 			WithHint("crossmatch_tns is joined by itself. Take watchlist_hits out of the tables and the conditions."))
 	}
-	if slices.ContainsFunc(b.scope.relations, func(r *relation) bool { return r.table.Objectless }) {
-		// Lasair always joins objects, which would leave no alert here.
-		b.from = atom(" FROM ? LEFT JOIN ? ON 1?", commas(b.sources[1:]), b.sources[0], b.later)
-	} else {
-		b.from = atom(" FROM ??", commas(b.sources), b.later)
+	b.arrange()
+	return b.joins
+}
+
+// arrange puts the tables that are required before those that are optional.
+func (b *tablesBox) arrange() {
+	var required, optional []*tree.Table
+	for _, table := range b.scope.from {
+		if table.Join == tree.Left {
+			optional = append(optional, table)
+		} else {
+			required = append(required, table)
+		}
 	}
-	return b.from, b.joins
+	if slices.ContainsFunc(required, func(t *tree.Table) bool { return t.Rows.Stored.Objectless }) {
+		// Lasair always joins objects, which would leave no alert here.
+		objects := required[0]
+		objects.Join = tree.Left
+		required = append(required[1:], objects)
+	}
+	required[0].Join = ""
+	b.scope.from = append(required, optional...)
+}
+
+// span stands for the entry that begins at some byte of the box.
+func (b *tablesBox) span(pos int) tree.Span {
+	entry, _, _ := strings.Cut(b.text.SQL[pos:], ",")
+	return tree.Span{Source: b.text, From: pos, To: pos + len(entry), Caret: pos}
+}
+
+func (b *tablesBox) at(pos int, format string, args ...any) *diag.Diagnostic {
+	return b.text.At(pos, format, args...)
+}
+
+// use returns a new use of one of the stream's tables.
+func (b *tablesBox) use(stored *catalog.Table, name string, pos int) *tree.Table {
+	table := tree.TableOf(b.stream, stored)
+	table.Span, table.Join, table.Rows.Name = b.span(pos), tree.Comma, name
+	return table
 }
 
 // pieces splits a text at a separator, and visits each piece without the blanks around it.
@@ -108,15 +140,16 @@ func (b *tablesBox) stored(name string, pos int) *catalog.Table {
 // plain adds a table under its own name, unless it is there already.
 func (b *tablesBox) plain(name string, pos int) *relation {
 	table := b.stored(name, pos)
-	i := slices.IndexFunc(b.scope.relations, func(r *relation) bool { return r.table == table && r.name == table.Name })
+	i := slices.IndexFunc(b.scope.relations, func(r *relation) bool { return r.Stored == table && r.Name == table.Name })
 	if i < 0 {
-		i, b.sources = len(b.scope.relations), append(b.sources, b.enterStored(table, table.Name, pos))
+		return b.enter(b.use(table, table.Name, pos), nil)
 	}
 	return b.scope.relations[i]
 }
 
-func (b *tablesBox) join(alias *code, test string, x operand, pos int) {
-	b.joins = append(b.joins, join{b.entry, alias, fill(levelCompare, "?."+test, alias, x.code).from(pos)})
+// join chooses the rows of a relation that have some value in a column.
+func (b *tablesBox) join(r *relation, column string, wanted operand) {
+	b.joins = append(b.joins, join{b.entry, r.Relation, test("=", r.column(column), wanted).expr})
 }
 
 func (b *tablesBox) id(text, what string, pos int) int64 {
@@ -137,8 +170,8 @@ func (b *tablesBox) watchlist(argument string, pos int) {
 	}
 	b.result.Watchlists = []int64{id}
 	hits := b.plain("watchlist_hits", pos)
-	b.join(hits.alias, "wl_id = ?", whole(int(id)), pos)
-	b.offerListColumns(hits, strconv.FormatInt(id, 10), pos)
+	b.join(hits, "wl_id", whole(int(id)))
+	b.offerListColumns(hits, id, pos)
 }
 
 // watchmap joins area_hits once for each map, so that an alert inside them all gives one row. Only the first can be named.
@@ -147,8 +180,6 @@ func (b *tablesBox) watchmap(argument string, pos int) {
 	id := b.id(argument, "watchmap", pos)
 	if slices.Contains(b.result.Watchmaps, id) {
 		return
-	} else if len(b.sources) >= maxTables {
-		panic(b.at(pos, "a query can join at most %d tables", maxTables))
 	}
 	rows := catalog.Rows{Table: "area_hits", Column: "ar_id"}
 	usual := b.stored(rows.Table, pos)
@@ -158,13 +189,13 @@ func (b *tablesBox) watchmap(argument string, pos int) {
 		}
 	}
 	hits := b.plain(rows.Table, pos)
-	alias := hits.alias
-	if slices.ContainsFunc(b.joins, func(j join) bool { return j.alias == alias }) {
-		alias = b.unique(hits.name)
-		b.sources = append(b.sources, atom("? AS ?", b.nativeName(hits.table), alias).from(pos))
+	if slices.ContainsFunc(b.joins, func(j join) bool { return j.table == hits.Relation }) {
+		again := b.use(hits.Stored, hits.Name, pos)
+		b.addToFrom(again)
+		hits = &relation{Relation: again.Rows}
 	}
 	b.result.Watchmaps = append(b.result.Watchmaps, id)
-	b.join(alias, rows.Column+" = ?", whole(int(id)), pos)
+	b.join(hits, rows.Column, whole(int(id)))
 }
 
 func (b *tablesBox) annotator(topic string, pos int) {
@@ -175,6 +206,6 @@ func (b *tablesBox) annotator(topic string, pos int) {
 		return
 	}
 	b.result.Annotators = append(b.result.Annotators, topic)
-	b.sources = append(b.sources, b.enterStored(b.stored("annotations", pos), topic, pos))
-	b.join(b.scope.relations[len(b.scope.relations)-1].alias, "topic = ? COLLATE NOCASE", literal(topic), pos)
+	annotations := b.enter(b.use(b.stored("annotations", pos), topic, pos), nil)
+	b.join(annotations, "topic", apply(literalText, tree.OpCollate, literal(topic), operand{expr: &tree.Expr{Kind: tree.Word, Text: "nocase"}}))
 }

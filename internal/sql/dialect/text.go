@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 var textFunctions = map[string]function{
@@ -67,8 +68,12 @@ func collating(name string) function {
 }
 
 func concat(_ *translator, a []operand) operand {
-	parts := each(a, func(x operand) *code { return toText(x).above(levelUnary) })
-	return computed(textType(collationOf(a...)), atom("(?)", joined(levelAtom, " || ", parts)))
+	result := textType(collationOf(a...))
+	joined := toText(a[0])
+	for _, x := range a[1:] {
+		joined = apply(result, "||", joined, toText(x))
+	}
+	return operand{expr: joined.expr, typ: result}
 }
 
 func locate(_ *translator, a []operand) operand {
@@ -80,26 +85,26 @@ func (t *translator) field(a []operand) operand {
 	as := a[0].kind
 	for _, x := range a {
 		if x.kind.temporal() {
-			panic(t.at(x.pos, "FIELD of dates is not supported").WithHint("Use CASE."))
+			panic(x.pos.Errorf("FIELD of dates is not supported").WithHint("Use CASE."))
 		} else if as == kindText != (x.kind == kindText) && x.kind != kindNull {
 			as = kindDouble
 		}
 		as = comparedAs(as, x.kind)
 	}
 	keys := t.keys(as, a...)
-	c := atom("CASE ?", keys[0].code)
+	args := []operand{keys[0]}
 	for i, key := range keys[1:] {
-		c.add(atom(" WHEN ? THEN ?", key.code, whole(i+1).code))
+		args = append(args, key, whole(i+1))
 	}
-	return computed(integerType, atom("? ELSE 0 END", c))
+	return apply(integerType, tree.OpCaseOf, append(args, whole(0))...)
 }
 
 func element(_ *translator, a []operand) operand {
-	c := atom("CASE ?", toInteger(a[0]).code)
+	args := []operand{toInteger(a[0])}
 	for i, x := range a[1:] {
-		c.add(atom(" WHEN ? THEN ?", whole(i+1).code, toText(x).code))
+		args = append(args, whole(i+1), toText(x))
 	}
-	return computed(textType(collationOf(a[1:]...)), atom("? END", c))
+	return apply(textType(collationOf(a[1:]...)), tree.OpCaseOf, append(args, null)...)
 }
 
 // regexpFunction takes a text and a pattern first. A constant pattern is checked now, not at each alert.
@@ -108,7 +113,7 @@ func regexpFunction(name string, arity int, givesText bool) function {
 		c, result := collationOf(a...), integerType
 		if pattern := toText(a[1]).constant; pattern != nil {
 			if _, err := c.rule.Regexp(pattern.Text(), 0); err != nil {
-				panic(t.at(a[1].pos, "this regular expression is not supported: %.200s", strings.Replace(err.Error(), "(?i)", "", 1)).
+				panic(a[1].pos.Errorf("this regular expression is not supported: %.200s", strings.Replace(err.Error(), "(?i)", "", 1)).
 					WithHint("The syntax is RE2's, which has no back-references or look-around."))
 			}
 		}

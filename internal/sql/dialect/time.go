@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
-	"github.com/skysieve/skysieve/internal/sql/dialect/syntax"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 const microsPerDay = 86_400_000_000
@@ -30,7 +30,7 @@ var timeFunctions = map[string]function{
 	"to_seconds":     ofTime(func(x operand) operand { return helper(integerType, "to_seconds", x) }),
 	"from_days":      unary(func(x operand) operand { return helper(dateType, "from_days", toInteger(x)) }),
 	"datediff": {2, 2, func(t *translator, a []operand) operand {
-		return computed(integerType, infix(levelAdd, toDays(t.toTime(a[0])).code, "-", toDays(t.toTime(a[1])).code))
+		return apply(integerType, "-", toDays(t.toTime(a[0])), toDays(t.toTime(a[1])))
 	}},
 	"date_format": {2, 2, func(t *translator, a []operand) operand {
 		return helper(literalText, "date_format", t.toTime(a[0]), toText(a[1]))
@@ -46,7 +46,8 @@ var timeFunctions = map[string]function{
 	}},
 
 	"dayofmonth": timePart("%d"), "dayofyear": timePart("%j"), "weekofyear": timePart("%v"),
-	"dayofweek": adjustedPart("%w", "(? + 1)"), "weekday": adjustedPart("%w", "((? + 6) % 7)"),
+	"dayofweek": ofTime(func(x operand) operand { return partPlus(x, "%w", 1) }),
+	"weekday":   ofTime(func(x operand) operand { return apply(integerType, "%", partPlus(x, "%w", 6), whole(7)) }),
 	"dayname":   ofTime(func(x operand) operand { return formatted(x, "%W") }),
 	"monthname": ofTime(func(x operand) operand { return formatted(x, "%M") }),
 }
@@ -55,19 +56,20 @@ var timeFunctions = map[string]function{
 var timeParts = map[string]function{
 	"year": timePart("%Y"), "month": timePart("%m"), "week": timePart("%U"), "day": timePart("%d"),
 	"hour": timePart("%H"), "minute": timePart("%i"), "second": timePart("%s"), "microsecond": timePart("%f"),
-	"quarter": adjustedPart("%m", mariadb.Prefix+"quotient(? + 2, 3)"),
+	"quarter": ofTime(func(x operand) operand { return helper(integerType, "quotient", partPlus(x, "%m", 2), whole(3)) }),
 }
 
 func ofTime(f func(x operand) operand) function {
 	return function{1, 1, func(t *translator, a []operand) operand { return f(t.toTime(a[0])) }}
 }
 
-func timePart(format string) function { return adjustedPart(format, "?") }
+func timePart(format string) function {
+	return ofTime(func(x operand) operand { return toInteger(formatted(x, format)) })
+}
 
-func adjustedPart(format, template string) function {
-	return ofTime(func(x operand) operand {
-		return computed(integerType, atom(template, toInteger(formatted(x, format)).code))
-	})
+// partPlus adds a number to a part of a time.
+func partPlus(x operand, format string, number int) operand {
+	return apply(integerType, "+", toInteger(formatted(x, format)), whole(number))
 }
 
 func toDays(x operand) operand { return helper(integerType, "to_days", x) }
@@ -83,7 +85,7 @@ func (t *translator) now(a []operand) operand {
 	scale := 0
 	if len(a) == 1 {
 		if a[0].kind != kindInteger || a[0].constant == nil || uint64(a[0].constant.Int()) > mariadb.MaxTimeScale {
-			panic(t.at(a[0].pos, "expected a number of decimals from 0 to %d", mariadb.MaxTimeScale))
+			panic(a[0].pos.Errorf("expected a number of decimals from 0 to %d", mariadb.MaxTimeScale))
 		}
 		scale = int(a[0].constant.Int())
 	}
@@ -120,7 +122,7 @@ func toMicros(seconds operand) (operand, int) {
 func (t *translator) unit(name operand) mariadb.Unit {
 	unit, ok := mariadb.Units[name.constant.Text()]
 	if !ok {
-		panic(t.at(name.pos, "the unit %.60s is not supported", strings.ToUpper(name.constant.Text())).
+		panic(name.pos.Errorf("the unit %.60s is not supported", strings.ToUpper(name.constant.Text())).
 			WithHint("The units are %s.", strings.ToUpper(strings.Join(slices.Sorted(maps.Keys(mariadb.Units)), ", "))))
 	}
 	return unit
@@ -130,19 +132,19 @@ func (t *translator) unit(name operand) mariadb.Unit {
 var subtracts = map[string]bool{"+": false, "date_add": false, "adddate": false, "-": true, "date_sub": true, "subdate": true}
 
 // dateArithmetic translates e if it adds or subtracts an interval.
-func (t *translator) dateArithmetic(e *syntax.Expr) (operand, bool) {
+func (t *translator) dateArithmetic(e *tree.Expr) (operand, bool) {
 	back, ok := subtracts[e.Text]
 	if !ok || len(e.Args) != 2 {
 		return operand{}, false
 	}
 	start, interval := e.Args[0], e.Args[1]
-	if e.Text == "+" && start.Kind == syntax.Interval {
+	if e.Text == "+" && start.Kind == tree.Interval {
 		start, interval = interval, start
 	}
 	switch {
-	case interval.Kind == syntax.Interval:
+	case interval.Kind == tree.Interval:
 		unit := literal(interval.Text)
-		unit.pos = interval.Pos
+		unit.pos = interval.Span
 		return t.addInterval(t.expr(start), t.expr(interval.Args[0]), unit, back), true
 	case e.Text == "adddate" || e.Text == "subdate":
 		return t.addInterval(t.expr(start), t.expr(interval), literal("day"), back), true

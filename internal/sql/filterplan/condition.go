@@ -2,13 +2,10 @@ package filterplan
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
 	"github.com/skysieve/skysieve/internal/sql/condition"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // The pruning condition of a filter must hold for every alert that the filter matches. It may hold for others too, since
@@ -24,111 +21,98 @@ const (
 // deriver derives the pruning condition of one query.
 type deriver struct {
 	*planner
-	outer *ast.SelectQuery
-	// inner is the subquery that is being read, if any.
-	inner *ast.SelectQuery
-	// rows is the table whose rows are being tested one by one, if any. sawRows is set when one of its columns is met.
-	rows    *ast.TableRef
-	sawRows bool
+	// required has the stream's tables of which every result has a row.
+	required []*tree.Relation
+	// rows is the table whose rows are being tested one by one, if any.
+	rows *tree.Relation
 	// nodes counts toward maxNodes.
 	nodes int
 }
 
 // deriveCondition looks only at the outermost SELECT, since every result has passed its WHERE and its inner joins.
-func (p *planner) deriveCondition(stmt *ast.SelectStmt) *condition.Node {
-	core, ok := stmt.Cores[0].(*ast.SelectQuery)
-	if !ok || len(stmt.Cores) > 1 {
+func (p *planner) deriveCondition() *condition.Node {
+	arm := p.Tree.Arms[0]
+	if len(p.Tree.Arms) > 1 || tree.KeepsRight(arm.From) {
 		return nil
 	}
-	if slices.ContainsFunc(core.From, astutil.IsRightJoin) {
-		return nil // After a right join, a result may lack a row of any table.
-	}
-	terms := astutil.Conjuncts(core.Where)
-	for _, ref := range core.From {
-		if !astutil.IsLeftJoin(ref) {
-			terms = append(terms, astutil.Conjuncts(ref.On)...)
+	d := &deriver{planner: p}
+	terms := tree.Conjuncts(arm.Where)
+	for _, t := range arm.From {
+		if t.Join.KeepsLeft() {
+			continue
+		}
+		terms = append(terms, tree.Conjuncts(t.On)...)
+		if t.Stored() != nil {
+			d.required = append(d.required, t.Rows)
 		}
 	}
-	d := &deriver{planner: p, outer: core}
-	var conditions []*condition.Node
-	for _, term := range terms {
-		conditions = append(conditions, d.predicate(term, false))
-	}
-	for _, ref := range core.From {
-		table := p.streamTable(ref)
-		if table != nil && table != p.Stream.Tables[0] && !astutil.IsLeftJoin(ref) {
-			conditions = append(conditions, d.joined(ref, terms))
+	conditions := d.predicates(terms, false)
+	for _, rows := range d.required {
+		if rows.Stored != p.Stream.Tables[0] {
+			conditions = append(conditions, d.joined(rows, terms))
 		}
 	}
 	return condition.And(conditions...)
 }
 
 // joined returns the condition that a joined table has a row which meets all the terms that mention the table.
-func (d *deriver) joined(ref *ast.TableRef, terms []ast.Expr) *condition.Node {
-	var conditions []*condition.Node
-	if !condition.PerAlert(d.streamTable(ref)) {
-		d.rows = ref
-		for _, term := range terms {
-			before := d.nodes
-			d.sawRows = false
-			c := d.predicate(term, false)
-			if d.sawRows {
-				conditions = append(conditions, c)
-			} else {
-				d.nodes = before // The term is dropped, so it does not count.
-			}
-		}
-		d.rows = nil
-	}
-	return condition.Some(d.Extended(), d.indexOf(d.streamTable(ref)), 1, condition.And(conditions...))
+func (d *deriver) joined(rows *tree.Relation, terms []*tree.Expr) *condition.Node {
+	terms = slices.DeleteFunc(slices.Clone(terms), func(term *tree.Expr) bool {
+		return condition.PerAlert(rows.Stored) || term.Find(func(e *tree.Expr) bool { return e.Relation == rows }) == nil
+	})
+	return d.some(rows, 1, func() *condition.Node { return condition.And(d.predicates(terms, false)...) })
 }
 
-var comparisons = map[ast.Operator]condition.Comparison{
-	ast.OpEq: condition.Equal,
-	ast.OpNe: condition.Unequal,
-	ast.OpLt: condition.Less,
-	ast.OpLe: condition.AtMost,
-	ast.OpGt: condition.Greater,
-	ast.OpGe: condition.AtLeast,
+// some returns the condition that at least minRows rows of a table pass a test, in which that table's columns can be read.
+func (d *deriver) some(rows *tree.Relation, minRows int, test func() *condition.Node) *condition.Node {
+	d.rows = rows
+	defer func() { d.rows = nil }()
+	return condition.Some(d.Extended(), d.indexOf(rows.Stored), minRows, test())
+}
+
+// isFull counts one more node, and reports whether the condition is now too large.
+func (d *deriver) isFull() bool {
+	d.nodes++
+	if d.rows != nil {
+		d.nodes += rowWeight
+	}
+	return d.nodes > maxNodes
+}
+
+var comparisons = map[string]condition.Comparison{
+	"=": condition.Equal, "<>": condition.Unequal, "<": condition.Less, "<=": condition.AtMost, ">": condition.Greater, ">=": condition.AtLeast,
+}
+
+func (d *deriver) predicates(terms []*tree.Expr, not bool) []*condition.Node {
+	conditions := make([]*condition.Node, len(terms))
+	for i, term := range terms {
+		conditions[i] = d.predicate(term, not)
+	}
+	return conditions
 }
 
 // predicate returns a condition that holds wherever e is true or, if not is set, wherever e is false. NULL is neither.
-func (d *deriver) predicate(e ast.Expr, not bool) *condition.Node {
-	switch e := d.unwrap(e).(type) {
-	case nil:
+func (d *deriver) predicate(e *tree.Expr, not bool) *condition.Node {
+	switch {
+	case e == nil || d.isFull():
 		return nil
-	case *ast.UnaryExpr:
-		if e.Op == ast.OpNot {
-			return d.predicate(e.X, !not)
-		}
-	case *ast.BinaryExpr:
-		if e.Op == ast.OpAnd || e.Op == ast.OpOr {
-			all := (e.Op == ast.OpAnd) != not // Negation exchanges AND and OR.
-			return junction(all, d.predicate(e.X, not), d.predicate(e.Y, not))
-		}
-		if c, ok := comparisons[e.Op]; ok {
-			return d.compare(c, e.X, e.Y, not)
-		}
-	case *ast.BetweenExpr:
-		outside := not != e.Not
-		return junction(!outside, d.compare(condition.AtLeast, e.X, e.Lo, outside), d.compare(condition.AtMost, e.X, e.Hi, outside))
-	case *ast.InExpr:
-		return d.in(e, not != e.Not)
-	case *ast.LikeExpr:
-		pattern, isText := astutil.TextOf(e.Y)
-		if isText && e.Escape == nil && strings.EqualFold(e.Op.Name, "like") {
-			return condition.Like(d.value(e.X), pattern, not != e.Not)
-		}
-		return nil
-	case *ast.NullCheckExpr:
-		return condition.Null(d.value(e.X), not != (e.Test != ast.TestIsNull))
-	case *ast.IsExpr:
-		if isNull(e.Y) && !e.Distinct {
-			return condition.Null(d.value(e.X), not != e.Not)
-		}
-		return nil
-	case *ast.ExistsExpr:
-		return d.exists(e.Select, not)
+	case e.Is(tree.Operator, tree.OpNot):
+		return d.predicate(e.Args[0], !not)
+	case e.Is(tree.Operator, tree.OpAnd, tree.OpOr):
+		all := (e.Text == tree.OpAnd) != not // Negation exchanges AND and OR.
+		return junction(all, d.predicates(e.Args, not)...)
+	case e.IsComparison():
+		return d.compare(comparisons[e.Text], e.Args[0], e.Args[1], not)
+	case e.Is(tree.Operator, tree.OpBetween):
+		return junction(!not, d.compare(condition.AtLeast, e.Args[0], e.Args[1], not), d.compare(condition.AtMost, e.Args[0], e.Args[2], not))
+	case e.Is(tree.Operator, tree.OpIn):
+		return d.in(e.Args[0], e.Args[1:], not)
+	case e.Is(tree.Operator, tree.OpLike) && len(e.Args) == 2 && isText(e.Args[1]):
+		return condition.Like(d.value(e.Args[0]), e.Args[1].Value.Text(), not)
+	case e.Is(tree.Operator, tree.OpIs) && e.Args[1].IsNull():
+		return condition.Null(d.value(e.Args[0]), not)
+	case e.Is(tree.Subquery, tree.OpExists):
+		return d.exists(e.Query, not)
 	}
 	// Any other value is true unless it is zero.
 	c := condition.Unequal
@@ -138,6 +122,8 @@ func (d *deriver) predicate(e ast.Expr, not bool) *condition.Node {
 	return condition.Compare(c, d.value(e), condition.Constant(value.Int(0)))
 }
 
+func isText(e *tree.Expr) bool { return exactValue(e).Kind() == value.KindText }
+
 // junction returns the condition that all of some conditions hold, or else that any of them does.
 func junction(all bool, conditions ...*condition.Node) *condition.Node {
 	if all {
@@ -146,42 +132,36 @@ func junction(all bool, conditions ...*condition.Node) *condition.Node {
 	return condition.Or(conditions...)
 }
 
-func (d *deriver) compare(c condition.Comparison, x, y ast.Expr, not bool) *condition.Node {
-	x = d.unwrap(x)
-	y = d.unwrap(y)
+func (d *deriver) compare(c condition.Comparison, x, y *tree.Expr, not bool) *condition.Node {
 	if not {
 		c = c.Opposite()
 	}
-	if subquery, ok := x.(*ast.SubqueryExpr); ok {
-		return d.compareSubquery(c, subquery.Select, y)
-	}
-	switch y := y.(type) {
-	case *ast.SubqueryExpr:
-		return d.compareSubquery(c.Reversed(), y.Select, x)
-	case *ast.CollateExpr:
-		text, isText := astutil.TextOf(y.X)
-		if isText && c == condition.Equal && strings.EqualFold(y.Name.Name, "nocase") {
-			return condition.EqualFold(d.value(x), text)
-		}
+	switch folded := withoutNoCase(y); {
+	case x.Is(tree.Subquery, ""):
+		return d.compareSubquery(c, x.Query, y)
+	case y.Is(tree.Subquery, ""):
+		return d.compareSubquery(c.Reversed(), y.Query, x)
+	case folded != y && isText(folded) && c == condition.Equal:
+		return condition.EqualFold(d.value(x), folded.Value.Text())
 	}
 	return condition.Compare(c, d.value(x), d.value(y))
 }
 
 // in tests for a member of a set of constants if it can, and otherwise compares with each item in turn.
-func (d *deriver) in(e *ast.InExpr, not bool) *condition.Node {
+func (d *deriver) in(x *tree.Expr, list []*tree.Expr, not bool) *condition.Node {
 	// SQLite takes a lone subquery for a set of values, however many brackets are around it.
-	if len(e.List) == 1 && astutil.Is[*ast.SubqueryExpr](d.unwrap(e.List[0])) {
+	if len(list) == 1 && list[0].Kind == tree.Subquery {
 		return nil
 	}
-	items := make([]*condition.Node, len(e.List))
-	for i, item := range e.List {
-		items[i] = constant(item)
+	items := make([]*condition.Node, len(list))
+	for i, item := range list {
+		items[i] = condition.Constant(exactValue(item))
 	}
-	if set := condition.In(d.value(e.X), items, not); set != nil {
+	if set := condition.In(d.value(x), items, not); set != nil {
 		return set
 	}
-	for i, item := range e.List {
-		items[i] = d.compare(condition.Equal, e.X, item, not)
+	for i, item := range list {
+		items[i] = d.compare(condition.Equal, x, item, not)
 	}
 	return junction(not, items...)
 }

@@ -4,96 +4,109 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sqlc-dev/meyer/ast"
-
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
-	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// Ignores reports whether the query's answer cannot depend on the rows of a table in which a column has some value.
-// That is so if, wherever the query names the table, it requires that column to equal another constant, as in wl_id = 3.
-// If in doubt, Ignores returns false.
-//
-// It parses the query again, because it is seldom needed. A caller that asks often should remember the answer.
-func (q *Query) Ignores(table, column string, v value.Value) bool {
-	stmt, err := parse.SQLiteSelect(q.Source)
-	if err != nil {
-		return false
-	}
-	limited := map[*ast.TableRef]bool{}
-	ast.Walk(stmt, func(n ast.Node) bool {
-		core, ok := n.(*ast.SelectQuery)
-		if !ok || slices.ContainsFunc(core.From, astutil.IsRightJoin) {
-			return true
-		}
-		for _, ref := range core.From {
-			terms := slices.Concat(astutil.Conjuncts(ref.On), astutil.Conjuncts(core.Where))
-			limited[ref] = slices.ContainsFunc(terms, func(term ast.Expr) bool { return q.excludes(term, ref, column, v) })
-		}
-		return true
-	})
-	refs := slices.DeleteFunc(namesIn(stmt).tables, func(ref *ast.TableRef) bool { return !strings.EqualFold(ref.Name.Name.Name, table) })
-	return len(refs) > 0 && !slices.ContainsFunc(refs, func(ref *ast.TableRef) bool { return !limited[ref] })
+// lookup is one use of a table of reference data, with the conditions that its rows must meet.
+type lookup struct {
+	rows  *tree.Relation
+	terms []*tree.Expr
 }
 
-// excludes reports whether a term requires a column of a table to equal one of some constants, none of which is v.
-func (q *Query) excludes(term ast.Expr, ref *ast.TableRef, column string, v value.Value) bool {
-	differs := func(subject ast.Expr, constants ...ast.Expr) bool {
-		given, isColumn := q.valueOf(subject, ref, column, v)
-		return isColumn && len(constants) > 0 && !slices.ContainsFunc(constants, func(e ast.Expr) bool { return mayEqual(e, given) })
-	}
-	switch term := term.(type) {
-	case *ast.ParenExpr:
-		return q.excludes(term.X, ref, column, v)
-	case *ast.BinaryExpr:
-		switch term.Op {
-		case ast.OpAnd:
-			return q.excludes(term.X, ref, column, v) || q.excludes(term.Y, ref, column, v)
-		case ast.OpOr:
-			return q.excludes(term.X, ref, column, v) && q.excludes(term.Y, ref, column, v)
+// addLookups notes the tables of reference data in a SELECT's FROM.
+func (p *planner) addLookups(arm *tree.Select) {
+	var add func(from []*tree.Table, where *tree.Expr)
+	add = func(from []*tree.Table, where *tree.Expr) {
+		for _, t := range from {
+			add(t.Nested, nil)
+			if t.Stored() == nil || t.Stored().Lookup == nil {
+				continue
+			}
+			use := lookup{rows: t.Rows}
+			for _, term := range slices.Concat(tree.Conjuncts(t.On), tree.Conjuncts(where)) {
+				mentions := term.Find(func(e *tree.Expr) bool { return e.Relation == t.Rows }) != nil
+				if mentions && !tree.KeepsRight(from) {
+					use.terms = append(use.terms, term)
+				}
+			}
+			p.lookups = append(p.lookups, use)
 		}
-		return term.Op == ast.OpEq && (differs(term.X, term.Y) || differs(term.Y, term.X))
-	case *ast.InExpr:
-		return !term.Not && differs(term.X, term.List...)
+	}
+	add(arm.From, arm.Where)
+}
+
+// Ignores reports whether the query's answer cannot depend on the rows of a table of reference data in which a column has some value.
+// That is so if, wherever the query names the table, it requires that column to equal another constant, as in wl_id = 3.
+// If in doubt, Ignores returns false.
+func (q *Query) Ignores(table, column string, v value.Value) bool {
+	isNamed := false
+	for _, use := range q.lookups {
+		if !strings.EqualFold(use.rows.Stored.Name, table) {
+			continue
+		}
+		row := partialRow{q, use.rows, use.rows.Stored.Column(column), v}
+		if !slices.ContainsFunc(use.terms, row.fails) {
+			return false
+		}
+		isNamed = true
+	}
+	return isNamed
+}
+
+// partialRow is a row of which only one column's value is known.
+type partialRow struct {
+	query  *Query
+	rows   *tree.Relation
+	column int
+	value  value.Value
+}
+
+// fails reports whether a condition requires the known column to equal one of some constants, none of which is its value.
+func (r partialRow) fails(e *tree.Expr) bool {
+	switch {
+	case e.Is(tree.Operator, tree.OpAnd):
+		return slices.ContainsFunc(e.Args, r.fails)
+	case e.Is(tree.Operator, tree.OpOr):
+		return !slices.ContainsFunc(e.Args, func(arg *tree.Expr) bool { return !r.fails(arg) })
+	case e.Is(tree.Operator, "="):
+		return r.differs(e.Args[0], e.Args[1]) || r.differs(e.Args[1], e.Args[0])
+	case e.Is(tree.Operator, tree.OpIn):
+		return r.differs(e.Args[0], e.Args[1:]...)
 	}
 	return false
 }
 
-// mayEqual reports whether an expression may equal v. It cannot if it is another constant of the same kind.
-func mayEqual(e ast.Expr, v value.Value) bool {
-	if collated, ok := e.(*ast.CollateExpr); ok && strings.EqualFold(collated.Name.Name, "nocase") {
-		e = collated.X
+// differs reports whether an expression has a known value, and each of some others is another constant of the same kind.
+func (r partialRow) differs(e *tree.Expr, others ...*tree.Expr) bool {
+	v := r.valueOf(e)
+	mayEqual := func(other *tree.Expr) bool {
+		constant := exactValue(withoutNoCase(other))
+		return constant.Kind() != v.Kind() || strings.EqualFold(constant.Text(), v.Text())
 	}
-	constant := astutil.Literal(e)
-	return constant.Kind() != v.Kind() || strings.EqualFold(constant.Text(), v.Text())
+	return !v.IsNull() && len(others) > 0 && !slices.ContainsFunc(others, mayEqual)
 }
 
-// valueOf returns the value of e in a row whose column holds v. It reports false unless e is that column,
-// or is a function that folds it, as MariaDB's comparisons of text do.
-func (q *Query) valueOf(e ast.Expr, ref *ast.TableRef, column string, v value.Value) (value.Value, bool) {
-	call, isCall := e.(*ast.FuncCall)
-	if !isCall {
-		return v, isColumnOf(e, ref, column)
+// valueOf returns the value of the known column, or of a function that folds it, as MariaDB's comparisons of text do.
+// For any other expression it returns NULL.
+func (r partialRow) valueOf(e *tree.Expr) value.Value {
+	if e.Kind == tree.Column && e.Relation == r.rows && e.Index == r.column {
+		return r.value
 	}
-	f := q.Stream.Function(call.Name.Name)
-	if f == nil || !f.Folds || len(call.Args) == 0 || !isColumnOf(call.Args[0], ref, column) {
-		return v, false
+	f := e.Function(r.query.Stream)
+	if f == nil || !f.Folds || len(e.Args) == 0 {
+		return value.Null
 	}
-	args := []value.Value{v}
-	for _, arg := range call.Args[1:] {
-		args = append(args, astutil.Literal(arg))
+	args := []value.Value{r.valueOf(e.Args[0])}
+	for _, option := range e.Args[1:] {
+		args = append(args, exactValue(option))
+	}
+	if slices.ContainsFunc(args, value.Value.IsNull) {
+		return value.Null
 	}
 	folded, err := f.Call(args)
-	return folded, err == nil && !slices.ContainsFunc(args, value.Value.IsNull)
-}
-
-// isColumnOf reports whether e names a column of a table. The table has that column, so SQLite takes a bare name for it, or refuses.
-func isColumnOf(e ast.Expr, ref *ast.TableRef, column string) bool {
-	name := astutil.ColumnName(e)
-	if name == nil || !strings.EqualFold(name.Name, column) {
-		return false
+	if err != nil {
+		return value.Null
 	}
-	qualified, ok := e.(*ast.QualifiedRef)
-	return !ok || strings.EqualFold(qualified.Parts[len(qualified.Parts)-2].Name, astutil.AliasOf(ref))
+	return folded
 }

@@ -2,12 +2,10 @@ package filterplan
 
 import (
 	"slices"
-
-	"github.com/sqlc-dev/meyer/ast"
+	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
-	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // A filter sees one alert at a time, so no answer can depend on the batch. But some SQL plainly
@@ -16,7 +14,7 @@ import (
 
 // fold is a construct that combines or compares rows, such as an aggregate, DISTINCT or LIMIT.
 type fold struct {
-	at   ast.Node
+	at   tree.Span
 	what string // its name in a message
 }
 
@@ -45,42 +43,33 @@ type expansion struct {
 	read   tableSet
 }
 
-// perAlertChecker walks a query as SQLite would expand it, and keeps the first problem that it finds.
+// perAlertChecker walks a query as SQLite would expand it.
 type perAlertChecker struct {
 	*planner
-	read      tableSet // the main tables that have been read so far
-	expanded  map[*ast.CTE]expansion
-	perObject ast.SelectCore // the SELECT that groups by object, and so stays within an alert, if there is one
-	nested    int            // how many subqueries of expressions are open
-	problem   *diag.Diagnostic
+	read     tableSet // the main tables that have been read so far
+	expanded map[*tree.Relation]expansion
+	// counted has the items of FROM that have been met. One in a selected subquery is met again wherever that one's alias is used.
+	counted map[*tree.Relation]bool
 }
 
 // checkPerAlert refuses a query that means to look across alerts.
-func (p *planner) checkPerAlert(stmt *ast.SelectStmt) *diag.Diagnostic {
-	c := &perAlertChecker{planner: p, expanded: map[*ast.CTE]expansion{}}
-	if p.streams.PerObject {
-		c.perObject = stmt.Cores[0]
-	}
-	result := c.statement(stmt)
-	if !result.rows && result.fold != nil {
+func (p *planner) checkPerAlert() {
+	c := &perAlertChecker{planner: p, expanded: map[*tree.Relation]expansion{}, counted: map[*tree.Relation]bool{}}
+	if result := c.query(p.Tree); !result.rows && result.fold != nil {
 		c.refuse(result.fold)
 	}
-	if last, ok := stmt.Cores[len(stmt.Cores)-1].(*ast.SelectQuery); ok && len(last.OrderBy) > 0 {
-		p.warn(last.OrderBy[0], "ORDER BY sorts only the rows of one alert", "Results come in the order of their alerts.")
+	if len(p.Tree.OrderBy) > 0 && p.Meaning.Dialect != catalog.MariaDB { // That dialect has a warning of its own.
+		p.Warnings = append(p.Warnings, p.Tree.OrderBy[0].Expr.Errorf("ORDER BY sorts only the rows of one alert").
+			WithHint("Results come in the order of their alerts."))
 	}
-	return c.problem
 }
 
 func (c *perAlertChecker) refuse(f *fold) {
-	switch {
-	case c.problem != nil:
-	case c.streams.Archive:
-		c.problem = c.at(f.at, "%s would reach across objects, and here the tables show one object at a time", f.what).
-			WithHint("%s", AcrossObjects(c.Stream))
-	default:
-		c.problem = c.at(f.at, "%s would reach across alerts, and a filter sees one alert at a time", f.what).
-			WithHint("%s", c.formThatWorks())
+	if c.streams.Archive {
+		panic(f.at.Errorf("%s would reach across objects, and here the tables show one object at a time", f.what).
+			WithHint("%s", AcrossObjects(c.Stream)))
 	}
+	panic(f.at.Errorf("%s would reach across alerts, and a filter sees one alert at a time", f.what).WithHint("%s", c.formThatWorks()))
 }
 
 // AcrossObjects says how a query of a survey's archive can compare one object with others.
@@ -101,20 +90,19 @@ func (c *perAlertChecker) formThatWorks() string {
 		"To count, sort or list the objects seen so far, ask the archive, as with `skysieve sql --archive`."
 }
 
-// statement checks a SELECT that may be compound, and returns the origin of its rows.
-func (c *perAlertChecker) statement(stmt *ast.SelectStmt) (result origin) {
+// query checks a query, and returns the origin of its rows.
+func (c *perAlertChecker) query(q *tree.Query) (result origin) {
 	// The arms of a compound are alternatives, so each of them may read the alert once.
 	before, after := c.read, c.read
-	for _, core := range stmt.Cores {
+	for _, arm := range q.Arms {
 		c.read = before
-		result.add(c.core(core))
+		result.add(c.arm(q, arm))
 		after |= c.read
 	}
 	c.read = after
-	for i := range stmt.Ops {
-		op := &stmt.Ops[i]
-		if !op.All {
-			return c.folded(result, &fold{op, op.Op + " without ALL"})
+	for _, arm := range q.Arms[1:] {
+		if arm.Operator != "UNION ALL" {
+			return c.folded(result, &fold{arm.Span, arm.Operator + " without ALL"})
 		}
 	}
 	return result
@@ -131,151 +119,127 @@ func (c *perAlertChecker) folded(input origin, f *fold) origin {
 	return input
 }
 
-// core checks one arm of a SELECT, and returns the origin of its rows.
-func (c *perAlertChecker) core(core ast.SelectCore) (input origin) {
-	var first *fold
-	note := func(at ast.Node, what string) {
-		if first == nil {
-			first = &fold{at, what}
-		}
+// arm checks one arm of a query, and returns the origin of its rows. The query's ORDER BY and LIMIT count as parts of its last arm.
+func (c *perAlertChecker) arm(q *tree.Query, arm *tree.Select) (input origin) {
+	var folds []*fold
+	if arm.Distinct {
+		folds = append(folds, &fold{arm.Span, "DISTINCT"})
 	}
-	query, _ := core.(*ast.SelectQuery) // It is nil for VALUES.
-	if query != nil {
-		switch {
-		case query.Distinct == ast.DistinctDistinct:
-			note(query, "DISTINCT")
-		case len(query.GroupBy) > 0:
-			note(query.GroupBy[0], "GROUP BY")
-		}
+	if len(arm.GroupBy) > 0 {
+		folds = append(folds, &fold{arm.GroupBy[0].Span, "GROUP BY"})
 	}
-	var visit func(n ast.Node) bool
-	visit = func(n ast.Node) bool {
+	var inFrom *tree.Query
+	visit := func(n tree.Node) bool {
 		switch n := n.(type) {
-		case *ast.TableRef:
+		case *tree.Table:
+			inFrom = n.Query
 			input.add(c.table(n))
-			for _, child := range n.Children() {
-				if child != n.Select {
-					ast.Walk(child, visit)
-				}
+		case *tree.Query:
+			if n != inFrom {
+				c.query(n)
 			}
 			return false
-		case *ast.SelectStmt:
-			c.nested++
-			c.statement(n)
-			c.nested--
-			return false
-		case *ast.FuncCall:
-			if n.Over != nil {
-				note(n, "the window function "+n.Name.Name+"()")
-			} else if c.isAggregate(n) {
-				note(n, "the aggregate "+n.Name.Name+"()")
-				c.checkOwnAggregate(query, n)
+		case *tree.Expr:
+			if n.Aggregate != nil {
+				folds = append(folds, c.call(arm, n))
 			}
-		case *ast.Limit:
-			note(n, "LIMIT")
 		}
 		return true
 	}
-	ast.Walk(core, visit)
-	if first == nil || core == c.perObject && query.Limit == nil {
+	tree.Walk(arm, visit)
+
+	isLast := arm == q.Arms[len(q.Arms)-1]
+	for _, order := range q.OrderBy {
+		if isLast {
+			tree.Walk(order.Expr, visit)
+		}
+	}
+	isLimited := isLast && q.Limit != nil
+	if isLimited {
+		folds = append(folds, &fold{q.Limit.Span, "LIMIT"})
+	}
+	staysWithinObject := c.streams.PerObject && arm == c.Tree.Arms[0] && !isLimited
+	if folds == nil || staysWithinObject {
 		return input
 	}
-	return c.folded(input, first)
+	return c.folded(input, folds[0])
 }
 
-// checkOwnAggregate refuses an aggregate in a subquery that names only columns of an outer query.
+// call checks a call that combines the rows of an arm, and returns it as a fold.
+func (c *perAlertChecker) call(arm *tree.Select, call *tree.Expr) *fold {
+	name, _, isTyped := strings.Cut(call.Typed(), "(")
+	if !isTyped {
+		name = call.Text
+	}
+	if call.Aggregate.Over != nil {
+		return &fold{call.Span, "the window function " + name + "()"}
+	}
+	c.checkOwnAggregate(arm, call, name)
+	return &fold{call.Span, "the aggregate " + name + "()"}
+}
+
+// checkOwnAggregate looks for an aggregate in a subquery that names only columns of an outer query.
 // In SQL, such an aggregate combines the rows of the outer query.
-func (c *perAlertChecker) checkOwnAggregate(query *ast.SelectQuery, call *ast.FuncCall) {
-	if query == nil || c.nested == 0 || c.problem != nil {
+func (c *perAlertChecker) checkOwnAggregate(arm *tree.Select, call *tree.Expr, name string) {
+	outer := tree.OuterColumn(call)
+	if outer == nil {
 		return
 	}
-	var outer ast.Node      // the last column of an outer query that has been met
-	var function *ast.Ident // the name of the last call that has been met, which a column may have too
-	own := astutil.Find(call, func(n ast.Node) bool {
-		if outer != nil && n.Pos() < outer.End() {
-			return false // This is a part of that column's qualified name.
-		}
-		switch n := n.(type) {
-		case *ast.QualifiedRef:
-			if mayHaveTable(query, n.Parts[len(n.Parts)-2]) {
-				return true
-			}
-			outer = n
-		case *ast.FuncCall:
-			function = n.Name
-		case *ast.Ident:
-			if n == function {
-				return false
-			}
-			if c.column(n.Name) == nil {
-				return true // It is a column of some subquery.
-			}
-			if c.mayHaveColumn(query, n.Name) {
-				return true
-			}
-			outer = n
-		}
-		return false
-	})
-	if own == nil && outer != nil {
-		c.problem = c.at(outer, "%s is the outer query's, so %s() of it would reach across alerts", c.text(outer), call.Name.Name).
-			WithHint("Take a column of the subquery's own table.")
+	tables := tree.Tables(arm)
+	isOwn := func(e *tree.Expr) bool {
+		return e.Query != nil || slices.ContainsFunc(tables, func(t *tree.Table) bool { return t.Rows == e.Relation })
 	}
-}
-
-// mayHaveTable reports whether a qualifier could name something in a query's own FROM.
-func mayHaveTable(query *ast.SelectQuery, qualifier *ast.Ident) bool {
-	return slices.ContainsFunc(query.From, func(ref *ast.TableRef) bool { return ref.List != nil || isCalled(ref, qualifier) })
-}
-
-// mayHaveColumn reports whether a column could belong to something in a query's own FROM.
-func (c *perAlertChecker) mayHaveColumn(query *ast.SelectQuery, column string) bool {
-	return slices.ContainsFunc(query.From, func(ref *ast.TableRef) bool {
-		table := c.streamTable(ref)
-		return table == nil || table.Column(column) >= 0
-	})
+	if call.Find(isOwn) != nil {
+		return
+	}
+	problem := outer.Errorf("%s is the outer query's, so %s() of it would reach across alerts", outer.Typed(), name).
+		WithHint("Take a column of the subquery's own table.")
+	// Where a subquery or a WITH table is involved, stored filters may have this form. So it only gets a warning.
+	if outer.Relation.Stored != nil && !slices.ContainsFunc(arm.From, func(t *tree.Table) bool { return t.Stored() == nil }) {
+		panic(problem)
+	}
+	c.Warnings = append(c.Warnings, problem)
 }
 
 // table checks an item of a FROM, and returns the origin of its rows.
-func (c *perAlertChecker) table(ref *ast.TableRef) origin {
-	if ref.Select != nil {
-		return c.statement(ref.Select)
-	}
-	if cte := c.ctes[ref]; cte != nil {
-		e := c.expand(cte)
-		c.readMain(ref, e.read)
+func (c *perAlertChecker) table(t *tree.Table) origin {
+	switch stored := t.Stored(); {
+	case t.Query != nil:
+		return c.query(t.Query)
+	case t.Rows != nil && t.Rows.With != nil:
+		e := c.expand(t.Rows.With)
+		c.readMain(t, t.Rows.With.Name.Text, e.read)
 		return e.origin
-	}
-	table := c.streamTable(ref)
-	if table == nil {
+	case stored == nil:
 		return origin{}
+	case stored.Main:
+		c.readMain(t, stored.Name, 1<<c.indexOf(stored))
+		return origin{main: true, rows: true}
 	}
-	if table.Main {
-		c.readMain(ref, 1<<c.Stream.Table(table.Name))
-	}
-	return origin{main: table.Main, rows: true}
+	return origin{rows: true}
 }
 
 // expand checks a WITH table, the first time that it is read.
-func (c *perAlertChecker) expand(cte *ast.CTE) expansion {
-	e, seen := c.expanded[cte]
+func (c *perAlertChecker) expand(with *tree.With) expansion {
+	e, seen := c.expanded[with.Rows]
 	if seen {
 		return e
 	}
-	c.expanded[cte] = expansion{} // A recursive reference finds this, and adds nothing.
+	c.expanded[with.Rows] = expansion{} // A recursive reference finds this, and adds nothing.
 	outer := c.read
 	c.read = 0
-	e.origin = c.statement(cte.Select)
+	e.origin = c.query(with.Query)
 	e.read = c.read
 	c.read = outer
-	c.expanded[cte] = e
+	c.expanded[with.Rows] = e
 	return e
 }
 
-// readMain notes that ref reads some main tables. A second read of one is refused, since it means to pair two alerts.
-func (c *perAlertChecker) readMain(ref *ast.TableRef, tables tableSet) {
-	if c.read&tables != 0 {
-		c.refuse(&fold{ref.Name, "a second use of " + ref.Name.Name.Name})
+// readMain notes that an item of a FROM reads some main tables. A second read of one is refused, since it means to pair two alerts.
+func (c *perAlertChecker) readMain(t *tree.Table, name string, tables tableSet) {
+	if c.read&tables != 0 && !c.counted[t.Rows] {
+		c.refuse(&fold{t.Span, "a second use of " + name})
 	}
 	c.read |= tables
+	c.counted[t.Rows] = true
 }

@@ -2,144 +2,156 @@ package filterplan
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/condition"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/sqlite"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// Select plans one SELECT as a filter. An error is a *diag.Diagnostic.
-func Select(source diag.Source, streams Streams) (_ *Query, err error) {
+// maxCalledTables bounds the different calls of table functions in one query.
+const maxCalledTables = 16
+
+// Plan plans a bound query as a filter. An error is a *diag.Diagnostic.
+func Plan(b *bind.Bound, streams bind.Streams) (_ *Query, err error) {
 	defer diag.Catch(&err)
-	p, stmt, err := check(source, streams)
-	if err != nil {
-		return nil, err
-	}
-	if problem := p.checkPerAlert(stmt); problem != nil {
-		return nil, problem
-	}
-	p.warnOfTraps(stmt)
-	p.warnOfCautions()
-	p.Outputs = p.outputs(stmt)
-	p.Flat = p.isFlat(stmt)
-	p.Condition = condition.New(p.deriveCondition(stmt))
-	return p.Query, nil
+	p := newPlanner(b, streams)
+	p.checkPerAlert()
+	p.Flat = p.isFlat()
+	p.Condition = condition.New(p.deriveCondition())
+	return p.finish()
 }
 
-// SelectWhole plans a SELECT that sees all the rows that there are, as the tables of one alert.
+// PlanWhole plans a query that sees all the rows that there are, as the tables of one alert.
 // Unlike a filter, it may therefore group, sort and limit them. An error is a *diag.Diagnostic.
-func SelectWhole(source diag.Source, streams Streams) (_ *Query, err error) {
+func PlanWhole(b *bind.Bound, streams bind.Streams) (_ *Query, err error) {
 	defer diag.Catch(&err)
-	p, stmt, err := check(source, streams)
-	if err != nil {
-		return nil, err
-	}
-	p.warnOfTraps(stmt)
-	p.Outputs = p.outputs(stmt)
+	p := newPlanner(b, streams)
 	p.Raw = true
 	p.Whole = true
-	return p.Query, nil
+	return p.finish()
 }
 
-// planner holds a Query while it is being planned.
+// Select parses and binds one native SELECT, and gives it to [Plan].
+func Select(source diag.Source, streams bind.Streams) (*Query, error) {
+	b, err := bindText(source, streams)
+	if err != nil {
+		return nil, err
+	}
+	return Plan(b, streams)
+}
+
+// SelectWhole parses and binds one native SELECT, and gives it to [PlanWhole].
+func SelectWhole(source diag.Source, streams bind.Streams) (*Query, error) {
+	b, err := bindText(source, streams)
+	if err != nil {
+		return nil, err
+	}
+	return PlanWhole(b, streams)
+}
+
+func bindText(source diag.Source, streams bind.Streams) (*bind.Bound, error) {
+	parsed, err := parse.Select(source, catalog.Native)
+	if err != nil {
+		return nil, err
+	}
+	return bind.Query(parsed, bind.Scope{Streams: streams})
+}
+
+// planner holds a Query while it is being planned. It gives up by panicking with a diagnostic.
 type planner struct {
 	*Query
-	streams Streams
-	refs    []*ast.TableRef            // the tables that the query names, other than WITH tables
-	ctes    map[*ast.TableRef]*ast.CTE // for each reference to a WITH table, that table
-	aliases map[string]ast.Expr        // the selected expressions, by their aliases in lower case
-	types   map[ast.Expr]value.Type    // what typeOf has found so far
+	streams bind.Streams
 }
 
-// check parses a SELECT, and checks the tables and the functions that it names.
-func check(source diag.Source, streams Streams) (*planner, *ast.SelectStmt, error) {
-	if !streams.Translated {
-		respelt, err := parse.Respell(source, streams.All, nil)
-		if err != nil {
-			return nil, nil, err
+// newPlanner finds the one stream that a query reads, and what the query needs of it.
+func newPlanner(b *bind.Bound, streams bind.Streams) *planner {
+	q := &Query{Tree: b.Query.Enclosed(), Meaning: b.Meaning, User: streams.User, Outputs: b.Query.Columns(), Warnings: slices.Clip(b.Warnings)}
+	p := &planner{Query: q, streams: streams}
+	for _, t := range tree.Tables(p.Tree) {
+		if t.Stored() != nil {
+			p.addTable(t)
 		}
-		source = respelt.Source
-		streams.Translated = respelt.Changed
 	}
-	stmt, err := parse.SQLiteSelect(source)
+	switch {
+	case p.Stream == nil && streams.Archive:
+		panic(p.Tree.Errorf("the query reads no table of a survey").WithHint("Write SELECT ... FROM objects WHERE ..."))
+	case p.Stream == nil:
+		panic(p.Tree.Errorf("the query reads no table of a stream").
+			WithHint("A filter is asked about each alert, as in SELECT ... FROM alerts WHERE ..."))
+	}
+	tree.Walk(p.Tree, func(n tree.Node) bool {
+		switch n := n.(type) {
+		case *tree.Select:
+			p.addLookups(n)
+		case *tree.Expr:
+			p.addUse(n)
+			p.addJSONKey(n)
+		}
+		return true
+	})
+	return p
+}
+
+// addTable notes a table that the query names or calls.
+func (p *planner) addTable(t *tree.Table) {
+	switch stream := t.Rows.Stream; {
+	case p.Stream == nil:
+		p.Stream = stream
+	case stream != p.Stream && p.streams.Archive:
+		panic(t.Errorf("the query reads both %s and %s, and a query of the archive reads one survey", p.Stream.Name, stream.Name))
+	case stream != p.Stream:
+		panic(t.Errorf("the query reads both %s and %s, and a subquery cannot reach another stream", p.Stream.Name, stream.Name).
+			WithHint("Join them in FROM, within a bound of time."))
+	}
+	table := t.Stored()
+	if slices.ContainsFunc(p.Tables, func(known *catalog.Table) bool { return known.ID() == table.ID() }) {
+		return
+	}
+	p.Tables = append(p.Tables, table)
+	if table.Call == nil {
+		return
+	}
+	if len(p.Called()) == maxCalledTables {
+		panic(t.Errorf("a query can make at most %d different calls of table functions", maxCalledTables))
+	}
+	p.extended = p.Extended().With(table)
+}
+
+// addUse notes the reference data that a call reads. Only the alerts of a stream come with such data.
+// A runtime has none, since a replay of its log must give the same results even if the data has changed.
+func (p *planner) addUse(e *tree.Expr) {
+	f := e.Function(p.Stream)
+	if f == nil || f.Uses == "" {
+		return
+	}
+	readsResults := !slices.ContainsFunc(p.Stream.Tables, func(t *catalog.Table) bool { return !t.Loose })
+	if readsResults {
+		panic(e.Errorf("%s() reads the %s, so it works only on a stream's own rows, and not on those of a view, a join or an aggregate", f.Name, f.Uses).
+			WithHint("Select it where the stream is first read, as in CREATE STREAM s AS SELECT *, %s(%s) AS x FROM alerts, and read x from s.", f.Name, f.Params))
+	}
+	p.Uses = append(p.Uses, f.Uses)
+}
+
+// finish checks the names of the result columns, and writes SQLite's text.
+func (p *planner) finish() (_ *Query, err error) {
+	seen := map[string]bool{}
+	for _, item := range p.Tree.Arms[0].Items {
+		name := item.Name.Text
+		if seen[name] && name != "" {
+			return nil, item.Expr.Errorf("two selected columns are named %s, and a result can hold only one", name).
+				WithHint("Name the columns that you want, and rename one with AS.")
+		}
+		seen[name] = true
+	}
+	p.Source, err = sqlite.Write(p.Tree)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	found := namesIn(stmt)
-	p := &planner{
-		Query:   &Query{Source: source, User: streams.User, names: found.all, directory: streams.Directory},
-		streams: streams,
-		refs:    found.tables,
-		ctes:    found.ctes,
-		aliases: found.aliases,
-		types:   map[ast.Expr]value.Type{},
-	}
-	if problem := p.resolve(stmt, found.tables); problem != nil {
-		return nil, nil, problem
-	}
-	if problem := p.checkExpressions(stmt); problem != nil {
-		return nil, nil, problem
-	}
-	if problem := p.checkElsewhere(stmt); problem != nil {
-		return nil, nil, problem
-	}
-	return p, stmt, nil
-}
-
-// at returns a diagnostic that points at a node.
-func (p *planner) at(n ast.Node, format string, args ...any) *diag.Diagnostic {
-	return p.Source.At(n.Pos(), format, args...)
-}
-
-// text returns the SQL of a node, as SQLite will see it.
-func (p *planner) text(n ast.Node) string { return p.Source.SQL[n.Pos():n.End()] }
-
-// typed returns the SQL of a node, as its author typed it.
-func (p *planner) typed(n ast.Node) string { return p.Source.Original(n.Pos(), n.End()) }
-
-// streamTable returns the table of the stream that ref names or calls, or nil if ref is anything else.
-func (p *planner) streamTable(ref *ast.TableRef) *catalog.Table {
-	if ref.Name == nil || p.ctes[ref] != nil {
-		return nil
-	}
-	if table := p.calledBy(ref); table != nil {
-		return table
-	}
-	i := p.Stream.Table(ref.Name.Name.Name)
-	if i < 0 {
-		return nil
-	}
-	return p.Stream.Tables[i]
-}
-
-// indexOf returns the index of a table that streamTable has returned.
-func (p *planner) indexOf(table *catalog.Table) int { return slices.Index(p.Extended().Tables, table) }
-
-// outputs describes the select list. In a compound query, the first SELECT names the columns.
-func (p *planner) outputs(stmt *ast.SelectStmt) []Output {
-	core, ok := stmt.Cores[0].(*ast.SelectQuery)
-	if !ok {
-		return nil
-	}
-	var outputs []Output
-	for _, column := range core.Columns {
-		out := Output{Offset: column.Pos(), Star: astutil.Is[*ast.Star](column.Expr), Type: p.typeOf(column.Expr)}
-		if column.Alias != nil {
-			out.Name = column.Alias.Name
-		} else if name := astutil.ColumnName(column.Expr); name != nil {
-			out.Name = name.Name
-		} else if p.hasCallWithin(column.Expr) {
-			out.Name = p.text(column.Expr) // SQLite would name it after the text that it is given
-		}
-		outputs = append(outputs, out)
-	}
-	return outputs
+	return p.Query, nil
 }
 
 // dateFunctions can read the time, through 'now'. SQLite reads it only once for each execution.
@@ -148,27 +160,21 @@ var dateFunctions = []string{
 }
 
 // isFlat reports whether one execution of the query can pass over many alerts. See [Query.Flat].
-func (p *planner) isFlat(stmt *ast.SelectStmt) bool {
-	core, ok := stmt.Cores[0].(*ast.SelectQuery)
-	if !ok || stmt.With != nil || len(stmt.Cores) > 1 || len(core.OrderBy) > 0 || p.streams.PerObject {
-		return false
-	}
-	return astutil.Find(core, p.outlivesRow) == nil
+func (p *planner) isFlat() bool {
+	q := p.Tree
+	isPlain := len(q.Arms) == 1 && len(q.OrderBy) == 0 && q.Limit == nil && !p.streams.PerObject
+	return isPlain && tree.Find[tree.Node](q.Arms[0], outlivesRow) == nil
 }
 
 // outlivesRow reports whether SQLite may carry something over from one row to the next on account of a node.
-func (p *planner) outlivesRow(n ast.Node) bool {
+func outlivesRow(n tree.Node) bool {
 	switch n := n.(type) {
-	case *ast.SelectStmt:
-		return true
-	case *ast.InExpr:
-		return n.Table != nil
-	case *ast.TableRef:
-		return p.streamTable(n) == nil || astutil.IsRightJoin(n)
-	case *ast.FuncCall:
-		return slices.Contains(dateFunctions, strings.ToLower(n.Name.Name))
-	case *ast.Literal:
-		return n.Kind == ast.LitCurrentDate || n.Kind == ast.LitCurrentTime || n.Kind == ast.LitCurrentTimestamp
+	case *tree.Select:
+		return n.Distinct || n.GroupBy != nil || n.From == nil
+	case *tree.Table:
+		return n.Stored() == nil || n.Join.KeepsRight()
+	case *tree.Expr:
+		return n.Query != nil || n.Aggregate != nil || n.Is(tree.Call, dateFunctions...)
 	}
 	return false
 }

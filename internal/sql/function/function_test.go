@@ -13,6 +13,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/function"
@@ -96,7 +97,7 @@ func run(t *testing.T, sql string) (outcome *engine.Outcome) {
 	statements, err := parse.Script("CREATE STREAM s (id INT) WITH ('format' = 'json')")
 	require.NoError(t, err)
 	stream := statements[0].Declaration.Stream(function.With())
-	q, err := filterplan.Select(diag.Whole("", sql), filterplan.Streams{All: []*catalog.Stream{stream}})
+	q, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{stream}})
 	require.NoError(t, err)
 
 	opts := engine.Options{Limits: batch.Limits{Alerts: 10, Bytes: 1 << 20}, TimeLimit: time.Minute}

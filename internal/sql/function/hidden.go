@@ -3,68 +3,59 @@ package function
 import (
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
-// hidden returns the functions into which parse.Respell rewrites the forms of streaming SQL. They are not listed for users.
+// hidden returns the functions into which package bind lowers operators, casts, fields and subscripts. Users cannot call them.
+// Each gives NULL if its first argument is NULL.
 func hidden() []*catalog.Function {
-	all := []*catalog.Function{
-		{Name: "time_millis", Arity: 1, Returns: value.Integer, Call: onMillis(asMillis)},           // a time compared with ROWTIME
-		{Name: "time_floor", Arity: 2, Returns: value.Timestamp, Call: onMillis(floorTime)},         // FLOOR(time TO unit)
-		{Name: "time_text", Arity: 1, Returns: value.Timestamp, Call: onMillis(asTimestamp)},        // CAST(time AS TIMESTAMP)
-		{Name: "time_seconds", Arity: 1, Returns: value.Integer, Call: onMillis(asSeconds)},         // UNIX_TIMESTAMP(time)
-		{Name: "time_add", Arity: 2, Call: addTime},                                                 // time + INTERVAL ...
-		{Name: "interval_ms", Arity: 1, Returns: value.Integer, Call: identity},                     // INTERVAL ...
-		{Name: "rowtime_of", Arity: 1, Returns: value.Integer, Clock: epochMillis, EventTime: true}, // table.ROWTIME
+	var all []*catalog.Function
+	add := func(name string, arity int, returns value.Type, call implementation) {
+		all = append(all, &catalog.Function{Name: name, Arity: arity, Returns: returns, Hidden: true, Call: func(args []value.Value) (value.Value, error) {
+			if len(args) == 0 || args[0].IsNull() {
+				return value.Null, nil
+			}
+			return call(args)
+		}})
 	}
-	for typ := value.Any; typ <= value.Bytes; typ++ { // column.field, for a field of each type
-		all = append(all, &catalog.Function{Name: "field_" + strings.ToLower(typ.String()), Arity: -1, Returns: typ, Call: field(typ)})
-	}
-	for _, f := range all {
-		f.Hidden = true
-	}
-	return all
-}
 
-func identity(args []value.Value) (value.Value, error) { return args[0], nil }
+	add("time_millis", 1, value.Integer, onMillis(asMillis))    // a time that is compared with ROWTIME
+	add("time_text", 1, value.Timestamp, onMillis(asTimestamp)) // CAST(time AS TIMESTAMP)
+	add("time_floor", -1, value.Timestamp, onMillis(floorFrom)) // FLOOR(time TO unit)
+	add("time_add", 2, value.Any, addTime)                      // time + INTERVAL ...
+	add("time_of_day_add", 2, value.TimeOfDay, addToTimeOfDay)
+	add("time_in_zone", 2, value.Timestamp, toWallClock)
+	add("time_from_zone", 2, value.Timestamp, fromWallClock)
 
-// field returns a function that reads a field of some type from JSON. Its arguments are the JSON text and then the names
-// on the path to the field, in any letter case.
-func field(typ value.Type) func([]value.Value) (value.Value, error) {
-	return func(args []value.Value) (value.Value, error) {
-		if len(args) == 0 {
-			return value.Null, nil
-		}
-		found := gjson.Parse(args[0].Text())
-		for _, name := range args[1:] {
-			found = member(found, name.Text())
-		}
-		switch {
-		case found.Type == gjson.Null:
-			return value.Null, nil
-		case found.Type == gjson.String && typ != value.JSON:
-			return typ.Convert(value.String(found.Str))
-		case typ != value.Any || found.Type == gjson.JSON:
-			return typ.Convert(value.String(found.Raw))
-		case found.Type != gjson.Number:
-			return value.Bool(found.Bool()), nil
-		case strings.ContainsAny(found.Raw, ".eE"):
-			return value.Real(found.Num), nil
-		}
-		return value.Int(found.Int()), nil
-	}
-}
+	// The operands of comparisons.
+	add("as_time", 1, value.Timestamp, orUnchanged(readTimeText))
+	add("as_number", 1, value.Any, orNull(readNumberText))
+	add("as_number_or_text", 1, value.Any, orUnchanged(readNumberText))
 
-// member returns the first member of a JSON object that has a name, in any letter case. If there is none, the result is null.
-func member(object gjson.Result, name string) (found gjson.Result) {
-	object.ForEach(func(key, v gjson.Result) bool {
-		if key.Type == gjson.String && strings.EqualFold(key.Str, name) {
-			found = v
-		}
-		return !found.Exists()
+	// The operands of casts.
+	add("if_time", 1, value.Any, orNull(keepTime))
+	add("if_number", 1, value.Any, orNull(keepNumber))
+	add("if_begins_with_number", 1, value.Any, orNull(keepLeadingNumber))
+	add("cast_boolean", 1, value.Boolean, orNull(readTruth))
+	add("cast_float", 1, value.Float, func(args []value.Value) (value.Value, error) {
+		return value.Real(float64(float32(args[0].Real()))), nil
 	})
-	return found
+	add("float_digits", 1, value.Text, floatDigits)
+
+	// These take a precision and a scale after their operands.
+	add("decimal_round", 3, value.Decimal, roundDecimal)
+	for name, compute := range decimalOperators {
+		add(name, 4, value.Decimal, onDecimals(compute))
+	}
+	add("decimal_text", 2, value.Text, decimalText)
+	add("decimal_key", 1, value.Text, decimalKey)
+
+	add("json_at", 3, value.JSON, elementAt)       // container[key]
+	add("json_of_each", 2, value.JSON, jsonOfEach) // UNNEST
+	for typ := value.Any; typ <= value.TimeOfDay; typ++ {
+		add("field_"+strings.ToLower(typ.String()), -1, typ, field(typ)) // record.field, for a field of each type
+	}
+	// This is for several calls of EXPLODE. Either of its arrays may be NULL.
+	return append(all, &catalog.Function{Name: "json_padded", Arity: 2, Returns: value.JSON, Hidden: true, Call: paddedToMatch})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Declaration is a stream that a user declares over a topic. A virtual one has no topic.
@@ -19,12 +20,22 @@ type Declaration struct {
 	// Cluster names the Kafka cluster that has the topic, in lower case. It is empty for skysieve's own.
 	Cluster       string
 	ClusterOffset int
+	// Servers is Flink's properties.bootstrap.servers. It only chooses among the configured clusters, and is never dialled.
+	Servers tree.Ident
+	// Start is where a new query begins to read, if the query does not say. It has the form of [Settings.Start].
+	Start string
 
+	// Computed has the expression of each column that is marked Computed, under the column's name. The types of those columns are not known yet.
+	Computed map[string]*tree.Expr
+	// EventTime is set if the event time is a nested field or an expression. The stream's Time then names no column.
+	EventTime *tree.Expr
+
+	meaning           catalog.Meaning
 	format, keyFormat catalog.Format
 	delimiter         rune
 	table             *catalog.Table
 	time              *catalog.EventTime
-	key               []string
+	primaryKey        []string
 }
 
 // Stream returns the declared stream, which has one table of its own name.
@@ -34,8 +45,8 @@ func (d *Declaration) Stream(functions []*catalog.Function) *catalog.Stream {
 		doc = "The rows that are inserted into it."
 	}
 	return &catalog.Stream{
-		Name: d.table.Name, Doc: doc, Format: d.format, KeyFormat: d.keyFormat, Delimiter: d.delimiter,
-		Topic: d.Topic, Cluster: d.Cluster, Time: d.time, Key: d.key, Tables: []*catalog.Table{d.table}, Functions: functions,
+		Name: d.table.Name, Doc: doc, Format: d.format, KeyFormat: d.keyFormat, Delimiter: d.delimiter, Meaning: d.meaning,
+		Topic: d.Topic, Cluster: d.Cluster, Time: d.time, Key: d.primaryKey, Tables: []*catalog.Table{d.table}, Functions: functions,
 	}
 }
 
@@ -46,45 +57,38 @@ func ValidTopic(name string) bool { return topicName.MatchString(name) && name !
 
 // declarer reads one declaration. A clause may name a column that comes later, so names are settled at the end.
 type declarer struct {
+	*parser
 	*Declaration
-	in   *scanner
-	kind string
 
-	primary   []mention
-	watermark *mention
-	converted []mention // what each column with a TimeOf is computed from, in their order
-	options   map[string]declaredOption
+	primary     []tree.Ident
+	watermark   *tree.Expr
+	conversions []conversion
+	// given has the options, under one name for each meaning.
+	given map[string]option
 }
 
-// mention is a column's name, and where it was typed.
-type mention struct {
-	name string
-	at   int
-}
-
-// parseDeclaration reads the columns and options that follow the name of a STREAM, TABLE or CHANGELOG.
-func parseDeclaration(in *scanner, name, kind string, virtual bool) *Declaration {
-	table := &catalog.Table{Name: name, Doc: "One row for each record.", Single: true, Main: true, From: []catalog.Source{{}}}
-	d := &declarer{Declaration: &Declaration{table: table, delimiter: ','}, in: in, kind: kind, options: map[string]declaredOption{}}
-	start := in.offset()
-	in.expect("(")
-	for more := true; more; more = in.accept(",") {
+// declaration reads the columns and options that follow the name of a STREAM, TABLE or CHANGELOG.
+func (p *parser) declaration(s *Statement) *Declaration {
+	table := &catalog.Table{Name: s.Name, Doc: "One row for each record.", Single: true, Main: true, From: []catalog.Source{{}}}
+	d := &declarer{parser: p, Declaration: &Declaration{table: table, delimiter: ','}, given: map[string]option{}}
+	start := p.next().start
+	for more := true; more; more = p.accept(",") {
 		d.element()
 	}
-	if !in.done() && !in.is(")") {
-		in.fail("%.30s is not supported in a column's definition", in.text()).
-			hint("A column is a name and a type, and perhaps NOT NULL, KEY, PRIMARY KEY, METADATA or COMMENT.")
+	if !p.done() && !p.is(")") {
+		panic(p.errorf("%.30s is not supported in a column's definition", p.found()).
+			WithHint("A column is a name and a type, and perhaps NOT NULL, KEY, PRIMARY KEY, METADATA or COMMENT."))
 	}
-	in.expect(")")
+	p.expect(")")
 	table.Doc = d.comment(table.Doc)
-	with := in.offset()
-	if in.accept("WITH", "(") {
+	with := p.offset()
+	if p.accept("with", "(") {
 		d.readOptions()
-	} else if !virtual {
-		in.fail("expected WITH (kafka_topic='...', value_format='JSON')").
-			hint("A stream with columns reads a topic. For one that takes results, as a Kinesis PUMP's does, write CREATE STREAM name AS SELECT.")
+	} else if !s.Virtual {
+		panic(p.errorf("expected WITH (kafka_topic='...', value_format='JSON')").
+			WithHint("A stream with columns reads a topic. For one that takes results, write CREATE STREAM name AS SELECT."))
 	}
-	if virtual {
+	if s.Virtual {
 		d.settleVirtual()
 	} else {
 		d.settleTopic(with)
@@ -97,24 +101,18 @@ func parseDeclaration(in *scanner, name, kind string, virtual bool) *Declaration
 
 // element reads a column, a primary key or a watermark.
 func (d *declarer) element() {
-	in := d.in
-	if in.is("CONSTRAINT") && len(in.tokens) > 3 && (&scanner{source: in.source, tokens: in.tokens[2:]}).is("PRIMARY", "KEY", "(") {
-		in.next()
-		in.name()
+	if d.is("constraint") && d.peek(2).key == "primary" && d.peek(4).key == "(" {
+		d.next()
+		d.statementName()
 	}
 	switch {
-	case in.accept("PRIMARY", "KEY"):
-		var key []mention
-		in.expect("(")
-		for more := true; more; more = in.accept(",") {
-			key = append(key, d.mention())
-		}
-		in.expect(")")
-		if in.accept("NOT", "ENFORCED"); d.primary != nil {
-			in.failAt(key[0].at, "there is a PRIMARY KEY already").hint("List all its columns in one PRIMARY KEY (a, b).")
+	case d.accept("primary", "key"):
+		key := bracketedList(d.parser, d.statementName)
+		if d.accept("not", "enforced"); d.primary != nil {
+			panic(key[0].Errorf("there is a PRIMARY KEY already").WithHint("List all its columns in one PRIMARY KEY (a, b)."))
 		}
 		d.primary = key
-	case in.is("WATERMARK", "FOR"):
+	case d.is("watermark", "for"):
 		d.readWatermark()
 	default:
 		d.column()
@@ -123,94 +121,128 @@ func (d *declarer) element() {
 
 func (d *declarer) readWatermark() {
 	const form = "Write WATERMARK FOR ts AS ts - INTERVAL '2' SECOND, or WATERMARK FOR ts AS ts."
-	in := d.in
 	if d.watermark != nil {
-		in.fail("there is a WATERMARK already")
+		panic(d.errorf("there is a WATERMARK already"))
 	}
-	in.accept("WATERMARK", "FOR")
-	d.watermark, d.time = new(d.mention()), &catalog.EventTime{Declared: true}
-	in.expect("AS")
-	if typed := d.mention(); !strings.EqualFold(typed.name, d.watermark.name) || in.is("(") {
-		in.failAt(typed.at, "a WATERMARK of %.60s is not supported: it must follow its own column", typed.name).hint(form)
+	d.expect("watermark", "for")
+	d.watermark, d.time = d.fieldPath(), &catalog.EventTime{Declared: true}
+	d.expect("as")
+	if typed := d.fieldPath(); !slices.EqualFunc(typed.Path, d.watermark.Path, sameName) || d.is("(") {
+		panic(typed.Errorf("a WATERMARK of %.60s is not supported: it must follow its own column", typed.Path[0].Text).WithHint(form))
 	}
-	if in.accept("-") {
-		d.time.Delay = parseDuration(in)
+	if d.accept("-") {
+		d.time.Delay = d.duration()
 	}
-	if !in.done() && !in.is(",") && !in.is(")") {
-		in.fail("%.30s is not supported in a WATERMARK", in.text()).hint(form)
+	if !d.done() && !d.isAny(",", ")") {
+		panic(d.errorf("%.30s is not supported in a WATERMARK", d.found()).WithHint(form))
 	}
 }
 
-func (d *declarer) mention() mention {
-	name, at := d.in.name()
-	return mention{name, at}
+func sameName(a, b tree.Ident) bool { return a.Is(b.Text) }
+
+// fieldPath reads the name of a column, and those of any fields within it.
+func (d *declarer) fieldPath() *tree.Expr {
+	e := nameExpr(d.statementName())
+	for d.acceptPhrase(".", "->") != "" {
+		e.Path = append(e.Path, d.statementName())
+	}
+	e.To = d.lastEnd()
+	return e
 }
 
-// find returns the column that is mentioned. If there is none it fails, and returns one that belongs to nothing.
-func (d *declarer) find(m mention) *catalog.Column {
-	if i := d.table.Column(m.name); i >= 0 {
+func (d *declarer) find(name tree.Ident) *catalog.Column {
+	if i := d.table.Column(name.Text); i >= 0 {
 		return &d.table.Columns[i]
 	}
 	var names []string
 	for _, c := range d.table.Columns {
 		names = append(names, c.Name)
 	}
-	d.in.failAt(m.at, "no such column: %.60s", m.name).suggest(m.name, names)
-	return &catalog.Column{}
+	panic(name.Errorf("no such column: %.60s", name.Text).Suggest(name.Text, names))
 }
 
-// keyColumn returns the mentioned column, marked as one that a record's key may hold.
-func (d *declarer) keyColumn(m mention) *catalog.Column {
-	c := d.find(m)
+// keyColumn returns the named column, marked as one that a record's key may hold.
+func (d *declarer) keyColumn(name tree.Ident) *catalog.Column {
+	c := d.find(name)
 	if c.InKey = true; !c.Carried() {
-		d.in.failAt(m.at, "%.60s cannot be part of a key, since it is not read from the record", m.name)
+		panic(name.Errorf("%.60s cannot be part of a key, since it is not read from the record", name.Text))
 	}
 	return c
 }
 
 func (d *declarer) settleKey(start int) {
-	for _, m := range d.primary {
-		c := d.keyColumn(m)
-		if slices.Contains(d.key, c.Name) {
-			d.in.failAt(m.at, "%.60s is in the PRIMARY KEY twice", m.name)
+	var key []string
+	for _, name := range d.primary {
+		c := d.keyColumn(name)
+		if slices.Contains(key, c.Name) {
+			panic(name.Errorf("%.60s is in the PRIMARY KEY twice", name.Text))
 		}
-		d.key = append(d.key, c.Name)
+		key = append(key, c.Name)
 	}
+	d.primaryKey = key
 	const add = "Add PRIMARY KEY (column) to the list of columns."
-	switch connector := d.options["connector"]; {
-	case d.key != nil && d.kind == "STREAM":
-		d.in.failAt(d.primary[0].at, "a STREAM has no PRIMARY KEY: each of its rows stands alone").
-			hint("Use CREATE TABLE or CREATE CHANGELOG for the latest row of each key, or KEY to read a column from the record's key.")
-	case d.key == nil && d.kind == "CHANGELOG":
-		d.in.failAt(start, "a CHANGELOG needs a PRIMARY KEY").hint(add)
-	case d.key == nil && connector.is("upsert-kafka"):
-		d.in.failAt(connector.at, "the connector upsert-kafka needs a TABLE with a PRIMARY KEY").hint(add)
+	switch connector, kind := d.given["connector"], d.statement.Kind; {
+	case key != nil && kind == KindStream:
+		panic(d.primary[0].Errorf("a STREAM has no PRIMARY KEY: each of its rows stands alone").
+			WithHint("Use CREATE TABLE or CREATE CHANGELOG for the latest row of each key, or KEY to read a column from the record's key."))
+	case key == nil && kind == "CHANGELOG":
+		panic(d.source.At(start, "a CHANGELOG needs a PRIMARY KEY").WithHint(add))
+	case key == nil && connector.is("upsert-kafka"):
+		panic(connector.value.Errorf("the connector upsert-kafka needs a TABLE with a PRIMARY KEY").WithHint(add))
 	}
 }
 
 func (d *declarer) settleTime() {
-	named := d.watermark
-	if o, given := d.options["timestamp"]; given {
-		m := mention{unquoted(o.text), o.at}
-		if named != nil && d.find(*named) != d.find(m) {
-			d.in.failAt(o.at, "the option %s names %.60s, but the WATERMARK is for %.60s", o.name, m.name, named.name)
-		} else if named == nil {
-			named, d.time = &m, &catalog.EventTime{}
-		}
-		// ksqlDB and DeltaStream take the time from a text column too.
-		if c := d.find(m); c.Type == value.Text {
-			c.Type = value.Timestamp
+	when := d.watermark
+	o, hasOption := d.given["timestamp"]
+	if hasOption {
+		named := d.timeIn(o.value)
+		if when == nil {
+			when, d.time = named, &catalog.EventTime{}
+		} else if !slices.EqualFunc(when.Path, named.Path, sameName) {
+			panic(o.value.Errorf("the option %s names %.60s, but the WATERMARK is for %.60s", o.name.Text, unquoted(o.value.Text), unquoted(when.Typed())))
 		}
 	}
-	if named == nil {
+	format := d.given["timestamp.format"]
+	count, isCounted := timeCounts[strings.ToLower(format.value.Text)]
+	switch {
+	case when == nil && isCounted:
+		panic(format.value.Errorf("the option %s needs an event time", format.name.Text).WithHint("Name its column with 'timestamp' or WATERMARK."))
+	case when == nil:
 		return
 	}
-	c := d.find(*named)
+	if d.time.Count = count; len(when.Path) != 1 {
+		d.EventTime = when
+		return
+	}
+	c := d.find(when.Path[0])
+	if hasOption && c.Type == value.Text { // ksqlDB and DeltaStream take the time from a text column too
+		c.Type = value.Timestamp
+	}
 	switch d.time.Column = c.Name; {
 	case c.Processing:
-		d.in.failAt(named.at, "%.60s is the processing time, and cannot be the event time", c.Name).
-			hint("A window over it needs no WATERMARK.")
-	case c.Type != value.Timestamp && c.Type != value.Integer:
-		d.in.failAt(named.at, "the event time %.60s must be a TIMESTAMP, or a BIGINT of epoch milliseconds", c.Name)
+		panic(when.Errorf("%.60s is the processing time, and cannot be the event time", c.Name).WithHint("A window over it needs no WATERMARK."))
+	case c.Computed:
+	case isCounted && !isNumber(c.Type):
+		panic(when.Errorf("the event time %.60s must be a DOUBLE or a BIGINT, since its format is %s", c.Name, format.value.Text))
+	case hasOption && c.Type == value.Date:
+		c.Type = value.Timestamp
+	case !isCounted && c.Type != value.Timestamp && c.Type != value.Integer:
+		panic(when.Errorf("the event time %.60s must be a TIMESTAMP, or a BIGINT of epoch milliseconds", c.Name).
+			WithHint("For another number, add the option 'timestamp.format' = 'mjd', 'jd' or 'seconds'."))
 	}
+}
+
+func isNumber(t value.Type) bool {
+	return t == value.Integer || t == value.Double || t == value.Decimal
+}
+
+// timeIn reads the value of the option timestamp: the name of a column, or else an expression.
+func (d *declarer) timeIn(given tree.Ident) *tree.Expr {
+	name := tree.Ident{Span: given.Span, Text: unquoted(given.Text)}
+	if e, err := expressionIn(given); err == nil && d.table.Column(name.Text) < 0 && len(e.Path) != 1 {
+		return e
+	}
+	d.find(name)
+	return nameExpr(name)
 }

@@ -1,64 +1,62 @@
 package parse
 
 import (
-	"strings"
 	"time"
-
-	"github.com/sqlc-dev/meyer/token"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // maxColumns bounds a declared stream, and the fields of one STRUCT.
 const maxColumns = 1000
 
 func (d *declarer) column() {
-	m := newColumnName(d.in, d.table)
-	c := catalog.Column{Name: m.name}
-	if d.in.accept("AS") {
+	name := d.newColumnName(d.table)
+	c := catalog.Column{Name: name.Text}
+	if d.accept("as") {
 		d.computed(&c)
 	} else {
-		c.Type, c.Fields = parseColumnType(d.in, 0)
-	}
-	for d.attribute(&c, m) {
-		continue
+		c = d.columnType(0).Column(name.Text)
+		for d.attribute(&c, name) {
+			continue
+		}
 	}
 	d.table.Columns = append(d.table.Columns, c)
 }
 
 // newColumnName reads the name of a column that is to join a table.
-func newColumnName(in *scanner, table *catalog.Table) mention {
-	name, at := in.name()
+func (p *parser) newColumnName(table *catalog.Table) tree.Ident {
+	name := p.statementName()
 	switch {
-	case name == "":
-		in.failAt(at, "a column needs a name")
-	case table.Column(name) >= 0:
-		in.failAt(at, "there are two columns named %.60s; names match in any letter case", name)
+	case name.Text == "":
+		panic(name.Errorf("a column needs a name"))
+	case table.Column(name.Text) >= 0:
+		panic(name.Errorf("there are two columns named %.60s; names match in any letter case", name.Text))
 	case len(table.Columns) == maxColumns:
-		in.failAt(at, "a stream may have at most %d columns", maxColumns)
+		panic(name.Errorf("a stream may have at most %d columns", maxColumns))
 	}
-	return mention{name, at}
+	return name
 }
 
 // attribute reads one of the clauses that may follow a column's type, if there is one.
-func (d *declarer) attribute(c *catalog.Column, m mention) bool {
-	switch in := d.in; {
-	case in.accept("NOT", "NULL"):
+func (d *declarer) attribute(c *catalog.Column, name tree.Ident) bool {
+	switch kind := d.statement.Kind; {
+	case d.accept("not", "null"):
 		c.Required = true
-	case in.accept("NULL"):
-	case in.accept("CONSTRAINT"):
-		in.name()
-	case in.accept("PRIMARY", "KEY"):
-		in.accept("NOT", "ENFORCED")
-		d.primary = append(d.primary, m)
-	case in.is("KEY") && d.kind != "STREAM":
-		in.fail("the key of a %s is its PRIMARY KEY", d.kind).hint("Write PRIMARY KEY in place of KEY.")
-	case in.accept("KEY"):
+	case d.accept("null"):
+	case d.accept("constraint"):
+		d.statementName()
+	case d.accept("primary", "key"):
+		d.accept("not", "enforced")
+		d.primary = append(d.primary, name)
+	case d.is("key") && kind != KindStream:
+		panic(d.errorf("the key of a %s is its PRIMARY KEY", kind).WithHint("Write PRIMARY KEY in place of KEY."))
+	case d.accept("key"):
 		c.InKey = true
-	case in.accept("METADATA"):
-		d.metadata(c, m)
-	case in.is("COMMENT"):
+	case d.accept("metadata"):
+		d.metadata(c, name)
+	case d.is("comment"):
 		c.Doc = d.comment("")
 	default:
 		return false
@@ -67,83 +65,103 @@ func (d *declarer) attribute(c *catalog.Column, m mention) bool {
 }
 
 func (d *declarer) comment(otherwise string) string {
-	if !d.in.accept("COMMENT") {
+	if !d.accept("comment") {
 		return otherwise
 	}
-	return d.mention().name
+	return d.statementName().Text
 }
 
-func (d *declarer) metadata(c *catalog.Column, m mention) {
-	if d.in.accept("FROM") {
-		m = d.mention()
+func (d *declarer) metadata(c *catalog.Column, name tree.Ident) {
+	if d.accept("from") {
+		name = d.statementName()
 	}
-	d.in.accept("VIRTUAL")
+	d.accept("virtual")
 	switch c.Arrival = true; {
-	case !strings.EqualFold(m.name, "timestamp"):
-		d.in.failAt(m.at, "the metadata %.40s is not supported", m.name).hint("The only metadata is 'timestamp'. Leave this column out.")
+	case !name.Is("timestamp"):
+		panic(name.Errorf("the metadata %.40s is not supported", name.Text).WithHint("The only metadata is 'timestamp'. Leave this column out."))
 	case c.Type != value.Timestamp:
-		d.in.failAt(m.at, "the metadata timestamp needs a column of type TIMESTAMP(3)")
+		panic(name.Errorf("the metadata timestamp needs a column of type TIMESTAMP(3)"))
 	}
 }
 
-// computed reads what follows AS. Only times can be computed here, since they are needed before any query runs.
+// conversion is a column that is a time converted from another. The decoder does that by itself, with no SQL.
+type conversion struct {
+	column int
+	from   tree.Ident
+	// expression is the index of the token after AS.
+	expression int
+}
+
+// computed reads what follows AS.
 func (d *declarer) computed(c *catalog.Column) {
-	in := d.in
-	at, text := in.offset(), in.text()
-	c.Type = value.Timestamp
-	known := true
+	start := d.at
+	var from tree.Ident
+	var unit time.Duration
 	switch {
-	case in.accept("PROCTIME", "(", ")"):
-		c.Arrival, c.Processing = true, true
-	case in.accept("TO_TIMESTAMP_LTZ", "("):
-		d.convert(c, time.Millisecond)
-		if in.accept(",", "0") {
-			c.TimeOf.Unit = time.Second
-		} else {
-			in.accept(",", "3")
-		}
-		known = in.accept(")")
-	case in.accept("TO_TIMESTAMP", "(", "FROM_UNIXTIME", "("):
-		d.convert(c, time.Second)
-		known = in.accept(")", ")")
-	case in.accept("TO_TIMESTAMP", "("):
-		d.convert(c, 0)
-		known = in.accept(")")
+	case d.attempt(func() { d.expect("proctime", "(", ")"); d.expectColumnEnd() }):
+		c.Type, c.Arrival, c.Processing = value.Timestamp, true, true
+	case d.attempt(func() { from, unit = d.timeConversion(); d.expectColumnEnd() }):
+		c.Type, c.TimeOf = value.Timestamp, &catalog.TimeOf{Unit: unit}
+		d.conversions = append(d.conversions, conversion{len(d.table.Columns), from, start})
 	default:
-		known = false
+		d.expression(c)
 	}
-	if !known || !in.done() && !in.is(",") && !in.is(")") && !in.is("COMMENT") {
-		in.failAt(at, "the computed column %.60s is not supported with this use of %.30s", c.Name, text).
-			hint("A column may be AS PROCTIME(), TO_TIMESTAMP(column) or TO_TIMESTAMP_LTZ(column, 3). Compute anything else in the query.")
+	if d.is("comment") {
+		for d.attribute(c, tree.Named(c.Name)) {
+			continue
+		}
 	}
 }
 
-func (d *declarer) convert(c *catalog.Column, unit time.Duration) {
-	c.TimeOf = &catalog.TimeOf{Unit: unit}
-	if d.in.tokens[0].Kind != token.INTEGER {
-		d.converted = append(d.converted, d.mention())
+func (d *declarer) expectColumnEnd() {
+	if !d.isAny(",", ")", "comment") {
+		panic(d.syntaxError())
 	}
+}
+
+// timeConversion reads a conversion of a column to a time. The unit is what the column counts, or zero for text.
+func (d *declarer) timeConversion() (from tree.Ident, unit time.Duration) {
+	switch d.expectPhrase("to_timestamp_ltz (", "to_timestamp ( from_unixtime (", "to_timestamp (") {
+	case "to_timestamp_ltz (":
+		from, unit = d.statementName(), time.Millisecond
+		if digits := d.typed(d.peek(1)); d.is(",") && (digits == "0" || digits == "3") {
+			if d.skip(2); digits == "0" {
+				unit = time.Second
+			}
+		}
+	case "to_timestamp (":
+		from = d.statementName()
+	default:
+		from, unit = d.statementName(), time.Second
+		d.expect(")")
+	}
+	d.expect(")")
+	return from, unit
+}
+
+func (d *declarer) expression(c *catalog.Column) {
+	if d.Computed == nil {
+		d.Computed = map[string]*tree.Expr{}
+	}
+	c.Type, c.TimeOf, c.Computed = value.Any, nil, true
+	d.Computed[c.Name] = d.expr()
 }
 
 func (d *declarer) settleConversions() {
-	if d.in.problem != nil {
-		return
-	}
-	next := 0
-	for _, c := range d.table.Columns {
-		if c.TimeOf == nil {
-			continue
-		}
-		m := d.converted[next]
-		next++
-		from := d.find(m)
+	defer func(at int) { d.at = at }(d.at)
+	for _, conversion := range d.conversions {
+		c, from, name := &d.table.Columns[conversion.column], d.find(conversion.from), conversion.from
+		isText := from.Type == value.Text || from.Type == value.Timestamp || from.Type == value.Date || from.Type == value.TimeOfDay
 		switch c.TimeOf.Column = from.Name; {
+		case from.Computed:
+			d.at = conversion.expression
+			d.expression(c)
 		case !from.Carried():
-			d.in.failAt(m.at, "%.60s must be computed from a column that is read from the record", c.Name)
-		case c.TimeOf.Unit == 0 && from.Type != value.Text && from.Type != value.Timestamp:
-			d.in.failAt(m.at, "TO_TIMESTAMP takes text, and %.60s is not", m.name).hint("For epoch milliseconds, use TO_TIMESTAMP_LTZ(column, 3).")
-		case c.TimeOf.Unit != 0 && from.Type != value.Integer && from.Type != value.Double:
-			d.in.failAt(m.at, "%.60s must be a BIGINT or a DOUBLE, to count from 1970", m.name).hint("For text, use TO_TIMESTAMP(column).")
+			panic(name.Errorf("%.60s must be computed from a column that is read from the record", c.Name))
+		case c.TimeOf.Unit == 0 && !isText:
+			panic(name.Errorf("TO_TIMESTAMP takes text, and %.60s is not", name.Text).WithHint("For epoch milliseconds, use TO_TIMESTAMP_LTZ(column, 3)."))
+		case c.TimeOf.Unit != 0 && !isNumber(from.Type):
+			panic(name.Errorf("%.60s must be a BIGINT or a DOUBLE, to count from 1970", name.Text).WithHint("For text, use TO_TIMESTAMP(column)."))
 		}
 	}
 }

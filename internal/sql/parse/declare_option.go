@@ -5,24 +5,13 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sqlc-dev/meyer/token"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
-
-// declaredOption is one entry of a declaration's WITH.
-type declaredOption struct {
-	name, text string // as typed, less their quotes
-	nameAt, at int
-}
-
-func (o declaredOption) is(texts ...string) bool {
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.EqualFold(text, o.text) })
-}
 
 // optionSpellings maps the names of ksqlDB, Flink and DeltaStream to one name for each meaning.
 var optionSpellings = map[string]string{
@@ -38,8 +27,6 @@ var fixedOptions = map[string]struct {
 	why    string
 }{
 	"connector":                      {[]string{"kafka", "upsert-kafka"}, "Streams are read from Kafka. For files, use skysieve run --input TOPIC=FILE."},
-	"scan.startup.mode":              {[]string{"earliest-offset"}, "A stream is read from the start of its topic."},
-	"properties.auto.offset.reset":   {[]string{"earliest"}, "A stream is read from the start of its topic."},
 	"properties.isolation.level":     {[]string{"read_committed"}, "Only committed records are read."},
 	"json.timestamp-format.standard": {[]string{"SQL", "ISO-8601"}, "Both are read, whichever is named."},
 	"json.fail-on-missing-field":     {[]string{"false"}, "A missing field is NULL. Declare a column NOT NULL to require it."},
@@ -50,7 +37,14 @@ var fixedOptions = map[string]struct {
 	"wrap_single_value":              {[]string{"true"}, "A value is a record with named fields."},
 }
 
+// idleOptions are accepted so that Flink's declarations run as they are. Each has the reason why it has no effect.
+var idleOptions = map[string]string{
+	"properties.group.id": "the workers have a consumer group of their own",
+	"sink.partitioner":    "a row with a key goes to the partition of its key, and the others are spread evenly",
+}
+
 var (
+	timeCounts   = map[string]catalog.TimeCount{"mjd": catalog.MJD, "jd": catalog.JD, "seconds": catalog.Seconds}
 	valueFormats = map[string]catalog.Format{
 		"json": catalog.JSON, "avro": catalog.Avro, "avro-confluent": catalog.Avro, "csv": catalog.CSV, "delimited": catalog.CSV,
 	}
@@ -59,26 +53,30 @@ var (
 )
 
 func (d *declarer) readOptions() {
-	in := d.in
-	for more := true; more; more = in.accept(",") {
-		var o declaredOption
-		for o.name, o.nameAt = in.name(); in.accept("."); {
-			o.name += "." + d.mention().name
+	options := d.options()
+	checkStart(options)
+	var settings Settings
+	for _, o := range options {
+		meaning := optionMeaning(o.name.Text)
+		if earlier, given := d.given[meaning]; given && earlier.value.Text != o.value.Text {
+			panic(o.name.Errorf("the option %.60s contradicts the %.60s before it", o.name.Text, earlier.name.Text))
 		}
-		in.expect("=")
-		if o.text, o.at = in.text(), in.offset(); in.tokens[0].Kind == token.INTEGER {
-			in.next()
+		d.given[meaning] = o
+		if setting := settingNames[o.key()]; setting == "start" || setting == "dialect" {
+			settings.apply(o)
 		} else {
-			o.text, _ = in.name()
+			d.apply(meaning, o)
 		}
-		meaning := optionMeaning(o.name)
-		if earlier, given := d.options[meaning]; given && earlier.text != o.text {
-			in.failAt(o.nameAt, "the option %.60s contradicts the %.60s before it", o.name, earlier.name)
+		if o.name.Is("kafka_topic") || o.name.Is("value_format") {
+			d.meaning.Dialect = catalog.KSQL
 		}
-		d.options[meaning] = o
-		d.apply(meaning, o)
 	}
-	in.expect(")")
+	d.Start = cmp.Or(settings.Start, d.Start)
+	// Flink requires bootstrap servers, so a table that has them was written for Flink itself.
+	if _, given := d.given["connector"]; given {
+		d.meaning = catalog.Meaning{Dialect: catalog.Flink, Strict: d.Servers.IsTyped()}
+	}
+	d.meaning = *cmp.Or(settings.Meaning(), &d.meaning)
 }
 
 func optionMeaning(name string) string {
@@ -89,95 +87,98 @@ func optionMeaning(name string) string {
 	return cmp.Or(optionSpellings[name], name)
 }
 
-func (d *declarer) apply(meaning string, o declaredOption) {
+func (d *declarer) apply(meaning string, o option) {
+	text := o.value.Text
 	switch meaning {
 	case "topic":
-		if d.Topic, d.TopicOffset = o.text, o.at; !ValidTopic(o.text) {
-			d.in.failAt(o.at, "a topic's name has 1 to 249 letters, digits, dots, hyphens and underscores")
+		if d.Topic, d.TopicOffset = text, o.value.From; !ValidTopic(text) {
+			panic(o.value.Errorf("a topic's name has 1 to 249 letters, digits, dots, hyphens and underscores"))
 		}
 	case "format":
-		if d.format = valueFormats[strings.ToLower(o.text)]; d.format == catalog.AnyFormat {
-			d.refuseValue(o, "give 'JSON', 'AVRO' or 'CSV'")
+		if d.format = valueFormats[strings.ToLower(text)]; d.format == catalog.AnyFormat {
+			panic(o.refuse("give 'JSON', 'AVRO' or 'CSV'"))
 		}
 	case "key.format":
-		if d.keyFormat = valueFormats[strings.ToLower(o.text)]; d.keyFormat == catalog.AnyFormat && !o.is("kafka", "raw", "primitive", "none") {
-			d.refuseValue(o, "give 'KAFKA' for plain text, 'JSON', 'AVRO' or 'CSV'")
+		d.keyFormat = valueFormats[strings.ToLower(text)]
+		isPlain := o.is("kafka", "raw", "primitive", "none")
+		if d.keyFormat == catalog.AnyFormat && !isPlain {
+			panic(o.refuse("give 'KAFKA' for plain text, 'JSON', 'AVRO' or 'CSV'"))
 		}
 	case "key.fields":
-		for name := range strings.FieldsFuncSeq(o.text, func(r rune) bool { return r == ',' || r == ';' }) {
-			d.keyColumn(mention{unquoted(name), o.at})
+		for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
+			d.keyColumn(tree.Ident{Span: o.value.Span, Text: unquoted(name)})
 		}
 	case "csv.field-delimiter":
 		d.setDelimiter(o)
 	case "partitions":
-		d.Partitions = int32(d.count(o, 1000))
+		d.Partitions = int32(o.count(1000))
 	case "replicas":
-		d.Replicas = int16(d.count(o, 100))
+		d.Replicas = int16(o.count(100))
 	case "store":
 		d.setCluster(o)
+	case "properties.bootstrap.servers":
+		d.Servers = o.value
+	case "properties.auto.offset.reset":
+		if d.Start = strings.ToLower(text); !o.is(Earliest, Latest) {
+			panic(o.refuse("give 'earliest' or 'latest'"))
+		}
 	case "timestamp": // settled with the watermark
 	case "timestamp.format":
-		if !readTimeFormats.MatchString(o.text) {
-			d.refuseValue(o, "times are read as yyyy-MM-dd HH:mm:ss.SSS, RFC 3339 or epoch milliseconds")
+		if _, isCounted := timeCounts[strings.ToLower(text)]; !isCounted && !readTimeFormats.MatchString(text) {
+			panic(o.refuse("times are read as yyyy-MM-dd HH:mm:ss.SSS, RFC 3339 or epoch milliseconds, or with the format 'mjd', 'jd' or 'seconds'"))
 		}
 	default:
 		d.checkFixed(meaning, o)
 	}
 }
 
-func (d *declarer) refuseValue(o declaredOption, instead string) advice {
-	return d.in.failAt(o.at, "the %.60s %.40s is not supported: %s", o.name, o.text, instead)
+func (o option) refuse(instead string) *diag.Diagnostic {
+	return o.value.Errorf("the %.60s %.40s is not supported: %s", o.name.Text, o.value.Text, instead)
 }
 
-func (d *declarer) checkFixed(meaning string, o declaredOption) {
+func (d *declarer) checkFixed(meaning string, o option) {
+	if why, known := idleOptions[meaning]; known {
+		d.statement.Warnings = append(d.statement.Warnings, o.name.Errorf("the option %s has no effect: %s", o.name.Text, why))
+		return
+	}
 	if fixed, known := fixedOptions[meaning]; known {
 		if !o.is(fixed.values...) {
-			d.refuseValue(o, "give '"+strings.Join(fixed.values, "' or '")+"'").hint(fixed.why)
+			panic(o.refuse("give '"+strings.Join(fixed.values, "' or '")+"'").WithHint("%s", fixed.why))
 		}
 		return
 	}
-	switch refusal := d.in.failAt(o.nameAt, "the option %.60s is not supported", o.name); {
-	case meaning == "properties.group.id":
-		refusal.hint("Leave it out: the workers have a consumer group of their own.")
+	refusal := o.name.Errorf("the option %.60s is not supported", o.name.Text)
+	switch {
 	case strings.HasPrefix(meaning, "properties."):
-		refusal.hint("Leave it out: the administrator configures the connection to Kafka. 'cluster' = 'NAME' chooses among the clusters.")
+		panic(refusal.WithHint("Leave it out: the administrator configures the connection to Kafka. 'cluster' = 'NAME' chooses among the clusters."))
 	case strings.Contains(meaning, "avro-confluent.") || strings.Contains(meaning, "schema"):
-		refusal.hint("Leave it out: a record names its schema, which is looked up in SKYSIEVE_STREAM_SCHEMAS.")
+		panic(refusal.WithHint("Leave it out: a record names its schema, which is looked up in SKYSIEVE_STREAM_SCHEMAS."))
 	case meaning == "key" || meaning == "key.type":
-		refusal.hint("Declare the key's columns with the others, and mark them KEY or PRIMARY KEY.")
-	default:
-		usual := []string{"topic", "format", "key.format", "partitions", "replicas", "store", "timestamp"}
-		refusal.hint("Leave it out. The usual options are "+strings.Join(usual, ", ")+".").
-			suggest(o.name, slices.Concat(usual, slices.Sorted(maps.Keys(optionSpellings)), slices.Sorted(maps.Keys(fixedOptions))))
+		panic(refusal.WithHint("Declare the key's columns with the others, and mark them KEY or PRIMARY KEY."))
 	}
-}
-
-func (d *declarer) count(o declaredOption, most int) int {
-	n, err := strconv.Atoi(strings.TrimSpace(o.text))
-	if err != nil || n < 1 || n > most {
-		d.in.failAt(o.at, "%s must be from 1 to %d", o.name, most)
-	}
-	return n
+	usual := []string{"topic", "format", "key.format", "partitions", "replicas", "store", "timestamp", "start", "dialect"}
+	panic(refusal.WithHint("Leave it out. The usual options are %s.", strings.Join(usual, ", ")).
+		Suggest(o.name.Text, slices.Concat(usual, slices.Sorted(maps.Keys(optionSpellings)), slices.Sorted(maps.Keys(fixedOptions)))))
 }
 
 var clusterName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]{0,31}$`)
 
 // setCluster checks only the form of the name. Which clusters there are is a matter of the server's settings.
-func (d *declarer) setCluster(o declaredOption) {
-	if !clusterName.MatchString(o.text) {
-		d.in.failAt(o.at, "the option %s takes a cluster's name, of letters and digits", o.name).
-			hint("Addresses and credentials are in the administrator's settings, and never in SQL.")
+func (d *declarer) setCluster(o option) {
+	if !clusterName.MatchString(o.value.Text) {
+		panic(o.value.Errorf("the option %s takes a cluster's name, of letters and digits", o.name.Text).
+			WithHint("Addresses and credentials are in the administrator's settings, and never in SQL."))
 	}
-	d.ClusterOffset = o.at
+	d.ClusterOffset = o.value.From
 	if !o.is("default") {
-		d.Cluster = strings.ToLower(o.text)
+		d.Cluster = strings.ToLower(o.value.Text)
 	}
 }
 
-func (d *declarer) setDelimiter(o declaredOption) {
-	text := cmp.Or(map[string]string{"tab": "\t", `\t`: "\t", "space": " "}[strings.ToLower(o.text)], o.text)
+func (d *declarer) setDelimiter(o option) {
+	text := cmp.Or(map[string]string{"tab": "\t", `\t`: "\t", "space": " "}[strings.ToLower(o.value.Text)], o.value.Text)
 	if d.delimiter, _ = utf8.DecodeRuneInString(text); utf8.RuneCountInString(text) != 1 || strings.ContainsAny(text, "\"\r\n\ufffd") {
-		d.refuseValue(o, "give one character other than a quote, or 'TAB' or 'SPACE'")
+		panic(o.refuse("give one character other than a quote, or 'TAB' or 'SPACE'"))
 	}
 }
 
@@ -185,22 +186,22 @@ func (d *declarer) setDelimiter(o declaredOption) {
 func (d *declarer) settleTopic(with int) {
 	if d.Topic == "" {
 		if d.Topic, d.TopicOffset = d.table.Name, with; !ValidTopic(d.Topic) {
-			d.in.failAt(with, "the option kafka_topic is missing, and the stream's name cannot be a topic's")
+			panic(d.source.At(with, "the option kafka_topic is missing, and the stream's name cannot be a topic's"))
 		}
 	}
 	if d.format == catalog.AnyFormat {
-		d.in.failAt(with, "the option value_format is missing: give 'JSON', 'AVRO' or 'CSV'")
+		panic(d.source.At(with, "the option value_format is missing: give 'JSON', 'AVRO' or 'CSV'"))
 	}
-	if o, given := d.options["csv.field-delimiter"]; given && d.format != catalog.CSV {
-		d.in.failAt(o.nameAt, "the option %s is for CSV, and the format is %s", o.name, d.format)
+	if o, given := d.given["csv.field-delimiter"]; given && d.format != catalog.CSV {
+		panic(o.name.Errorf("the option %s is for CSV, and the format is %s", o.name.Text, d.format))
 	}
 }
 
 func (d *declarer) settleVirtual() {
 	d.format = catalog.JSON
-	for _, meaning := range []string{"topic", "partitions", "replicas", "store"} {
-		if o, given := d.options[meaning]; given {
-			d.in.failAt(o.nameAt, "the option %s is not supported here: what is VIRTUAL has no topic", o.name)
+	for _, meaning := range []string{"topic", "partitions", "replicas", "store", "properties.bootstrap.servers"} {
+		if o, given := d.given[meaning]; given {
+			panic(o.name.Errorf("the option %s is not supported here: what is VIRTUAL has no topic", o.name.Text))
 		}
 	}
 }

@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/sqlc-dev/meyer/token"
 )
 
 const (
@@ -26,9 +23,7 @@ var (
 		"hour": time.Hour, "hr": time.Hour, "h": time.Hour,
 		"day": oneDay, "d": oneDay, "week": 7 * oneDay, "w": 7 * oneDay,
 	}
-	// intervalFields are the units of a range such as DAY TO SECOND.
-	intervalFields = []string{"day", "hour", "minute", "second"}
-	durationTerm   = regexp.MustCompile(`^(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})\s*([a-z]+)\s*`)
+	durationTerm = regexp.MustCompile(`^(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})\s*([a-z]+)\s*`)
 )
 
 // Duration reads a length of time such as '5 minutes', '90s', '1h 30m' or '0'.
@@ -61,74 +56,25 @@ func Duration(text string) (time.Duration, error) {
 
 var errVaryingUnit = errors.New("months and years vary in length: give a number of days")
 
-func durationUnit(word string) (time.Duration, error) {
+// monthsIn has the units that vary in length.
+var monthsIn = map[string]int64{"month": 1, "quarter": 3, "year": 12}
+
+// unitName returns a unit in lower case, and in the singular.
+func unitName(word string) string {
 	word = strings.ToLower(word)
 	if _, exact := durationUnits[word]; !exact && len(word) > 2 {
-		word = strings.TrimSuffix(word, "s")
+		return strings.TrimSuffix(word, "s")
 	}
+	return word
+}
+
+func durationUnit(word string) (time.Duration, error) {
+	word = unitName(word)
 	switch unit, known := durationUnits[word]; {
 	case known:
 		return unit, nil
-	case word == "month" || word == "quarter" || word == "year":
+	case monthsIn[word] > 0:
 		return 0, errVaryingUnit
 	}
 	return 0, fmt.Errorf("expected MILLISECOND, SECOND, MINUTE, HOUR, DAY or WEEK, found %.30s", word)
-}
-
-// parseDuration reads INTERVAL '2' SECOND, INTERVAL '1:30' MINUTE TO SECOND, INTERVAL '2 hours' or a bare 10 SECONDS.
-func parseDuration(in *scanner) time.Duration {
-	in.accept("INTERVAL")
-	at, text, kind := in.offset(), in.text(), in.tokens[0].Kind
-	if kind != token.STRING && kind != token.INTEGER && kind != token.FLOAT {
-		in.fail("expected a length of time, found %.30s", text).hint("Write it as INTERVAL '5' MINUTE.")
-		return 0
-	}
-	in.next()
-	// With a unit in the quotes, a word that follows belongs to the caller.
-	if text = strings.Trim(text, "' "); kind != token.STRING || strings.Trim(text, "0123456789.:+- ") == "" {
-		text = spellInterval(in, text, at)
-	}
-	length, err := Duration(text)
-	if err != nil {
-		in.failAt(at, "%v", err)
-	}
-	return length
-}
-
-// spellInterval reads the unit or range of units after a count, and returns both as Duration takes them.
-func spellInterval(in *scanner, count string, at int) string {
-	first := intervalUnit(in)
-	if !in.accept("TO") {
-		return count + " " + first
-	}
-	last := intervalUnit(in)
-	from, to := slices.Index(intervalFields, strings.TrimSuffix(first, "s")), slices.Index(intervalFields, strings.TrimSuffix(last, "s"))
-	parts := strings.Fields(strings.ReplaceAll(count, ":", " "))
-	if from < 0 || to <= from || len(parts) != to-from+1 {
-		in.failAt(at, "'%.30s' is not an interval of %s to %s", count, first, last).
-			hint("Write it as INTERVAL '1:30' MINUTE TO SECOND, or INTERVAL '1 12:00:00' DAY TO SECOND.")
-		return ""
-	}
-	for i := range parts {
-		parts[i] += " " + intervalFields[from+i]
-	}
-	return strings.Join(parts, " ")
-}
-
-// intervalUnit reads a unit, and passes over its precision.
-func intervalUnit(in *scanner) string {
-	word := strings.ToLower(in.text())
-	if _, err := durationUnit(word); err != nil {
-		in.fail("%v", err)
-	}
-	if in.next(); in.accept("(") {
-		for more := true; more; more = in.accept(",") {
-			if in.tokens[0].Kind != token.INTEGER {
-				in.fail("expected the unit's precision, found %.30s", in.text())
-			}
-			in.next()
-		}
-		in.expect(")")
-	}
-	return word
 }

@@ -17,12 +17,10 @@ func TestIntervals(t *testing.T) {
 		"INTERVAL '1' MONTH": "vary in length", "10001 DAYS": "at most 10000 days", "INTERVAL '0.0001' SECOND": "whole number",
 		"INTERVAL '-1' DAY": "no sign", "INTERVAL '1' MINUTE TO SECOND": "not an interval", "INTERVAL '1'": "found nothing", "ts": "expected a length",
 	} {
-		in := newScanner(diag.Whole("", text))
-		if got := parseDuration(in); in.problem != nil {
-			require.ErrorContains(t, in.problem, want)
+		if got, err := parseAll(diag.Whole("", text), native, (*parser).duration); err != nil {
+			require.ErrorContains(t, err, want)
 		} else {
 			require.Equal(t, want, got.String(), text)
-			require.True(t, in.done(), text)
 		}
 	}
 }

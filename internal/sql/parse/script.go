@@ -1,11 +1,10 @@
 package parse
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/sqlc-dev/meyer/token"
 
 	"github.com/skysieve/skysieve/internal/sql/diag"
 )
@@ -13,11 +12,10 @@ import (
 // MaxScriptBytes bounds a script.
 const MaxScriptBytes = 4 << 20
 
-// Script splits text at semicolons and reads each statement. The SELECTs in them are left as text, for [Respell].
-// An error is a *diag.Diagnostic.
+// Script splits text at semicolons and reads each statement. An error is a *diag.Diagnostic.
 func Script(text string) (_ []*Statement, err error) {
 	defer diag.Catch(&err)
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = strings.TrimPrefix(text, byteOrderMark)
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n") // or a comment would run to the end
 	}
@@ -43,33 +41,46 @@ func Query(source diag.Source) (_ *Statement, err error) {
 }
 
 func statementsOf(script diag.Source) (statements []*Statement) {
-	in, start, end, inApplication := newScanner(script), -1, 0, false
-	for {
-		t := in.tokens[0]
-		checkSpelling(script, t)
-		if start < 0 && in.is("BEGIN", "APPLICATION") || in.is("END", "APPLICATION") {
-			inApplication = in.is("BEGIN")
-		}
-		if !in.done() && (t.Kind != token.SEMI || inApplication) {
-			if end = t.End; start < 0 {
-				start = t.Pos
+	for span := range statementSpans(script.SQL) {
+		statements = append(statements, parseStatement(script.Slice(span.start, span.end)))
+	}
+	return statements
+}
+
+// statementSpan is where a statement is. It is closed if a semicolon ends it.
+type statementSpan struct {
+	start, end int
+	closed     bool
+}
+
+// statementSpans splits a script at its semicolons, except for those within an application.
+func statementSpans(script string) iter.Seq[statementSpan] {
+	return func(yield func(statementSpan) bool) {
+		l := lexer{grammar: native, text: script}
+		start, inApplication := -1, false
+		for before, t := (token{}), l.next(); start >= 0 || t.kind != tokenEnd; before, t = t, l.next() {
+			if t.key == "application" && (before.key == "begin" && before.start == start || before.key == "end") {
+				inApplication = before.key == "begin"
 			}
-		} else if start >= 0 {
-			statements, start = append(statements, parseStatement(script.Slice(start, end))), -1
+			switch ends := t.kind == tokenEnd || t.key == ";" && !inApplication; {
+			case !ends && start < 0:
+				start = t.start
+			case ends && start >= 0:
+				if !yield(statementSpan{start, before.end, t.key == ";"}) {
+					return
+				}
+				start = -1
+			}
 		}
-		if in.done() {
-			return statements
-		}
-		in.next()
 	}
 }
 
 // checkSpelling is needed since SQLite takes any character beyond ASCII for a letter.
-func checkSpelling(script diag.Source, t token.Token) {
-	if word := t.Text(script.SQL); t.Kind == token.ID && !strings.ContainsAny(word[:1], "\"`[") {
-		if i := strings.IndexFunc(word, isLookAlike); i >= 0 {
-			r, _ := utf8.DecodeRuneInString(word[i:])
-			panic(script.At(t.Pos+i, "the character %#U is not SQL", r).
+func (p *parser) checkSpelling() {
+	for _, t := range p.tokens {
+		if i := strings.IndexFunc(t.key, isLookAlike); i >= 0 {
+			r, _ := utf8.DecodeRuneInString(t.key[i:])
+			panic(p.source.At(t.start+i, "the character %#U is not SQL", r).
 				WithHint("It may have come from a document or a web page. Type a plain space, quote or minus sign in its place."))
 		}
 	}
@@ -81,12 +92,10 @@ func isLookAlike(r rune) bool {
 
 // Complete reports whether typed text is empty or ends in a semicolon, outside any string, comment or application.
 func Complete(text string) bool {
-	complete, inApplication := true, false
-	for in := newScanner(diag.Whole("", text)); !in.done(); in.next() {
-		if complete && in.is("BEGIN", "APPLICATION") || in.is("END", "APPLICATION") {
-			inApplication = in.is("BEGIN")
+	for span := range statementSpans(text) {
+		if !span.closed {
+			return false
 		}
-		complete = in.tokens[0].Kind == token.SEMI
 	}
-	return complete && !inApplication
+	return true
 }

@@ -1,87 +1,82 @@
 package parse
 
 import (
-	"errors"
-	"fmt"
 	"strings"
-	"time"
 
-	"github.com/sqlc-dev/meyer/ast"
-	"github.com/sqlc-dev/meyer/parser"
-
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // MaxQueryBytes bounds the text of one query.
 const MaxQueryBytes = 256 << 10
 
-// Select is a SELECT in SQLite's grammar. What only streaming SQL has is respelt as calls, or is noted in the fields.
-type Select struct {
-	// Source is the respelt text, and Stmt is its tree.
-	diag.Source
-	Stmt *ast.SelectStmt
-	// Changed is set if anything was respelt. The text may then call hidden functions.
-	Changed bool
-	// Kinesis is set by SELECT STREAM.
-	Kinesis bool
-	// Window and Grace come from ksqlDB's WINDOW and GRACE PERIOD clauses. Each is nil if its clause is absent.
-	Window *Window
-	Grace  *time.Duration
-}
-
-// Substitute returns the text of an expression with some of its parts replaced. It asks replace about each part, outermost
-// first. A replacement is a string or a diag.Source.
-func (s *Select) Substitute(e ast.Expr, replace func(ast.Expr) (replacement any, ok bool)) diag.Source {
-	var edits []edit
-	astutil.WalkExpr(e, func(part ast.Expr) bool {
-		replacement, ok := replace(part)
-		if ok {
-			edits = append(edits, edit{part.Pos() - e.Pos(), part.End() - e.Pos(), replacement})
+// Select reads one query, in MariaDB's grammar or else in the native one. An error, here and below, is a *diag.Diagnostic.
+func Select(source diag.Source, dialect catalog.Dialect) (*tree.Query, error) {
+	g := native
+	if dialect == catalog.MariaDB {
+		g = mariaDB
+	}
+	return parseAll(source, g, func(p *parser) *tree.Query {
+		if !p.startsQuery(p.at) && !p.is("(") && (p.isMariaDB || otherStatements[p.key()]) {
+			panic(p.errorf(onlyReads))
 		}
-		return !ok
+		q := p.query()
+		for p.accept(";") {
+			continue
+		}
+		return q
 	})
-	return applyEdits(s.Slice(e.Pos(), e.End()), edits)
 }
 
-// Window is a window as a query states it, in milliseconds. If Slide is zero, it is a session whose gap is Size.
-type Window struct{ Size, Slide, Offset int64 }
+const onlyReads = "a filter can only read, so it must be a SELECT"
 
-// Validate returns an error if the window has no length, or if too many windows would overlap.
-func (w *Window) Validate() error {
-	const maxOverlap = 1000
-	switch {
-	case w.Size <= 0:
-		return errors.New("a window must have a length above zero")
-	case w.Slide > 0 && w.Size/w.Slide > maxOverlap:
-		return fmt.Errorf("a row would be in more than %d windows: make the slide longer", maxOverlap)
-	}
-	return nil
+// otherStatements are the words with which SQLite's other statements begin.
+var otherStatements = set(`alter analyze attach begin commit create delete detach drop end explain insert pragma reindex release replace
+	rollback savepoint update vacuum`)
+
+// Items reads what stands between SELECT and FROM, in MariaDB's grammar.
+func Items(source diag.Source) (*tree.Select, error) {
+	return parseAll(source, mariaDB, (*parser).selectList)
 }
 
-// SQLiteSelect parses a SELECT that is in SQLite's grammar already. An error is a *diag.Diagnostic.
-func SQLiteSelect(source diag.Source) (_ *ast.SelectStmt, err error) {
-	defer diag.Catch(&err)
-	return parseSelect(source), nil
-}
-
-func parseSelect(source diag.Source) *ast.SelectStmt {
-	checkText(source)
-	stmt, err := parser.ParseStatement(source.SQL)
-	if syntax, ok := errors.AsType[*parser.Error](err); ok {
-		if syntax.Offset < 0 {
-			syntax.Offset = len(source.SQL)
+// Conditions reads what follows WHERE, in MariaDB's grammar. The condition itself may be left out. The query has one arm, with no items.
+func Conditions(source diag.Source) (*tree.Query, error) {
+	return parseAll(source, mariaDB, func(p *parser) *tree.Query {
+		if p.is("where") {
+			panic(p.errorf("the conditions are written without WHERE"))
 		}
-		panic(source.At(syntax.Offset, "%.200s", syntax.Message))
+		from, s := p.offset(), &tree.Select{}
+		if !p.done() && !p.isAny("group", "having", "order", "limit", ";") {
+			s.Where = p.expr()
+		}
+		p.grouping(s)
+		s.Span = p.span(from)
+		q := tree.QueryOf(s)
+		p.ordering(q)
+		p.accept(";")
+		return q
+	})
+}
+
+// Expression reads one native expression. An error is a *diag.Diagnostic.
+func Expression(source diag.Source) (*tree.Expr, error) {
+	return parseAll(source, native, (*parser).expr)
+}
+
+// parseAll applies a rule that must take all the text.
+func parseAll[T any](source diag.Source, g *grammar, rule func(*parser) T) (_ T, err error) {
+	defer diag.Catch(&err)
+	checkText(source)
+	p := newParser(source, g)
+	result := rule(p)
+	switch {
+	case p.done():
+		return result, nil
+	case p.isMariaDB:
+		panic(p.unexpected("the end"))
 	}
-	if err != nil {
-		panic(source.At(0, "%v", err))
-	}
-	selected, ok := stmt.(*ast.SelectStmt)
-	if !ok {
-		panic(source.At(stmt.Pos(), "a filter can only read, so it must be a SELECT"))
-	}
-	return selected
+	panic(p.syntaxError())
 }
 
 func checkText(source diag.Source) {

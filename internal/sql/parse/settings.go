@@ -3,14 +3,13 @@ package parse
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // so that a query means the same on every machine
 
-	"github.com/sqlc-dev/meyer/token"
-
-	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
 )
 
 // How often a filter tells of one object.
@@ -20,6 +19,15 @@ const (
 	OnChange      = "changed"
 )
 
+// Where a query begins to read, if that is not at a time.
+const (
+	Earliest = "earliest"
+	Latest   = "latest"
+)
+
+// MaxParallelism bounds the shards of one query.
+const MaxParallelism = 16
+
 // Settings are a query's own. The zero value is the defaults.
 type Settings struct {
 	Repeats string
@@ -27,21 +35,46 @@ type Settings struct {
 	Lateness *time.Duration
 	// Retention is how long a key is remembered after its last row. Zero is for ever.
 	Retention time.Duration
+	// Dialect is flink, ksqldb or native. See [Settings.Meaning].
+	Dialect string
+	// Booleans says whether computed truth values are written as true and false.
+	Booleans *bool
+	// TimeZone is an IANA name, such as America/Santiago.
+	TimeZone string
+	// Start is Earliest, Latest, or a time in the form of RFC 3339.
+	Start string
+	// Parallelism is the number of shards over which the query's keys are spread.
+	Parallelism int
 }
 
 // Set reads one setting from text. An empty text changes nothing.
 func (s *Settings) Set(name, text string) (err error) {
-	switch {
+	switch word := strings.ToLower(strings.TrimSpace(text)); {
 	case text == "":
 	case name == "repeats":
-		if s.Repeats = strings.ToLower(text); s.Repeats != EveryAlert && s.Repeats != OncePerObject && s.Repeats != OnChange {
+		if s.Repeats = word; word != EveryAlert && word != OncePerObject && word != OnChange {
 			return fmt.Errorf("repeats is %s, %s or %s, not %.30q", EveryAlert, OncePerObject, OnChange, text)
 		}
 	case name == "lateness":
 		s.Lateness = new(time.Duration)
 		*s.Lateness, err = Duration(text)
-	default:
+	case name == "retention":
 		s.Retention, err = Duration(text)
+	case name == "dialect":
+		s.Dialect, err = dialectName(word)
+	case name == "booleans":
+		s.Booleans = new(bool)
+		*s.Booleans, err = truthOf(word)
+	case name == "time_zone":
+		s.TimeZone, err = zoneName(strings.TrimSpace(text))
+	case name == "start":
+		s.Start, err = startOf(strings.TrimSpace(text))
+	case name == "parallelism":
+		if s.Parallelism, _ = strconv.Atoi(word); s.Parallelism < 1 || s.Parallelism > MaxParallelism {
+			return fmt.Errorf("parallelism must be from 1 to %d", MaxParallelism)
+		}
+	default:
+		return fmt.Errorf("there is no setting %.40s", name)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -49,87 +82,83 @@ func (s *Settings) Set(name, text string) (err error) {
 	return nil
 }
 
+var dialects = map[string]catalog.Dialect{"native": catalog.Native, "flink": catalog.Flink, "ksqldb": catalog.KSQL}
+
+func dialectName(word string) (string, error) {
+	if word == "ksql" {
+		word = "ksqldb"
+	}
+	if _, known := dialects[word]; !known {
+		return "", fmt.Errorf("give flink, ksqldb or native, not %.30q", word)
+	}
+	return word, nil
+}
+
+func truthOf(word string) (bool, error) {
+	switch word {
+	case "true", "on", "yes", "1":
+		return true, nil
+	case "false", "off", "no", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("give true or false, not %.30q", word)
+}
+
+func zoneName(text string) (string, error) {
+	if strings.EqualFold(text, "utc") {
+		return "UTC", nil
+	}
+	if _, err := time.LoadLocation(text); err != nil || text == "Local" || text == "localtime" || text == "" {
+		return "", fmt.Errorf("%.40q is not a time zone: give an IANA name with its capitals, such as America/Santiago", text)
+	}
+	return text, nil
+}
+
+func startOf(text string) (string, error) {
+	if word := strings.TrimSuffix(strings.ToLower(text), "-offset"); word == Earliest || word == Latest {
+		return word, nil
+	}
+	when, ok := value.ParseTime(text)
+	if !ok {
+		return "", fmt.Errorf("give %s, %s or a time such as 2026-03-01 12:00:00, not %.40q", Earliest, Latest, text)
+	}
+	return when.UTC().Format(time.RFC3339Nano), nil
+}
+
 // DropsRepeats reports whether an object is reported only once, or only when its result changes.
 func (s Settings) DropsRepeats() bool { return s.Repeats == OncePerObject || s.Repeats == OnChange }
 
+// Meaning returns the meaning that Dialect asks for. It returns nil if the meaning is to follow from the streams that are read.
+func (s Settings) Meaning() *catalog.Meaning {
+	if s.Dialect == "" {
+		return nil
+	}
+	return &catalog.Meaning{Dialect: dialects[s.Dialect], Strict: true}
+}
+
+// WritesBooleans reports whether computed truth values are written as true and false, and not as 1 and 0.
+func (s Settings) WritesBooleans() bool { return s.Booleans != nil && *s.Booleans }
+
+// Zone returns the time zone. It returns nil for UTC.
+func (s Settings) Zone() *time.Location {
+	zone, err := time.LoadLocation(s.TimeZone)
+	if err != nil || zone == time.UTC {
+		return nil
+	}
+	return zone
+}
+
+// StartTime returns Start, if that is a time.
+func (s Settings) StartTime() (time.Time, bool) {
+	when, err := time.Parse(time.RFC3339Nano, s.Start)
+	return when, err == nil
+}
+
 // Over takes from base what is not set.
 func (s Settings) Over(base Settings) Settings {
-	return Settings{cmp.Or(s.Repeats, base.Repeats), cmp.Or(s.Lateness, base.Lateness), cmp.Or(s.Retention, base.Retention)}
-}
-
-// Options are those of CREATE ... WITH (...) AS SELECT.
-type Options struct {
-	Settings
-	Archive ArchiveSettings
-	// Topic is empty for the usual one.
-	Topic      string
-	Partitions int32
-	Replicas   int16
-}
-
-var keyName = regexp.MustCompile(`[^,;\s']+`)
-
-func (s *Statement) options(in *scanner) {
-	for more := true; more && !in.done(); more = in.accept(",") {
-		name, nameAt := in.name()
-		in.expect("=")
-		given, text := in.tokens[0], in.text()
-		if given.Kind == token.INTEGER {
-			in.next()
-		} else {
-			text, _ = in.name()
-		}
-		if known, err := s.option(strings.ReplaceAll(strings.ToLower(name), "_", "."), text, in.source.Slice(given.Pos, given.End)); !known {
-			in.failAt(nameAt, "the option %.40s is not supported here", name).
-				hint("A query's options are kafka_topic, partitions, replicas, key, lateness, retention, repeats, on, history and backfill.")
-		} else if err != nil {
-			in.failAt(given.Pos, "%v", err)
-		}
+	return Settings{
+		Repeats: cmp.Or(s.Repeats, base.Repeats), Lateness: cmp.Or(s.Lateness, base.Lateness), Retention: cmp.Or(s.Retention, base.Retention),
+		Dialect: cmp.Or(s.Dialect, base.Dialect), Booleans: cmp.Or(s.Booleans, base.Booleans), TimeZone: cmp.Or(s.TimeZone, base.TimeZone),
+		Start: cmp.Or(s.Start, base.Start), Parallelism: cmp.Or(s.Parallelism, base.Parallelism),
 	}
-	in.expect(")")
-}
-
-func (s *Statement) option(name, text string, typed diag.Source) (known bool, err error) {
-	o := &s.Options
-	count := func() int {
-		n, _ := strconv.Atoi(text)
-		if n < 1 || n > 1000 {
-			err = fmt.Errorf("%s must be from 1 to 1000", name)
-		}
-		return n
-	}
-	only := func(choice, why string) {
-		if !strings.EqualFold(text, choice) {
-			err = fmt.Errorf("the %s %.30s is not supported: %s", name, text, why)
-		}
-	}
-	switch name {
-	case "kafka.topic", "topic":
-		if o.Topic = text; !ValidTopic(text) {
-			err = fmt.Errorf("%.60q is not the name of a topic", text)
-		}
-	case "partitions", "topic.partitions":
-		o.Partitions = int32(count())
-	case "replicas", "topic.replicas":
-		o.Replicas = int16(count())
-	case "value.format", "format":
-		only("json", "results are JSON")
-	case "store":
-		only("default", "results go to skysieve's own cluster, whose name is default")
-	case "key", "key.columns", "key.fields":
-		for _, span := range keyName.FindAllStringIndex(typed.SQL, -1) {
-			s.Key = append(s.Key, typed.Slice(span[0], span[1]))
-		}
-	case "lateness", "allowed.lateness":
-		err = o.Set("lateness", text)
-	case "retention", "repeats":
-		err = o.Set(name, text)
-	case "on", "history", "backfill":
-		err = o.Archive.Set(name, text)
-	case "retention.ms", "retention.millis":
-		err = o.Set("retention", text+" ms")
-	default:
-		return false, nil
-	}
-	return true, err
 }

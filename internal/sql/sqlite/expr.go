@@ -112,7 +112,14 @@ func constant(v value.Value) string {
 		if math.IsInf(v.Real(), 0) {
 			return strings.Replace(v.Text(), "Inf", "9e999", 1)
 		}
-		return strconv.FormatFloat(v.Real(), 'e', -1, 64)
+		if size := math.Abs(v.Real()); size < 1e-6 || size >= 1e15 {
+			return strconv.FormatFloat(v.Real(), 'e', -1, 64)
+		}
+		text := strconv.FormatFloat(v.Real(), 'f', -1, 64)
+		if !strings.Contains(text, ".") {
+			text += ".0"
+		}
+		return text
 	case value.KindText:
 		return "'" + strings.ReplaceAll(v.Text(), "'", "''") + "'"
 	case value.KindBlob:

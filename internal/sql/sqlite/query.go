@@ -105,7 +105,7 @@ func (w *writer) table(t *tree.Table) {
 		w.query(t.Query)
 		w.write(")")
 	case r.Stored != nil:
-		w.write(Quote(r.Stored.Name))
+		w.write(Quote(r.Stored.ID()))
 	case r.With != nil:
 		w.write(w.nameOf(r.With.Rows))
 	case r.Function != "":

@@ -5,7 +5,6 @@
 package sqlite
 
 import (
-	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -22,7 +21,7 @@ const MaxBytes = 2 << 20
 func Write(q *tree.Query) (_ diag.Source, err error) {
 	defer diag.Catch(&err)
 	w := &writer{names: map[*tree.Relation]string{}}
-	w.query(enclosed(q))
+	w.query(q.Enclosed())
 	marks := w.marks
 	if marks == nil {
 		return diag.Whole("", w.text.String()), nil
@@ -94,30 +93,4 @@ func list[T any](w *writer, items []T, write func(T)) {
 		}
 		write(item)
 	}
-}
-
-// enclosed returns a query that also defines the WITH tables which q reads from outside itself.
-func enclosed(q *tree.Query) *tree.Query {
-	var outside []*tree.With
-	defined := map[*tree.Relation]bool{}
-	var visit func(tree.Node) bool
-	visit = func(n tree.Node) bool {
-		switch n := n.(type) {
-		case *tree.Query:
-			for _, with := range n.With {
-				defined[with.Rows] = true
-			}
-		case *tree.Table:
-			if n.Rows != nil && n.Rows.With != nil && !defined[n.Rows.With.Rows] {
-				defined[n.Rows.With.Rows] = true
-				tree.Walk(n.Rows.With.Query, visit)
-				outside = append(outside, n.Rows.With)
-			}
-		}
-		return true
-	}
-	tree.Walk(q, visit)
-	whole := *q
-	whole.With = slices.Concat(outside, q.With)
-	return &whole
 }

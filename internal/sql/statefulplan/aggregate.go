@@ -1,71 +1,113 @@
 package statefulplan
 
 import (
-	"strings"
+	"strconv"
 
-	"github.com/sqlc-dev/meyer/ast"
-
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// aggregates has the aggregate functions that work across alerts, under all their names.
-var aggregates = map[string]dataflow.Function{
-	"count": dataflow.Count, "count_distinct": dataflow.Count,
-	"sum": dataflow.Sum, "total": dataflow.Total, "avg": dataflow.Average,
-	"min": dataflow.Least, "max": dataflow.Greatest,
-	"first_value": dataflow.FirstValue, "earliest_by_offset": dataflow.FirstValue,
-	"last_value": dataflow.LastValue, "latest_by_offset": dataflow.LastValue,
-	"group_concat": dataflow.Concatenation, "string_agg": dataflow.Concatenation, "listagg": dataflow.Concatenation,
-	"json_group_array": dataflow.List, "collect_list": dataflow.List, "array_agg": dataflow.List, "collect_set": dataflow.List,
-	"var_samp": dataflow.SampleVariance, "variance": dataflow.SampleVariance, "var_pop": dataflow.Variance,
-	"stddev_samp": dataflow.SampleDeviation, "stddev_sample": dataflow.SampleDeviation, "stddev": dataflow.SampleDeviation,
-	"stddev_pop": dataflow.Deviation,
+// aggregates has the aggregate functions that work across alerts, by the names that the binder gives them.
+var aggregates = map[string]dataflow.Call{
+	"count": {Function: dataflow.Count}, "count_distinct": {Function: dataflow.Count, Distinct: true},
+	"sum": {Function: dataflow.Sum}, "decimal_sum": {Function: dataflow.Sum}, "total": {Function: dataflow.Total},
+	"avg": {Function: dataflow.Average}, "decimal_avg": {Function: dataflow.Average}, "whole_avg": {Function: dataflow.WholeAverage},
+	"min": {Function: dataflow.Least}, "decimal_min": {Function: dataflow.Least},
+	"max": {Function: dataflow.Greatest}, "decimal_max": {Function: dataflow.Greatest},
+	"first_value": {Function: dataflow.FirstValue}, "earliest_by_offset": {Function: dataflow.FirstValue},
+	"last_value": {Function: dataflow.LastValue}, "latest_by_offset": {Function: dataflow.LastValue},
+	"group_concat": {Function: dataflow.Concatenation}, "string_agg": {Function: dataflow.Concatenation},
+	"json_group_array": {Function: dataflow.List}, "collect_list": {Function: dataflow.List},
+	"collect_set": {Function: dataflow.List, Distinct: true}, "json_group_object": {Function: dataflow.Object},
+	"var_samp": {Function: dataflow.SampleVariance}, "var_pop": {Function: dataflow.Variance},
+	"stddev_samp": {Function: dataflow.SampleDeviation}, "stddev_pop": {Function: dataflow.Deviation},
+	"median": {Function: dataflow.Percentile, Fraction: 0.5}, "percentile": {Function: dataflow.Percentile},
+	"percentile_disc": {Function: dataflow.DiscretePercentile},
+	"topk":            {Function: dataflow.Largest}, "topkdistinct": {Function: dataflow.Largest, Distinct: true},
+	"histogram": {Function: dataflow.Histogram}, "corr": {Function: dataflow.Correlation},
 }
 
-// aggregateOf returns e if it calls an aggregate function, with or without OVER. Otherwise it returns nil.
-func aggregateOf(e ast.Expr) *ast.FuncCall {
-	call, ok := e.(*ast.FuncCall)
-	if !ok || aggregates[strings.ToLower(call.Name.Name)] == 0 || astutil.IsScalarMinMax(call) {
-		return nil
+// aggregateCall compiles a call of an aggregate function, and adds its arguments to args.
+func (b *block) aggregateCall(call *tree.Expr, args *arguments) dataflow.Call {
+	c, known := aggregates[call.Text]
+	if !known {
+		panic(call.Errorf("%s() is not supported on a stream", call.Text))
 	}
-	return call
-}
-
-// aggregateCall compiles a call of an aggregate function, and adds its argument to args.
-func (b *block) aggregateCall(call *ast.FuncCall, args *arguments) dataflow.Call {
-	name := strings.ToLower(call.Name.Name)
-	c := dataflow.Call{
-		Function:  aggregates[name],
-		Distinct:  call.Distinct || name == "count_distinct" || name == "collect_set",
-		Separator: ",",
+	if call.Aggregate.OrderBy != nil {
+		panic(call.Errorf("on a stream, %s() takes one value, and no ORDER BY", call.Text))
 	}
-	maxArgs := 1
-	if c.Function == dataflow.Concatenation && len(call.Args) == 2 {
-		if separator, ok := astutil.TextOf(call.Args[1]); ok {
-			c.Separator = separator
-			maxArgs = 2
+	c.Distinct = c.Distinct || call.Aggregate.Distinct
+	c.Separator = ","
+	if call.Args == nil { // count(*)
+		c.Column = args.add(filtered(one(), call, c))
+		return c
+	}
+	c.Column = args.add(filtered(b.argument(call.Args[0]), call, c))
+	for _, arg := range call.Args[1:] {
+		if c.Function == dataflow.Correlation || c.Function == dataflow.Object {
+			c.Second, c.SecondType = args.add(b.argument(arg)), arg.Type.Base
+		} else {
+			setOption(&c, call, arg)
 		}
 	}
-	if len(call.Args) > maxArgs || call.Args == nil && c.Function != dataflow.Count || call.OrderBy != nil {
-		panic(b.at(call, "on a stream, %s() takes one value", name))
+	if c.KeepsNulls && call.Aggregate.Filter != nil {
+		panic(call.Aggregate.Filter.Errorf("FILTER is not supported with a %s() that keeps NULL", call.Text))
 	}
-	argument := item{sql: b.generated(call, "1")} // for count(*)
-	if call.Args != nil {
-		inner := astutil.FindExpr(call.Args[0], func(e ast.Expr) bool { return aggregateOf(e) != nil })
-		if inner != nil {
-			panic(b.at(inner, "an aggregate cannot be inside another"))
-		}
-		argument = b.in.item(b.unit, call.Args[0])
-	}
-	if call.Filter != nil {
-		// FILTER makes the argument NULL for the rows that it rejects. That works only if the function skips NULL.
-		if c.Function == dataflow.List {
-			panic(b.at(call.Filter, "FILTER is not supported with %s()", name))
-		}
-		argument = item{sql: diag.Splice("CASE WHEN ", b.in.sql(b.unit, call.Filter), " THEN ", argument.sql, " END")}
-	}
-	c.Column = args.add(argument)
 	return c
 }
+
+// argument returns the item for an argument of an aggregate.
+func (b *block) argument(e *tree.Expr) item {
+	if inner := e.Find(isAggregate); inner != nil {
+		panic(inner.Errorf("an aggregate cannot be inside another"))
+	}
+	return b.in.item(e)
+}
+
+// filtered applies the FILTER of a call. It makes the argument NULL for the rows that it rejects, so the function must skip NULL.
+func filtered(argument item, call *tree.Expr, c dataflow.Call) item {
+	filter := call.Aggregate.Filter
+	if filter == nil {
+		return argument
+	}
+	if c.Function == dataflow.List {
+		panic(filter.Errorf("FILTER is not supported with %s()", call.Text))
+	}
+	e := tree.NewOperator(tree.OpCase, filter, argument.expr, tree.Constant(value.Null))
+	e.Type = argument.expr.Type
+	return item{expr: e, spelling: "CASE WHEN " + spelling(filter) + " THEN " + argument.spelling + " END"}
+}
+
+// setOption applies an argument of an aggregate other than its first.
+func setOption(c *dataflow.Call, call, arg *tree.Expr) {
+	if arg.Kind != tree.Literal || arg.IsNull() {
+		panic(call.Errorf("on a stream, %s() takes one value, and any further argument must be a constant", call.Text))
+	}
+	isTruth := arg.Type.Truth || arg.Type.Base == value.Boolean || needsRow(arg)
+	switch v := arg.Value; {
+	case c.Function == dataflow.Concatenation:
+		c.Separator = v.Text()
+	case c.Function == dataflow.Average:
+		c.Scale = int(v.Int())
+	case c.Function == dataflow.Percentile || c.Function == dataflow.DiscretePercentile:
+		c.Fraction, _ = strconv.ParseFloat(v.Text(), 64) // The binder has checked it, and it may be a DECIMAL.
+	case isTruth: // whether to ignore NULL
+		c.KeepsNulls = v.Int() == 0
+	default:
+		c.Limit = int(v.Int())
+	}
+}
+
+// resultsTable is the run of columns in which an operator gives the results of its calls.
+type resultsTable struct{ rows tree.Relation }
+
+// read returns an expression that reads the result at an index, in place of a part of the query. The index may be the next one.
+func (t *resultsTable) read(index int, part *tree.Expr) *tree.Expr {
+	if index == len(t.rows.Columns) {
+		t.rows.Columns = append(t.rows.Columns, part.Type.Column(""))
+	}
+	return withType(t.rows.Read(index), part.Type).At(part.Span)
+}
+
+func (t *resultsTable) table() table { return tableOf(&t.rows, columnsOf(t.rows.Columns)) }

@@ -5,24 +5,26 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// filling is a virtual relation that an application has declared, and to which INSERT INTO can still add rows.
-type filling struct {
+// local is a relation that an application defines.
+type local struct {
+	// stream has its columns, its key and its meaning.
 	stream *catalog.Stream
-	// parts has a relation for each INSERT INTO.
+	// parts has the rows of its own query, if it has one, and those of each INSERT INTO.
 	parts []*relation
+	// open is set while INSERT INTO can add rows to it. That is so for a virtual relation until it is first read.
+	open bool
 }
 
 // application compiles the statements between BEGIN APPLICATION and END APPLICATION into one graph.
 func (c *compiler) application(app *parse.Statement) {
 	for _, s := range app.Body {
 		name := strings.ToLower(s.Name)
-		_, defined := c.named[name]
 		switch {
 		case s.Verb != parse.Declare && s.Verb != parse.CreateFilter && s.Verb != parse.Insert:
 			panic(s.Source.At(0, "an application holds only CREATE and INSERT INTO"))
@@ -30,12 +32,14 @@ func (c *compiler) application(app *parse.Statement) {
 			// The caller has put this stream in the scope.
 		case s.Verb == parse.Insert:
 			c.define(s, s.Name)
-		case defined || c.filling[name] != nil || c.scope.Find(name) != nil:
+		case c.locals[name] != nil || c.scope.Find(name) != nil:
 			panic(s.Errorf("there is a relation named %s already", s.Name))
 		case s.Verb == parse.Declare:
-			c.filling[name] = &filling{stream: s.Declaration.Stream(nil)}
+			c.locals[name] = &local{stream: s.Declaration.Stream(nil), open: true}
 		default:
-			c.named[name] = c.define(s, s.Name)
+			r := c.define(s, s.Name)
+			stream := &catalog.Stream{Meaning: c.current.Meaning, Tables: []*catalog.Table{{Columns: declared(r.columns())}}}
+			c.locals[name] = &local{stream: stream, parts: []*relation{r}, open: s.Virtual && !r.updating}
 		}
 	}
 	if c.graph.Sinks == nil {
@@ -44,22 +48,24 @@ func (c *compiler) application(app *parse.Statement) {
 	}
 }
 
-// filled returns all the rows that were inserted into a virtual relation.
-func (c *compiler) filled(virtual *filling) *relation {
-	r := virtual.parts[0]
-	if len(virtual.parts) > 1 {
-		r = c.union(virtual.parts)
+// readLocal returns all the rows of an application's relation, for a table that names it.
+func (c *compiler) readLocal(l *local, t *tree.Table) *relation {
+	if l.parts == nil {
+		panic(t.Errorf("nothing has been inserted into %s", t.Rows.Derived).WithHint("Put its INSERT INTO before the statements that read it."))
 	}
-	if virtual.stream.Key != nil {
+	r := c.union(l.parts)
+	if l.stream.Key != nil {
 		r = c.materialize(r)
 	}
+	l.parts = []*relation{r}
+	l.open = false
 	return r
 }
 
 // insert compiles the INSERT INTO of some rows. It adds them to a virtual relation, or sends them to a declared stream's topic.
 func (c *compiler) insert(s *parse.Statement, r *relation, sinkName string) {
-	if virtual := c.filling[strings.ToLower(s.Name)]; virtual != nil {
-		virtual.parts = append(virtual.parts, c.fit(s, r, virtual.stream))
+	if l := c.locals[strings.ToLower(s.Name)]; l != nil && l.open {
+		l.parts = append(l.parts, c.fit(s, r, l.stream))
 		return
 	}
 	into := c.insertTarget(s)
@@ -70,12 +76,11 @@ func (c *compiler) insert(s *parse.Statement, r *relation, sinkName string) {
 
 // insertTarget returns the declared stream that an INSERT INTO names, having checked that the query may write to it.
 func (c *compiler) insertTarget(s *parse.Statement) *catalog.Stream {
-	_, isDerived := c.named[strings.ToLower(s.Name)]
 	into := c.scope.Find(s.Name[strings.LastIndexByte(s.Name, '.')+1:])
 	switch {
-	case isDerived:
+	case c.locals[strings.ToLower(s.Name)] != nil:
 		panic(s.Errorf("rows cannot be added to %s here", s.Name).
-			WithHint("INSERT INTO fills a relation that is declared with its columns, and comes before any statement that reads it."))
+			WithHint("INSERT INTO fills a VIRTUAL stream, and comes before any statement that reads it."))
 	case into == nil || into.Identity != nil:
 		panic(s.Errorf("%.100s is not a declared stream", s.Name).
 			WithHint("Declare it with its columns, or write CREATE STREAM %s AS SELECT ... UNION ALL ...", s.Name))
@@ -100,24 +105,18 @@ func reads(node *dataflow.Node, stream *catalog.Stream) bool {
 	return false
 }
 
+// carriedColumns returns the columns of a declared stream that are not computed when a record is read.
+func carriedColumns(stream *catalog.Stream) []catalog.Column {
+	return slices.DeleteFunc(slices.Clone(stream.Tables[0].Columns), func(c catalog.Column) bool { return !c.Carried() })
+}
+
 // fit gives rows the columns and the key of the stream that they are inserted into.
 // Values are matched to columns by position, and a column that gets no value is NULL.
 func (c *compiler) fit(s *parse.Statement, r *relation, into *catalog.Stream) *relation {
-	generated := func(sql string) diag.Source { return diag.Splice(sql, s.Source.Slice(0, 0)) }
-	var targets []column
-	var items []item
-	var order []int // for each selected value, the index of its target
-	for _, declared := range into.Tables[0].Columns {
-		if declared.Arrival || declared.TimeOf != nil {
-			continue // The column is computed when the record is read.
-		}
-		target := column{name: declared.Name, typ: declared.Type}
-		order = append(order, len(targets))
-		targets = append(targets, target)
-		items = append(items, item{generated("NULL"), target})
-	}
+	targets := columnsOf(carriedColumns(into))
+	order := upTo(len(targets)) // for each selected value, the index of its target
 	if s.Columns != nil {
-		order = indexesIn(targets, s.Columns)
+		order = indexesIn(targets, asNames(s.Columns))
 	}
 	if len(order) != len(r.columns()) {
 		panic(s.Errorf("%s takes %d columns, and the query selects %d", s.Name, len(order), len(r.columns())))
@@ -125,12 +124,16 @@ func (c *compiler) fit(s *parse.Statement, r *relation, into *catalog.Stream) *r
 	if r.updating && into.Key == nil {
 		panic(s.Errorf("the rows of this query change, so %s needs a PRIMARY KEY", s.Name))
 	}
-	for i, from := range r.columns() {
-		target := &items[order[i]]
-		target.sql = generated(astutil.Quote(from.name))
-		target.time = from.time
+	r, rows := r.readable()
+	values := slices.Repeat([]*tree.Expr{tree.Constant(value.Null)}, len(targets))
+	for i, target := range order {
+		values[target] = rows.Read(i)
 	}
-	r = c.project(r.named("rows"), items, nil)
+	var items []item
+	for i, target := range targets {
+		items = append(items, item{expr: withType(values[i], target.typ), name: target.name, time: r.timing(values[i])})
+	}
+	r = c.project(r, items, nil)
 	if into.Key == nil || r.updating {
 		r.keyed = r.updating
 		return r

@@ -3,15 +3,15 @@ package statefulplan
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
-	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // This file has the operations that add nodes to the graph.
@@ -28,6 +28,7 @@ func (c *compiler) add(op dataflow.Operator, inputs ...*dataflow.Node) *dataflow
 	if len(inputs) > 0 {
 		node.Key = inputs[0].Key
 	}
+	c.unordered[node] = slices.ContainsFunc(inputs, func(input *dataflow.Node) bool { return c.unordered[input] })
 	c.graph.Nodes = append(c.graph.Nodes, node)
 	return node
 }
@@ -41,48 +42,41 @@ func (c *compiler) then(r *relation, op dataflow.Operator) *relation {
 
 // materialize has the graph hold the latest row of each key, unless it does so already.
 func (c *compiler) materialize(r *relation) *relation {
+	held := *r
 	if _, done := r.node.Operator.(*dataflow.Table); !done {
-		r = c.then(r, &dataflow.Table{})
+		held.node = c.add(&dataflow.Table{}, r.node)
 	}
-	r.keyed = true
-	r.updating = true
-	return r
+	held.keyed = true
+	held.updating = true
+	return &held
 }
 
-// rekey makes the named columns the key of a relation's rows.
-func (c *compiler) rekey(r *relation, key []diag.Source) *relation {
-	r = c.then(r, &dataflow.Rekey{Columns: r.indexes(key)})
-	r.node.Key = commaList(key).SQL
+// keyBy makes the columns at some indexes the key of a relation's rows. names describe them for EXPLAIN.
+func (c *compiler) keyBy(r *relation, indexes []int, names []string) *relation {
+	r = c.then(r, &dataflow.Rekey{Columns: indexes})
+	r.node.Key = strings.Join(names, ", ")
 	r.keyed = true
 	return r
-}
-
-// primaryKey returns the names of a declared stream's key columns, as rekey takes them.
-func primaryKey(stream *catalog.Stream) []diag.Source {
-	var key []diag.Source
-	for _, name := range stream.Key {
-		key = append(key, diag.Whole("", name))
-	}
-	return key
 }
 
 // union merges relations that have the same number of columns. The result takes its column names from the first.
 func (c *compiler) union(arms []*relation) *relation {
-	r := arms[0].named("")
-	inputs := []*dataflow.Node{arms[0].node}
+	if len(arms) == 1 {
+		return arms[0]
+	}
+	r := *arms[0]
+	columns := r.columns()
+	inputs := []*dataflow.Node{r.node}
 	for _, arm := range arms[1:] {
 		inputs = append(inputs, arm.node)
 		r.updating = r.updating || arm.updating
 		for i, other := range arm.columns() {
-			column := &r.tables[0].columns[i]
-			if column.typ != other.typ {
-				column.typ = value.Any
-			}
-			column.time = mergeTimings(column.time, other.time)
+			columns[i].time = mergeTimings(columns[i].time, other.time)
 		}
 	}
+	r.tables = []table{{columns: columns}}
 	r.node = c.add(&dataflow.Union{}, inputs...)
-	return r
+	return &r
 }
 
 // newSource adds a source operator that has no query yet.
@@ -94,16 +88,14 @@ func (c *compiler) newSource() *dataflow.Node {
 
 // source gives a query to the source operator of a node, or to a new one if node is nil. It returns what the query selects.
 func (c *compiler) source(q *filterplan.Query, node *dataflow.Node) *relation {
-	r := c.describe(q)
 	if node == nil {
 		node = c.newSource()
 	}
 	node.Operator.(*dataflow.Source).Query = q
-	r.node = node
 	if q.Stream.Identity == nil {
 		c.use(q.Stream.Name)
 	}
-	return r
+	return &relation{node: node, tables: []table{{columns: columnsOf(q.Outputs)}}}
 }
 
 // use notes that the graph depends on a declared stream or on another query's relation.
@@ -113,89 +105,104 @@ func (c *compiler) use(name string) {
 	}
 }
 
-// project selects some items from those rows of a relation that meet all the terms. An item with no name is named for its
-// index, as astutil.Numbered does. Over a stream's own tables the SELECT goes to the source operator, and otherwise to a new Map.
-func (c *compiler) project(in *relation, items []item, terms []diag.Source) *relation {
+// project selects some items from those rows of a relation that meet all the terms.
+// Over a stream's own tables the SELECT goes to the source operator, and otherwise to a new Map.
+func (c *compiler) project(in *relation, items []item, terms []*tree.Expr) *relation {
 	q := c.planSelection(in, items, terms)
 	var out *relation
 	if in.stream != nil {
 		out = c.source(q, in.node)
 	} else {
-		out = c.describe(q)
-		out.node = c.add(&dataflow.Map{Query: q, Updating: in.updating}, in.node)
-		out.keyed = in.keyed
-		out.updating = in.updating
+		node := c.add(&dataflow.Map{Query: q, Updating: in.updating}, in.node)
+		out = &relation{node: node, tables: []table{{columns: columnsOf(q.Outputs)}}, keyed: in.keyed, updating: in.updating}
 	}
 	for i, item := range items {
 		column := &out.tables[0].columns[i]
-		column.hidden = item.hidden
 		column.time = item.time
-		column.typ = cmp.Or(item.typ, column.typ)
-		name := cmp.Or(item.name, parse.LastName(item.sql.SQL))
-		out.node.Selected = append(out.node.Selected, catalog.Column{Name: name, Type: column.typ})
+		out.node.Selected = append(out.node.Selected, column.typ.Column(item.label()))
 	}
 	return out
 }
 
-// planSelection writes and plans the SQL for SELECT items FROM in WHERE terms.
-func (c *compiler) planSelection(in *relation, items []item, terms []diag.Source) *filterplan.Query {
-	selected := make([]diag.Source, len(items))
-	for i, item := range items {
-		selected[i] = diag.Splice(item.sql, " AS ", astutil.Quote(cmp.Or(item.name, astutil.Numbered(i))))
-	}
-	streams := c.scope.Streams
-	var tables []string
+// planSelection plans SELECT items FROM in WHERE terms.
+func (c *compiler) planSelection(in *relation, items []item, terms []*tree.Expr) *filterplan.Query {
+	s := &tree.Select{Span: c.current.Query.Span}
+	var row *tree.Relation
 	if in.stream == nil {
-		// Each row of the operator is shown to SQLite as one alert of a made-up stream.
-		rows := &catalog.Stream{Name: "rows", Functions: streams.All[0].Functions}
-		for _, t := range in.tables {
-			rows.Tables = append(rows.Tables, t.definition())
-			tables = append(tables, astutil.Quote(t.name))
-		}
-		streams = filterplan.Streams{All: []*catalog.Stream{rows}, Default: rows.Name}
+		s.From = []*tree.Table{c.rowTable(in)}
+		row = s.From[0].Rows
 	}
-	sql := diag.Splice("SELECT ", commaList(selected), " FROM ", strings.Join(tables, " CROSS JOIN "), " ", in.from)
-	if terms != nil {
-		sql = diag.Splice(sql, " WHERE (", joinSQL(terms, ") AND ("), ")")
+	resolver := in.resolver(row)
+	for _, t := range in.from {
+		s.From = append(s.From, resolver.OfTable(t))
 	}
-	streams.Translated = true
-	return c.plan(sql, streams)
+	for _, item := range items {
+		s.Items = append(s.Items, tree.Item{Expr: resolver.OfExpr(item.expr), Name: tree.Named(item.name)})
+	}
+	s.Where = tree.And(slices.Concat(in.where, tree.Conjuncts(resolver.OfExpr(tree.And(terms...))))...)
+	if in.stream == nil {
+		refuseStreams(s, row)
+	}
+	return c.plan(tree.QueryOf(s))
 }
 
-// plan plans SQL that sees one row at a time, and adds its warnings to those of the graph.
-func (c *compiler) plan(sql diag.Source, streams filterplan.Streams) *filterplan.Query {
-	q, err := filterplan.Select(sql, streams)
+// rowTable returns a table that shows SQLite each row of a node as one alert of a made-up stream.
+func (c *compiler) rowTable(r *relation) *tree.Table {
+	def := &catalog.Table{Name: "rows", Columns: declared(r.columns()), Single: true, Main: true, Loose: true}
+	taken := uniqueNames{}
+	for i, column := range def.Columns {
+		def.Columns[i].Name = taken.add(cmp.Or(column.Name, "#"+strconv.Itoa(i)))
+	}
+	return tree.TableOf(&catalog.Stream{Name: def.Name, Tables: []*catalog.Table{def}, Functions: c.scope.All[0].Functions}, def)
+}
+
+// resolver returns a rewriter that makes expressions of the query read the relation's columns from where they really are.
+// For the output of a node that is row, and for a stream's own tables row is nil.
+func (r *relation) resolver(row *tree.Relation) tree.Rewriter {
+	return tree.Rewriter{Expr: func(e *tree.Expr) *tree.Expr {
+		if e.Kind != tree.Column && e.Kind != tree.Rowtime && !e.Is(tree.Call, windowColumnNames...) {
+			return nil
+		}
+		c, index := findIn(r.tables, e)
+		if c == nil {
+			return nil
+		}
+		found := cmp.Or(c.value, e)
+		if row != nil {
+			found = row.Read(index).At(e.Span)
+		}
+		if e.Type.Base == value.Any {
+			return found
+		}
+		return withType(found, e.Type)
+	}}
+}
+
+// refuseStreams refuses a SELECT over the rows of a node that also reads a stream's table. The alert is gone by then.
+func refuseStreams(s *tree.Select, row *tree.Relation) {
+	for _, t := range tree.Tables(tree.QueryOf(s).Enclosed()) {
+		if t.Stored() == nil || t.Rows == row {
+			continue
+		}
+		if t.Called {
+			panic(t.Errorf("in a stateful query, %s() must follow a table of the survey's stream", t.Path[len(t.Path)-1].Text).
+				WithHint("Join it to that table in a subquery or a WITH table, and select the columns that you need there."))
+		}
+		panic(t.Errorf("%s cannot be read here, since these rows come from a join, a view or a subquery", t.Stored().Name).
+			WithHint("Read it beside the stream's own table, in a subquery or a WITH table, and select the columns that you need there."))
+	}
+}
+
+// plan plans a query that sees one row at a time, and has SQLite check it.
+func (c *compiler) plan(q *tree.Query) *filterplan.Query {
+	if bound := tree.Find(q, isWindowBound); bound != nil {
+		panic(noWindowFor(bound))
+	}
+	planned, err := filterplan.Plan(&bind.Bound{Query: q, Meaning: c.current.Meaning}, c.scope.Streams)
 	c.check(err)
-	for _, w := range q.Warnings {
-		if !slices.ContainsFunc(c.graph.Warnings, func(known *diag.Diagnostic) bool { return *known == *w }) {
-			c.graph.Warnings = append(c.graph.Warnings, w)
-		}
-	}
-	q.Raw = true
-	return q
-}
-
-// describe has SQLite check a query, and returns what the query selects as a relation that has no node yet.
-func (c *compiler) describe(q *filterplan.Query) *relation {
-	described, err := c.scope.Describe(q)
+	c.warn(planned.Warnings...)
+	planned.Raw = true
+	_, err = c.scope.Describe(planned)
 	c.check(err)
-	var columns []column
-	for _, d := range described {
-		columns = append(columns, column{name: d.Name, typ: d.Type})
-	}
-	return &relation{tables: []table{{columns: columns}}}
-}
-
-func commaList(items []diag.Source) diag.Source { return joinSQL(items, ", ") }
-
-// joinSQL is strings.Join for pieces of SQL.
-func joinSQL(items []diag.Source, separator string) diag.Source {
-	var parts []any
-	for i, item := range items {
-		if i > 0 {
-			parts = append(parts, separator)
-		}
-		parts = append(parts, item)
-	}
-	return diag.Splice(parts...)
+	return planned
 }

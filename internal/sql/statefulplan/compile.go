@@ -2,14 +2,16 @@ package statefulplan
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Compile plans a statement that IsQuery. Settings that the statement gives take precedence over those of base.
@@ -25,6 +27,7 @@ func Compile(s *parse.Statement, scope Scope, base parse.Settings) (_ *dataflow.
 	}
 	if filter := c.plainFilter(); filter != nil {
 		filter.Raw = false
+		filter.Warnings = c.graph.Warnings
 		c.graph.Plain = filter
 		return c.graph, nil
 	}
@@ -40,8 +43,10 @@ func Compile(s *parse.Statement, scope Scope, base parse.Settings) (_ *dataflow.
 func Changelog(stream *catalog.Stream, scope Scope) (_ *dataflow.Graph, err error) {
 	defer diag.Catch(&err)
 	c := newCompiler(scope, parse.Settings{})
-	c.current.source = diag.Whole("", "SELECT * FROM "+astutil.Quote(stream.Name))
-	r := c.source(c.plan(c.current.source, scope.Streams), nil)
+	c.current.source = diag.Whole("", stream.Name)
+	table := tree.TableOf(stream, stream.Tables[0])
+	all := &tree.Select{Items: allColumns(table.Rows), From: []*tree.Table{table}}
+	r := c.source(c.plan(tree.QueryOf(all)), nil)
 	r = c.materialize(c.rekey(r, primaryKey(stream)))
 	c.graph.Sinks = []*dataflow.Sink{{Node: r.node}}
 	c.setDelays()
@@ -65,7 +70,7 @@ func Repeating(q *filterplan.Query, s parse.Settings, stamped bool) *dataflow.Gr
 	if q.Stream.Identity == nil {
 		repeats.Key = "the record's key"
 		g.Uses = []string{q.Stream.Name}
-		warning := q.Source.At(0, "repeats go by the key of the Kafka record, and a record with none is always reported").
+		warning := q.Tree.Errorf("repeats go by the key of the Kafka record, and a record with none is always reported").
 			WithHint("To go by selected columns, end the query with PARTITION BY and their names.")
 		g.Warnings = append(g.Warnings, warning)
 	}
@@ -80,12 +85,17 @@ type compiler struct {
 	// outermost is the statement that was given to Compile.
 	outermost *parse.Statement
 	// current describes the statement that is being compiled: the outermost one, or one that it contains or reads.
-	current statementState
+	current *unit
 
-	// named has the relations that are in the graph already, by their names in lower case. nil marks one that is being compiled.
-	named map[string]*relation
-	// filling has the virtual relations that have been declared and not yet read, by their names in lower case.
-	filling map[string]*filling
+	// locals has the relations that an application has defined so far, by their names in lower case.
+	locals map[string]*local
+	// bound has the statements that have been bound. nil marks one that is being bound.
+	bound map[*parse.Statement]*bind.Bound
+	// shared has the WITH tables and the derived relations that are in the graph already. See [compiler.once].
+	shared map[sharedKey]*relation
+	// readsDerived is set if the statement reads what another one defines. It then cannot be planned again from the streams
+	// alone, as a plain filter must be.
+	readsDerived bool
 	// dropsRepeats is set once the graph has an operator that drops repeats by a key.
 	dropsRepeats bool
 
@@ -93,14 +103,8 @@ type compiler struct {
 	lateness map[*dataflow.Source]*time.Duration
 	// timeChosen has the source operators whose Time is settled, since some operator relies on it.
 	timeChosen map[*dataflow.Source]bool
-}
-
-// statementState is what the compiler needs to know of one statement while it compiles that statement's SELECT.
-type statementState struct {
-	source   diag.Source
-	settings parse.Settings
-	// wantsUpdates is set if the statement plainly asks for a result that changes, as a view or EMIT CHANGES does.
-	wantsUpdates bool
+	// unordered has the nodes whose rows' times do not follow the watermark.
+	unordered map[*dataflow.Node]bool
 }
 
 func newCompiler(scope Scope, base parse.Settings) *compiler {
@@ -108,10 +112,22 @@ func newCompiler(scope Scope, base parse.Settings) *compiler {
 		graph:      &dataflow.Graph{},
 		scope:      scope,
 		base:       base,
-		named:      map[string]*relation{},
-		filling:    map[string]*filling{},
+		current:    &unit{Bound: &bind.Bound{}},
+		locals:     map[string]*local{},
+		bound:      map[*parse.Statement]*bind.Bound{},
+		shared:     map[sharedKey]*relation{},
 		lateness:   map[*dataflow.Source]*time.Duration{},
 		timeChosen: map[*dataflow.Source]bool{},
+		unordered:  map[*dataflow.Node]bool{},
+	}
+}
+
+// warn adds warnings to those of the graph, unless it has them already.
+func (c *compiler) warn(warnings ...*diag.Diagnostic) {
+	for _, w := range warnings {
+		if !slices.ContainsFunc(c.graph.Warnings, func(known *diag.Diagnostic) bool { return *known == *w }) {
+			c.graph.Warnings = append(c.graph.Warnings, w)
+		}
 	}
 }
 
@@ -129,7 +145,7 @@ func (c *compiler) check(err error) {
 func (c *compiler) plainFilter() *filterplan.Query {
 	s, g := c.outermost, c.graph
 	source, ok := g.Nodes[0].Operator.(*dataflow.Source)
-	if !ok || len(g.Nodes) > 1 || c.readsDerived() {
+	if !ok || len(g.Nodes) > 1 || c.readsDerived {
 		return nil
 	}
 	if s.Verb != parse.CreateFilter && s.Verb != parse.Tail || s.Virtual || g.Sinks[0].View {
@@ -137,7 +153,3 @@ func (c *compiler) plainFilter() *filterplan.Query {
 	}
 	return source.Query
 }
-
-// readsDerived reports whether the statement reads what another one defines. If so, it cannot be planned again from
-// the streams alone, as a plain filter must be.
-func (c *compiler) readsDerived() bool { return len(c.named) > 0 }

@@ -1,16 +1,13 @@
 package statefulplan
 
 import (
-	"fmt"
 	"math"
 	"slices"
+	"strings"
 
-	"github.com/sqlc-dev/meyer/ast"
-
-	"github.com/skysieve/skysieve/internal/sql/astutil"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // The results of sideOf. The first two are also indexes into the arrays of a joining.
@@ -27,75 +24,61 @@ func isOneSide(side int) bool { return side == leftSide || side == rightSide }
 // side alone, a bound on the two rows' times, or a condition on the pair.
 type joining struct {
 	*block
-	op     *dataflow.Join
+	// right is the item of FROM that has the join's clauses.
+	right  *tree.Table
+	kind   joinKind
 	inputs [2]*relation
+	// outer is set for a side whose rows are results even if they have no partner.
+	outer [2]bool
 	// own has, for each side, the terms that its rows must meet before they are joined.
-	own [2][]diag.Source
+	own [2][]*tree.Expr
 	// keys has, for each side, the values that must equal those of the other side.
 	keys [2][]item
-	// times has, for each side, the time that the bounds go by. It is nil for the event time.
-	times [2]ast.Expr
+	// times has, for each side, the time that the join goes by. It is nil for the event time.
+	times [2]*tree.Expr
+	// The right row's time minus the left row's must be from least to most. bounds are the terms that say so.
+	least, most int64
+	bounds      []*tree.Expr
 	// on has the terms that SQLite tests on each pair.
-	on []ast.Expr
+	on []*tree.Expr
 }
 
 // join joins the next side to b.in, which has all the sides before it. later are the sides that follow.
 func (b *block) join(next side, later []side) *relation {
-	ref := next.refs[0]
-	if ref.Using != nil || astutil.IsNaturalJoin(ref) {
-		panic(b.at(ref.Join, "between streams, write the join's condition with ON"))
+	t := next.tables[0]
+	// UNNEST and json_each may take a value of either side, so they come after the join.
+	var after []*tree.Table
+	if i := slices.IndexFunc(next.tables, func(t *tree.Table) bool { return t.Rows != nil && t.Rows.Function != "" }); i > 0 {
+		next.tables, after = next.tables[:i], next.tables[i:]
 	}
-	left, right := b.in, b.side(next)
-	j := &joining{block: b, inputs: [2]*relation{left, right}, op: &dataflow.Join{
-		Outer:  [2]bool{leftSide: astutil.IsLeftJoin(ref), rightSide: astutil.IsRightJoin(ref)},
-		Latest: right.keyed && isView(right.node),
-		Least:  math.MinInt64,
-		Most:   math.MaxInt64,
-	}}
-	if left.updating {
-		panic(b.at(ref.Join, "the rows before this join change, and only a stream can be joined to something").
-			WithHint("Put the stream first, and the view or changelog after JOIN."))
+	j := &joining{
+		block:  b,
+		right:  t,
+		inputs: [2]*relation{b.in, b.side(next, b.Meaning.Strict || b.in.hasWindowEnd())},
+		outer:  [2]bool{leftSide: t.Join.KeepsLeft(), rightSide: t.Join.KeepsRight()},
+		least:  math.MinInt64,
+		most:   math.MaxInt64,
 	}
-	if j.op.Latest && j.op.Outer[rightSide] {
-		panic(b.at(ref.Join, "a stream is joined to a view or changelog with JOIN or LEFT JOIN"))
-	}
-	for _, term := range astutil.Conjuncts(ref.On) {
+	j.kind = j.chooseKind()
+	j.takeWindows()
+	for _, term := range tree.Conjuncts(t.On) {
 		j.takeFromOn(term)
 	}
 	// A later right join brings back rows with NULL for both these sides, and WHERE must see those.
-	mustWait := slices.ContainsFunc(later, func(s side) bool { return astutil.IsRightJoin(s.refs[0]) })
-	b.terms = slices.DeleteFunc(b.terms, func(term ast.Expr) bool {
-		return j.takeWithin(term) || !mustWait && j.takeFromWhere(term)
-	})
-	if !j.op.Latest {
-		j.takeKinesisWindows(ref)
-		j.checkBounded(ref)
+	mustWait := slices.ContainsFunc(later, func(s side) bool { return s.tables[0].Join.KeepsRight() })
+	b.terms = slices.DeleteFunc(b.terms, func(term *tree.Expr) bool { return !mustWait && j.takeFromWhere(term) })
+	if j.kind == intervalJoin && (j.least == math.MinInt64 || j.most == math.MaxInt64) {
+		j.dropBounds()
 	}
-	return j.build()
-}
-
-// isView reports whether a node's rows come from a view or a changelog, and not from a stream that merely has a key.
-func isView(node *dataflow.Node) bool {
-	switch op := node.Operator.(type) {
-	case *dataflow.Table, *dataflow.Import, *dataflow.Best:
-		return true
-	case *dataflow.Aggregate:
-		return op.Window == nil
-	case *dataflow.Map:
-		return isView(node.Inputs[0])
-	}
-	return false
+	return b.withItems(j.build(), after)
 }
 
 // takeFromOn applies a term of ON.
-func (j *joining) takeFromOn(term ast.Expr) {
-	if j.takeWithin(term) {
-		return
-	}
+func (j *joining) takeFromOn(term *tree.Expr) {
 	// A row of an outer side that fails ON is still a result, so it cannot be dropped beforehand.
 	side := j.sideOf(term)
-	if j.canFilter(side) && !j.op.Outer[side] {
-		j.addOwn(side, term)
+	if j.canFilter(side) && !j.outer[side] {
+		j.own[side] = append(j.own[side], term)
 		return
 	}
 	j.addPairTerm(term)
@@ -103,12 +86,12 @@ func (j *joining) takeFromOn(term ast.Expr) {
 
 // takeFromWhere applies a term of WHERE in this join, if that gives the same results as applying it afterwards.
 // It reports whether it has.
-func (j *joining) takeFromWhere(term ast.Expr) bool {
+func (j *joining) takeFromWhere(term *tree.Expr) bool {
 	side := j.sideOf(term)
 	switch {
-	case j.canFilter(side) && !j.op.Outer[1-side]:
-		j.addOwn(side, term)
-	case side == bothSides && j.op.Outer == [2]bool{}:
+	case j.canFilter(side) && !j.outer[1-side]:
+		j.own[side] = append(j.own[side], term)
+	case side == bothSides && j.outer == [2]bool{}:
 		j.addPairTerm(term)
 	default:
 		return false
@@ -116,18 +99,14 @@ func (j *joining) takeFromWhere(term ast.Expr) bool {
 	return true
 }
 
-// canFilter reports whether side is a single one whose rows can be filtered before the join. A view's rows never are.
+// canFilter reports whether side is a single one whose rows can be filtered before the join. Those that are looked up never are.
 func (j *joining) canFilter(side int) bool {
-	return side == leftSide || side == rightSide && !j.op.Latest
-}
-
-func (j *joining) addOwn(side int, term ast.Expr) {
-	j.own[side] = append(j.own[side], j.inputs[side].sql(j.unit, term))
+	return side == leftSide || side == rightSide && !j.kind.looksUp()
 }
 
 // addPairTerm applies a term to pairs of rows.
-func (j *joining) addPairTerm(term ast.Expr) {
-	if !j.op.Latest && j.takeTimeBound(term) {
+func (j *joining) addPairTerm(term *tree.Expr) {
+	if j.kind == intervalJoin && j.takeTimeBound(term) {
 		return
 	}
 	j.addKey(term)
@@ -135,54 +114,45 @@ func (j *joining) addPairTerm(term ast.Expr) {
 }
 
 // addKey makes a key of a term that equates a value of each side. A key only narrows the search: SQLite still tests the term.
-func (j *joining) addKey(term ast.Expr) {
-	test, ok := term.(*ast.BinaryExpr)
-	if !ok || test.Op != ast.OpEq || astutil.Find(term, astutil.Is[*ast.CollateExpr]) != nil {
+func (j *joining) addKey(term *tree.Expr) {
+	if !term.Is(tree.Operator, "=") || term.Find(func(e *tree.Expr) bool { return e.Is(tree.Operator, tree.OpCollate, tree.OpRow) }) != nil {
 		return
 	}
-	x, y := j.sideOf(test.X), j.sideOf(test.Y)
+	x, y := j.sideOf(term.Args[0]), j.sideOf(term.Args[1])
 	if isOneSide(x) && isOneSide(y) && x != y {
-		j.keys[x] = append(j.keys[x], j.inputs[x].item(j.unit, test.X))
-		j.keys[y] = append(j.keys[y], j.inputs[y].item(j.unit, test.Y))
+		j.keys[x] = append(j.keys[x], j.inputs[x].item(term.Args[0]))
+		j.keys[y] = append(j.keys[y], j.inputs[y].item(term.Args[1]))
 	}
 }
 
-// sideOf returns the side whose columns an expression names, or bothSides.
-// It returns noSide if the expression names no column, or names one that neither side has.
-func (j *joining) sideOf(e ast.Expr) int {
+// sideOf returns the side whose columns an expression reads, or bothSides.
+// It returns noSide if the expression reads no column, or reads one that neither side has.
+func (j *joining) sideOf(e *tree.Expr) int {
 	var uses [2]bool
-	// note marks the sides that have the column or the table.ROWTIME that part names, and reports whether there are any.
-	note := func(part ast.Expr) (found bool) {
-		table, isRowtime := parse.RowtimeOf(part)
-		for i, input := range j.inputs {
-			if isRowtime && input.hasTable(table) || input.find(part) != nil {
-				uses[i] = true
-				found = true
-			}
-		}
-		return found
+	elsewhere, hasSubquery := false, false
+	own := map[*tree.Relation]bool{} // the tables of its subqueries
+	for _, t := range tree.Tables(e) {
+		own[t.Rows] = true
 	}
-	elsewhere := false
-	astutil.WalkExpr(e, func(part ast.Expr) bool {
-		_, isRowtime := parse.RowtimeOf(part)
-		isReference := isRowtime || astutil.ColumnName(part) != nil || astutil.CallOf(part, "rowtime") != nil
-		if !note(part) && isReference {
-			elsewhere = true
+	tree.Walk(e, func(n tree.Node) bool {
+		part, ok := n.(*tree.Expr)
+		switch {
+		case !ok || !needsRow(part) || own[part.Relation] || part.Is(tree.Call, "proctime"):
+		case part.Kind == tree.Subquery:
+			hasSubquery = true
+		case j.inputs[leftSide].gives(part):
+			uses[leftSide] = true
+		case j.inputs[rightSide].gives(part):
+			uses[rightSide] = true
+		default:
+			elsewhere = elsewhere || !hasSubquery || part.Relation != nil
 		}
 		return true
 	})
-	// A subquery's bare names are its own. If it names no side, it is over the light curve of the side that reads a survey.
-	if subquery := astutil.Find(e, astutil.Is[*ast.SelectStmt]); subquery != nil {
-		ast.Walk(subquery, func(n ast.Node) bool {
-			if ref, ok := n.(*ast.QualifiedRef); ok {
-				note(ref)
-			}
-			return true
-		})
-		survey := slices.IndexFunc(j.inputs[:], func(r *relation) bool { return r.stream != nil && r.stream.Identity != nil })
-		if survey >= 0 && uses == [2]bool{} {
-			uses[survey] = true
-		}
+	// A subquery that names no side is over the light curve of the side that reads a survey.
+	survey := slices.IndexFunc(j.inputs[:], func(r *relation) bool { return r.stream != nil && r.stream.Identity != nil })
+	if hasSubquery && survey >= 0 && uses == [2]bool{} {
+		uses[survey] = true
 	}
 	switch {
 	case elsewhere:
@@ -197,69 +167,74 @@ func (j *joining) sideOf(e ast.Expr) int {
 	return noSide
 }
 
+// gives reports whether an expression is one of the relation's columns, or the ROWTIME of one of its tables.
+func (r *relation) gives(e *tree.Expr) bool {
+	return e.Relation != nil && r.has(e.Relation) || r.find(e) != nil
+}
+
 // build adds the join to the graph, once all its terms have been sorted.
 func (j *joining) build() *relation {
 	out := &relation{}
 	left := j.addInput(out, leftSide)
 	right := j.addInput(out, rightSide)
-	var terms []diag.Source
-	for _, term := range j.on {
-		terms = append(terms, out.sql(j.unit, term))
+	keys, widths := len(j.keys[leftSide]), [2]int{len(left.columns()), len(right.columns())}
+	var on *filterplan.Query
+	if j.on != nil {
+		on = j.planSelection(out, []item{one()}, j.on)
 	}
-	if terms != nil {
-		j.op.On = j.planSelection(out, []item{{sql: j.generated(j.core, "1")}}, terms)
-		j.describe(j.op.On) // SQLite checks the terms.
+	if j.kind == regularJoin {
+		op := &dataflow.RegularJoin{Keys: keys, Widths: widths, On: on, Outer: j.outer, Retracts: [2]bool{left.updating, right.updating}}
+		out.node = j.add(op, left.node, right.node)
+		out.keyed, out.updating = op.Updates(), op.Updates()
+		j.unordered[out.node] = true
+	} else {
+		out.node = j.add(&dataflow.Join{
+			Keys: keys, Widths: widths, On: on, Outer: j.outer,
+			Latest: j.kind.looksUp(), Versioned: j.kind == temporalJoin, Least: j.least, Most: j.most,
+		}, left.node, right.node)
+		j.unordered[out.node] = j.unordered[left.node]
 	}
-	var keys []diag.Source
-	for _, key := range j.keys[leftSide] {
-		keys = append(keys, key.sql)
-	}
-	j.op.Keys = len(keys)
-	out.node = j.add(j.op, left, right)
-	out.node.Key = commaList(keys).SQL
+	out.node.Key = strings.Join(spellings(j.keys[leftSide]), ", ")
 	return out
 }
 
 // addInput adds the node that selects what the join needs of one side: its keys, its time, and the columns that the block
 // reads. It also appends the side's tables to out.
-func (j *joining) addInput(out *relation, side int) *dataflow.Node {
+func (j *joining) addInput(out *relation, side int) *relation {
 	input := j.inputs[side]
-	timeItem := item{sql: j.generated(j.core, "rowtime()")}
-	if !j.op.Latest {
-		timeItem = j.timeItem(input, j.times[side])
-	}
+	timeItem := input.timeItem(j.times[side])
 	lead := slices.Concat(j.keys[side], []item{timeItem})
-	tables, items := j.needed(input)
-	rows := j.project(input, slices.Concat(lead, items), j.own[side])
-	if !j.op.Latest {
-		rows = j.timeBy(rows, len(lead)-1, timeItem.sql)
+	if j.kind == regularJoin {
+		lead = j.keys[side]
+		if lead == nil {
+			lead = []item{one()}
+		}
 	}
-	j.op.Widths[side] = len(rows.columns())
-
-	hidden := table{name: fmt.Sprintf("#keys of %d", slices.Index(j.graph.Nodes, rows.node))}
-	for i := range lead {
-		hidden.columns = append(hidden.columns, column{name: astutil.Numbered(i), hidden: true})
+	tables, items := j.kept(input, j.kind == regularJoin)
+	rows := j.project(input, slices.Concat(lead, items), j.own[side])
+	switch {
+	case j.kind == temporalJoin && side == rightSide:
+		j.chooseTime(timeItem.time, j.right.Span) // The operator reads each version's time from its column.
+	case j.kind == temporalJoin || j.kind == intervalJoin:
+		rows = j.timeBy(rows, len(lead)-1, timeItem)
 	}
 	for _, t := range tables {
-		if out.hasTable(t.name) {
-			panic(j.at(j.core.From[0], "two tables are called %s: give each an alias", t.name))
-		}
 		for i, c := range t.columns {
 			t.columns[i].time = j.timingAfter(side, c.time)
 		}
 	}
-	out.tables = slices.Concat(out.tables, []table{hidden}, tables)
-	return rows.node
+	out.tables = slices.Concat(out.tables, []table{{rows: &tree.Relation{}, columns: make([]column, len(lead))}}, tables)
+	return rows
 }
 
-// timingAfter returns the timing that a side's column has after the join. A pair carries the later time of its two rows
-// or, in a join to a view, the time of the stream's row.
+// timingAfter returns the timing that a side's column has after the join. A pair that is bounded in time carries the later time
+// of its two rows. A row that has looked something up keeps its own.
 func (j *joining) timingAfter(side int, t *timing) *timing {
 	switch {
-	case j.op.Latest && side == leftSide:
+	case j.kind.looksUp() && side == leftSide:
 		return t
-	case j.op.Latest || t == nil:
+	case j.kind != intervalJoin || t == nil || t.opaque:
 		return nil
 	}
-	return &timing{sources: t.sources, retime: true}
+	return &timing{sources: t.sources, retime: true, endsWindow: t.endsWindow}
 }

@@ -4,9 +4,11 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Pull is a pull query: a SELECT over the current rows of some views. Those rows have an end, so it may use any SQL.
@@ -23,30 +25,39 @@ func PullOf(s *parse.Statement, scope Scope) (_ *Pull, err error) {
 	if s.Verb != parse.Tail || s.Emit || s.Key != nil {
 		return nil, nil
 	}
-	respelt, err := parse.Respell(s.Select, scope.All, nil)
-	if err != nil {
-		return nil, err
-	}
-	refs := filterplan.TablesRead(respelt.Stmt)
-	if refs == nil {
-		return nil, nil
-	}
 	c := newCompiler(scope, parse.Settings{})
 	c.current.source = s.Source
 	pull := &Pull{}
 	views := &catalog.Stream{Name: "views", Functions: scope.All[0].Functions}
-	for _, ref := range refs {
-		name := ref.Name.Name.Name
+	readsOther := false
+	describe := func(name string) (*bind.DerivedTable, error) {
 		d := c.lookUp(name)
-		if d == nil || d.View == nil || ref.Name.Schema != nil {
-			return nil, nil
+		if d == nil || d.View == nil {
+			readsOther = readsOther || !strings.Contains(name, ".") // The binder goes on to try a name's last part.
+			return c.describe(name)
 		}
 		if views.Table(name) < 0 {
 			pull.Views = append(pull.Views, d)
 			views.Tables = append(views.Tables, &catalog.Table{Name: strings.ToLower(name), Columns: d.View.Columns, Loose: true})
 		}
+		return &bind.DerivedTable{Name: name, Columns: d.View.Columns, Meaning: d.View.Meaning}, nil
 	}
-	streams := filterplan.Streams{All: []*catalog.Stream{views}, Default: views.Name, Translated: respelt.Changed}
-	pull.Query, err = filterplan.SelectWhole(respelt.Source, streams)
+	b, err := bind.Query(s.Select, bind.Scope{Streams: scope.Streams, Options: bindOptions(s.Options.Settings), Derived: describe})
+	if readsOther || pull.Views == nil {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The binder has no more use for the tree, so its views can be turned into the stream's tables in place.
+	for _, t := range tree.Tables(b.Query) {
+		if t.Stored() != nil || t.Input != nil {
+			return nil, nil
+		}
+		if rows := t.Rows; rows.Derived != "" {
+			rows.Stored, rows.Stream, rows.Derived = views.Tables[views.Table(rows.Derived)], views, ""
+		}
+	}
+	pull.Query, err = filterplan.PlanWhole(b, bind.Streams{})
 	return pull, err
 }

@@ -1,74 +1,100 @@
 package statefulplan
 
 import (
+	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/sqlc-dev/meyer/ast"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// relation is a set of rows that SQL can be written over. It is either a stream's own tables, or the output of a node.
+// relation is a set of rows from which a SELECT can be built. It is either a stream's own tables, or the output of a node.
 type relation struct {
 	node *dataflow.Node
 	// stream is set for a stream's own tables. node is then a source operator that has no query yet.
 	stream *catalog.Stream
-	// from is the text of the whole FROM if stream is set. Otherwise it is any further items that follow the tables in FROM.
-	from diag.Source
 	// tables divide up the values of a row. There are several after a join.
 	tables []table
+	// from has the items of FROM that SQLite joins: all of them if stream is set, and otherwise any that follow the node's row.
+	from []*tree.Table
+	// beside describes those items of from that are not among tables, such as json_each or a subquery over a light curve.
+	beside []table
+	// where has the conditions of the views that have been merged into from.
+	where []*tree.Expr
 	// keyed and updating mean the same as Keyed and Updating in a dataflow.Sink.
 	keyed, updating bool
 }
 
+// table is a run of columns. rows is nil unless expressions can read them.
 type table struct {
-	name    string
+	rows    *tree.Relation
 	columns []column
 }
 
 type column struct {
-	name   string
-	typ    value.Type
-	hidden bool    // SELECT * leaves it out
-	time   *timing // nil unless it can serve as the rows' time
+	name string
+	typ  catalog.Type
+	time *timing // nil unless it can serve as the rows' time
+	// read is the expression by which the query reads the column, or nil.
+	read *tree.Expr
+	// value, if it is set, computes the column from the relation's from.
+	value *tree.Expr
 }
 
-// item is one value to select, and the column that it becomes.
+// item is one value to select.
 type item struct {
-	sql diag.Source
-	column
+	expr *tree.Expr
+	name string
+	time *timing
+	// spelling tells apart values that are equal but were typed differently. See layout.go.
+	spelling string
 }
 
-// rowtimeColumn is the hidden column in which each side of a join keeps its rows' time.
-const rowtimeColumn = "#rowtime"
-
-func (t table) hasRowtime() bool {
-	return slices.ContainsFunc(t.columns, func(c column) bool { return c.name == rowtimeColumn })
-}
-
-// qualified returns the SQL that names one of the table's columns.
-func (t table) qualified(c column) string { return astutil.Quote(t.name) + "." + astutil.Quote(c.name) }
-
-// definition describes the table as one of a stream, so that a filter can be planned over it.
-func (t table) definition() *catalog.Table {
-	def := &catalog.Table{Name: t.name, Single: true, Main: true, Loose: true}
-	for _, c := range t.columns {
-		def.Columns = append(def.Columns, catalog.Column{Name: c.name, Type: c.typ})
+func columnsOf(declared []catalog.Column) []column {
+	columns := make([]column, len(declared))
+	for i := range declared {
+		columns[i] = column{name: declared[i].Name, typ: declared[i].FullType()}
 	}
-	return def
+	return columns
 }
 
-// named returns a copy of the relation that has all its columns in one table.
-func (r *relation) named(name string) *relation {
+// declared is the inverse of columnsOf.
+func declared(columns []column) []catalog.Column {
+	all := make([]catalog.Column, len(columns))
+	for i, c := range columns {
+		all[i] = c.typ.Column(c.name)
+	}
+	return all
+}
+
+// tableOf returns a table of some columns, which are read as the columns of rows, in order.
+func tableOf(rows *tree.Relation, columns []column) table {
+	columns = slices.Clone(columns)
+	for i := range min(len(columns), len(rows.Columns)) {
+		columns[i].read = rows.Read(i)
+	}
+	return table{rows, columns}
+}
+
+// named returns a copy of the relation that has all its columns in one table, which expressions read as rows.
+func (r *relation) named(rows *tree.Relation) *relation {
+	columns := r.columns()
+	if r.stream != nil {
+		for i, c := range columns {
+			columns[i].value = cmp.Or(c.value, c.read)
+		}
+	}
 	renamed := *r
-	renamed.tables = []table{{name, r.columns()}}
+	renamed.tables = []table{tableOf(rows, columns)}
+	renamed.beside = nil
 	return &renamed
+}
+
+// readable is named for rows that the query itself has no name for.
+func (r *relation) readable() (*relation, *tree.Relation) {
+	rows := &tree.Relation{Columns: declared(r.columns())}
+	return r.named(rows), rows
 }
 
 // columns returns a copy of the columns of all the tables.
@@ -79,91 +105,58 @@ func (r *relation) columns() (all []column) {
 	return all
 }
 
-// table returns the named table in any letter case, or nil.
-func (r *relation) table(name string) *table {
-	i := slices.IndexFunc(r.tables, func(t table) bool { return strings.EqualFold(t.name, name) })
-	if i < 0 {
-		return nil
-	}
-	return &r.tables[i]
+// has reports whether the rows of a table of the query are part of the relation.
+func (r *relation) has(rows *tree.Relation) bool {
+	return slices.ContainsFunc(slices.Concat(r.tables, r.beside), func(t table) bool { return t.rows == rows })
 }
 
-func (r *relation) hasTable(name string) bool { return r.table(name) != nil }
+// find returns the column that an expression reads, or nil.
+func (r *relation) find(e *tree.Expr) *column {
+	found, _ := findIn(r.tables, e)
+	if found == nil {
+		found, _ = findIn(r.beside, e)
+	}
+	return found
+}
 
-// find returns the column that an expression names, or nil.
-func (r *relation) find(e ast.Node) *column {
-	name := astutil.ColumnName(e)
-	if name == nil {
-		return nil
-	}
-	qualifier := ""
-	if ref, ok := e.(*ast.QualifiedRef); ok {
-		qualifier = ref.Parts[len(ref.Parts)-2].Name
-	}
-	for _, t := range r.tables {
-		if qualifier != "" && !strings.EqualFold(qualifier, t.name) {
-			continue
-		}
-		for i, c := range t.columns {
-			if strings.EqualFold(c.name, name.Name) {
-				return &t.columns[i]
+// findIn returns the column of some tables that an expression reads, and its index among all their columns.
+func findIn(tables []table, e *tree.Expr) (_ *column, index int) {
+	for _, t := range tables {
+		for i := range t.columns {
+			if read := t.columns[i].read; read != nil && tree.Equal(read, e) {
+				return &t.columns[i], index + i
 			}
 		}
+		index += len(t.columns)
 	}
-	return nil
-}
-
-// indexes returns the indexes of the named columns, and panics if one is missing.
-func (r *relation) indexes(names []diag.Source) []int { return indexesIn(r.columns(), names) }
-
-func indexesIn(columns []column, names []diag.Source) (indexes []int) {
-	for _, name := range names {
-		wanted := parse.LastName(name.SQL)
-		i := slices.IndexFunc(columns, func(c column) bool { return strings.EqualFold(c.name, wanted) })
-		if i < 0 {
-			panic(name.At(0, "%.100s is not a selected column", name.SQL).
-				WithHint("A key is made of selected columns. Give it a name with AS, and use that."))
-		}
-		indexes = append(indexes, i)
-	}
-	return indexes
+	return nil, 0
 }
 
 // item returns an expression over the relation as an item with no name.
-func (r *relation) item(u *unit, e ast.Expr) item {
-	return item{r.sql(u, e), column{time: r.timing(e)}}
+func (r *relation) item(e *tree.Expr) item {
+	return item{expr: e, time: r.timing(e), spelling: spelling(e)}
 }
 
-// sql returns the text of an expression over the relation. After a join, table.ROWTIME becomes that table's rowtimeColumn.
-func (r *relation) sql(u *unit, e ast.Expr) diag.Source {
-	return u.Substitute(e, func(part ast.Expr) (any, bool) {
-		name, ok := parse.RowtimeOf(part)
-		if !ok {
-			return nil, false
-		}
-		if t := r.table(name); t == nil || !t.hasRowtime() {
-			return nil, false
-		}
-		return astutil.Quote(name) + "." + astutil.Quote(rowtimeColumn), true
-	})
+// withType returns a copy of an expression that has another type. Its values stay as they are.
+func withType(e *tree.Expr, typ catalog.Type) *tree.Expr {
+	typed := *e
+	typed.Type = typ
+	return &typed
 }
 
-// star returns an item for each column that * or table.* stands for.
-func (r *relation) star(u *unit, star *ast.Star) (items []item) {
-	if star.Table != nil && !r.hasTable(star.Table.Name) {
-		panic(u.at(star, "no such table: %.100s", star.Table.Name))
-	}
-	for _, t := range r.tables {
-		for _, c := range t.columns {
-			if !c.hidden && covers(star, t) {
-				items = append(items, item{u.generated(star, t.qualified(c)), c})
-			}
-		}
+// allColumns returns the select list of SELECT *.
+func allColumns(rows *tree.Relation) (items []tree.Item) {
+	for i, c := range rows.Columns {
+		items = append(items, tree.Item{Expr: rows.Read(i), Name: tree.Named(c.Name)})
 	}
 	return items
 }
 
-// covers reports whether a star takes in the columns of a table.
-func covers(star *ast.Star, t table) bool {
-	return star.Table == nil || strings.EqualFold(star.Table.Name, t.name)
+// upTo returns the first n indexes.
+func upTo(n int) []int {
+	indexes := make([]int, n)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
 }

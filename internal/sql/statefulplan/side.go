@@ -3,131 +3,143 @@ package statefulplan
 import (
 	"slices"
 
-	"github.com/sqlc-dev/meyer/ast"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // side is a run of items in a FROM that together stand for one row at a time, such as an alert with its light curve.
 // SQLite can join the items within a side. Joining two sides needs state.
 type side struct {
-	refs   []*ast.TableRef
-	kind   sideKind        // that of the first item
-	stream *catalog.Stream // that of the first item, or nil
-	// main is set if the side has rows that stand for alerts, and not only a light curve or the like.
-	main bool
+	tables []*tree.Table
+	// summary is that of the first item, except that main is set if it is for any of them.
+	summary
 }
 
-type sideKind int
+// summary says where the rows of a query, or of an item of a FROM, come from.
+type summary struct {
+	// stream is the stream of its first table, or nil.
+	stream *catalog.Stream
+	// main is set if it has rows that stand for alerts, and not only a light curve or the like.
+	main bool
+	// needsGraph is set if its rows must come from a node of the graph, and cannot be read straight from a stream.
+	needsGraph bool
+}
 
-const (
-	sourceRows  sideKind = iota // a table of a stream, or a table-valued function
-	derivedRows                 // a relation that a statement defines, a changelog, or TABLE(TUMBLE(...))
-	nestedRows                  // a subquery or a WITH table
-)
+// nestedQuery returns the query of a subquery or of a WITH table. For any other item of a FROM it returns nil.
+func nestedQuery(t *tree.Table) *tree.Query {
+	if t.Rows != nil && t.Rows.With != nil {
+		return t.Rows.With.Query
+	}
+	return t.Query
+}
+
+// ofTable sums up one item of a FROM.
+func (u *unit) ofTable(t *tree.Table) summary {
+	switch {
+	case nestedQuery(t) != nil:
+		return u.ofQuery(nestedQuery(t))
+	case t.Stored() != nil:
+		return summary{stream: t.Rows.Stream, main: t.Stored().Main}
+	case t.Input != nil || t.Rows != nil && t.Rows.Derived != "":
+		return summary{main: true, needsGraph: true}
+	}
+	return summary{}
+}
+
+// ofQuery sums up a query. Its needsGraph is set if it plainly reaches across alerts, or reads anything other than one stream.
+// Any other query is planned as a filter, whose checks may still refuse it.
+func (u *unit) ofQuery(q *tree.Query) summary {
+	s, known := u.summaries[q]
+	if known {
+		return s
+	}
+	u.summaries[q] = s // A recursive WITH table finds this.
+
+	var previous *catalog.Stream // that of the arm before
+	for i, arm := range q.Arms {
+		sides := u.sides(arm.From)
+		if len(sides) == 0 {
+			continue
+		}
+		first := sides[0]
+		if i == 0 {
+			s.stream = first.stream
+		}
+		s.main = s.main || slices.ContainsFunc(sides, func(s side) bool { return s.main })
+		changesStream := previous != nil && first.stream != previous
+		joins := len(sides) > 1 || u.hasCrossingSubquery(arm, sides)
+		s.needsGraph = s.needsGraph || joins || first.needsGraph || changesStream || u.combinesRows(arm, first)
+		previous = first.stream
+	}
+	comparesArms := slices.ContainsFunc(q.Arms[1:], func(arm *tree.Select) bool { return arm.Operator != unionAll })
+	s.needsGraph = s.needsGraph || s.main && (comparesArms || u.keepsBest(q))
+	u.summaries[q] = s
+	return s
+}
+
+// combinesRows reports whether a SELECT that has only one side combines or compares rows of different alerts.
+func (u *unit) combinesRows(s *tree.Select, only side) bool {
+	if u.hasWindowClause || slices.ContainsFunc(s.GroupBy, u.isWindowCall) {
+		return true
+	}
+	// On a survey's stream, a bare aggregate is more likely a mistake than a wish for a running total.
+	isDeclared := only.stream != nil && only.stream.Identity == nil
+	runningTotal := hasAggregate(s) && (u.wantsUpdates || isDeclared)
+	return only.main && (s.GroupBy != nil || s.Distinct || hasOver(s) || runningTotal)
+}
 
 // sides divides the items of a FROM into sides.
-func (c *compiler) sides(u *unit, from []*ast.TableRef) (sides []side) {
+func (u *unit) sides(from []*tree.Table) (sides []side) {
 	// These describe the last side so far: the stream that it reads directly, if any, and its main tables.
 	var stream *catalog.Stream
 	var mains []*catalog.Table
-	for i, ref := range from {
-		own := c.streamOfFirst(u, from[i:])
-		next, table := c.newSide(u, ref, own)
-		next.stream = own
+	for _, t := range from {
+		next := u.ofTable(t)
 		last := len(sides) - 1
+		var named *catalog.Table // the stream's table that the item names
+		if !t.Called {
+			named = t.Stored()
+		}
 
 		// The item belongs to the last side if it is another part of the same alert. A second use of a main table is not.
-		sameAlert := next.kind != derivedRows && own != nil && own == stream && !slices.Contains(mains, table)
-		if sameAlert && table == nil {
-			sameAlert = !c.nestedNeedsGraph(u, ref) && !sides[last].main
+		sameAlert := next.stream != nil && next.stream == stream && !slices.Contains(mains, named)
+		if sameAlert && named == nil {
+			sameAlert = !next.needsGraph && !sides[last].main
 		}
 		// So does an item that brings no alerts of its own, such as json_each(...), unless it is a table of another stream.
-		dependent := !next.main && (table == nil || stream == nil)
+		dependent := !next.main && (named == nil || stream == nil)
 
 		if last >= 0 && (sameAlert || dependent) {
-			sides[last].refs = append(sides[last].refs, ref)
+			sides[last].tables = append(sides[last].tables, t)
 			sides[last].main = sides[last].main || next.main
 		} else {
-			sides = append(sides, next)
-			stream = own
-			mains = nil
-			if c.readsNode(u, next) {
+			sides = append(sides, side{[]*tree.Table{t}, next})
+			stream, mains = next.stream, nil
+			if next.needsGraph {
 				stream = nil
 			}
 		}
-		if table != nil && table.Main {
-			mains = append(mains, table)
+		if named != nil && named.Main {
+			mains = append(mains, named)
 		}
 	}
 	return sides
 }
 
-// newSide returns the side that one item of a FROM would make alone. stream is what streamOf returns for the item.
-// If the item is a table of that stream, newSide also returns the table.
-func (c *compiler) newSide(u *unit, ref *ast.TableRef, stream *catalog.Stream) (side, *catalog.Table) {
-	refs := []*ast.TableRef{ref}
-	switch {
-	case c.scope.IsCall(ref): // it depends on the alert of the table before it
-	case ref.Select != nil || u.withTable(ref) != nil:
-		return side{refs: refs, kind: nestedRows, main: c.nestedMain(u, ref)}, nil
-	case isWindowTable(ref), ref.Name != nil && ref.Name.Schema == nil && c.isDerived(ref.Name.Name.Name):
-		return side{refs: refs, kind: derivedRows, main: true}, nil
-	case stream != nil:
-		table := stream.Tables[stream.Table(ref.Name.Name.Name)]
-		return side{refs: refs, kind: sourceRows, main: table.Main}, table
-	}
-	return side{refs: refs, kind: sourceRows}, nil
+func isOver(e *tree.Expr) bool { return e.Aggregate != nil && e.Aggregate.Over != nil }
+
+func isAggregate(e *tree.Expr) bool { return e.Aggregate != nil && e.Aggregate.Over == nil }
+
+func hasOver(s *tree.Select) bool { return anySelected(s, isOver) }
+
+func hasAggregate(s *tree.Select) bool { return anySelected(s, isAggregate) }
+
+// isGrouped reports whether a SELECT makes one row of several.
+func isGrouped(s *tree.Select) bool {
+	return s.GroupBy != nil || hasAggregate(s) || s.TimeWindow != nil && s.TimeWindow.Kind == tree.Stagger
 }
 
-// readsNode reports whether a side's rows must come from a node of the graph, and cannot be read straight from a stream.
-func (c *compiler) readsNode(u *unit, s side) bool {
-	return s.kind == derivedRows || s.kind == nestedRows && c.nestedNeedsGraph(u, s.refs[0])
-}
-
-// streamOf returns the stream that has a table or, for a subquery, the stream of its first table. It returns nil if there is none.
-func (c *compiler) streamOf(u *unit, ref *ast.TableRef) *catalog.Stream {
-	stmt, leave := u.enter(ref)
-	defer leave()
-	if stmt != nil {
-		core, ok := stmt.Cores[0].(*ast.SelectQuery)
-		if !ok || core.From == nil {
-			return nil
-		}
-		return c.streamOfFirst(u, core.From)
-	}
-	if ref.Name == nil || u.withTable(ref) != nil {
-		return nil
-	}
-	stream, _ := c.scope.StreamOf(u.Source, ref.Name) // The checks of a filter will say what is wrong.
-	return stream
-}
-
-// streamOfFirst is streamOf for the first of some items. If that is the call of a table function, the next table says its stream.
-func (c *compiler) streamOfFirst(u *unit, from []*ast.TableRef) *catalog.Stream {
-	if !c.scope.IsCall(from[0]) {
-		return c.streamOf(u, from[0])
-	}
-	var beside *catalog.Stream
-	if i := slices.IndexFunc(from, func(ref *ast.TableRef) bool { return !c.scope.IsCall(ref) }); i >= 0 {
-		beside = c.streamOf(u, from[i])
-	}
-	stream, _ := c.scope.StreamOfCall(u.Source, from[0], beside)
-	return stream
-}
-
-// nestedMain reports whether a subquery or a WITH table has rows that stand for alerts.
-func (c *compiler) nestedMain(u *unit, ref *ast.TableRef) bool {
-	stmt, leave := u.enter(ref)
-	defer leave()
-	main, known := u.nestedMains[stmt]
-	if stmt == nil || known {
-		return main
-	}
-	main = slices.ContainsFunc(stmt.Cores, func(arm ast.SelectCore) bool {
-		core, ok := arm.(*ast.SelectQuery)
-		return ok && slices.ContainsFunc(c.sides(u, core.From), func(s side) bool { return s.main })
-	})
-	u.nestedMains[stmt] = main
-	return main
+// anySelected reports whether any part of the select list or of HAVING passes a test.
+func anySelected(s *tree.Select, test func(*tree.Expr) bool) bool {
+	return s.Having.Find(test) != nil || slices.ContainsFunc(s.Items, func(i tree.Item) bool { return i.Expr.Find(test) != nil })
 }

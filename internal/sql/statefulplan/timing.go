@@ -1,18 +1,16 @@
 package statefulplan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/sqlc-dev/meyer/ast"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // Each row in a graph carries a time, which its source operator reads from one column, and the watermark follows that time.
@@ -34,6 +32,26 @@ type timing struct {
 	retime bool
 	// arrival is set for processing time, in which rows are never out of order.
 	arrival bool
+	// endsWindow is set if the column holds the end of the window that its row is in.
+	endsWindow bool
+	// lead is by how much the column is later than the time that the rows carry. The result of a window carries its last instant.
+	lead int64
+	// opaque is set if the time cannot be told from the column's value alone, which is a local time or counts seconds.
+	opaque bool
+	// seconds is set if the column counts seconds.
+	seconds bool
+	// nested is set if the column comes from a subquery within a source operator's own query.
+	nested bool
+}
+
+// changed returns a changed copy of a timing, or nil if that is nil.
+func (t *timing) changed(change func(*timing)) *timing {
+	if t == nil {
+		return nil
+	}
+	copied := *t
+	change(&copied)
+	return &copied
 }
 
 // sourceTime is a value for the Time of a source operator.
@@ -58,7 +76,19 @@ func mergeTimings(a, b *timing) *timing {
 	}
 	// Both arms may read one relation. If its sources were listed twice, a chain of such unions would double them at each step.
 	added := slices.DeleteFunc(slices.Clone(b.sources), func(s sourceTime) bool { return slices.Contains(a.sources, s) })
-	return &timing{sources: slices.Concat(a.sources, added), retime: a.retime || b.retime}
+	return &timing{
+		sources:    slices.Concat(a.sources, added),
+		retime:     a.retime || b.retime,
+		endsWindow: a.endsWindow && b.endsWindow,
+		lead:       min(a.lead, b.lead),
+		opaque:     a.opaque || b.opaque,
+		seconds:    a.seconds && b.seconds,
+	}
+}
+
+// isEventTime reports whether a stream declares a column to be its event time.
+func isEventTime(stream *catalog.Stream, c *catalog.Column) bool {
+	return stream.Identity != nil && c.Name == stream.Identity.Time || stream.Time != nil && strings.EqualFold(c.Name, stream.Time.Column)
 }
 
 // sourceTiming returns the timing of a column of the stream that a source operator reads, or nil if the column cannot be
@@ -72,8 +102,11 @@ func sourceTiming(node *dataflow.Node, stream *catalog.Stream, c *catalog.Column
 	switch {
 	case c == nil:
 		return from("", timedByArrival)
-	case stream.Identity != nil && c.Name == stream.Identity.Time, stream.Time != nil && strings.EqualFold(c.Name, stream.Time.Column):
-		return from("", false)
+	case isEventTime(stream, c):
+		t := from("", false)
+		t.seconds = stream.Time != nil && stream.Time.Count == catalog.Seconds
+		t.opaque = t.seconds
+		return t
 	case stream.Identity != nil, c.Type != value.Timestamp && c.Type != value.Integer:
 		return nil
 	case c.Arrival && timedByArrival:
@@ -84,80 +117,97 @@ func sourceTiming(node *dataflow.Node, stream *catalog.Stream, c *catalog.Column
 	return from(c.Name, false)
 }
 
-// timing returns the timing of an expression over the relation, or nil if the expression cannot serve as the rows' time.
-func (r *relation) timing(e ast.Expr) *timing {
-	if inner, ok := e.(*ast.ParenExpr); ok {
-		return r.timing(inner.X)
+// eventTime returns an expression for ROWTIME.
+func eventTime() *tree.Expr {
+	return &tree.Expr{Kind: tree.Rowtime, Type: catalog.TypeOf(value.Integer)}
+}
+
+// isRowtime reports whether e is ROWTIME, in milliseconds or as a timestamp.
+func isRowtime(e *tree.Expr) bool {
+	return e.Kind == tree.Rowtime || e.Is(tree.Call, "time_text") && e.Args[0].Kind == tree.Rowtime
+}
+
+// unwrapped returns an operand of a comparison or of ORDER BY without the conversions that the binder has put around it.
+func unwrapped(e *tree.Expr) *tree.Expr {
+	for e.Is(tree.Call, "time_millis", "decimal_key") {
+		e = e.Args[0]
 	}
-	if call := astutil.CallOf(e, "time_text"); call != nil && len(call.Args) == 1 {
-		return r.timing(call.Args[0])
+	return e
+}
+
+// timing returns the timing of an expression over the relation, or nil if the expression cannot serve as the rows' time.
+func (r *relation) timing(e *tree.Expr) *timing {
+	switch {
+	case e.Is(tree.Call, "time_text"):
+		return r.timing(e.Args[0])
+	case e.Kind == tree.Rowtime && r.stream != nil:
+		return sourceTiming(r.node, r.stream, nil)
+	case e.Kind == tree.Rowtime:
+		return &timing{retime: e.Relation != nil} // If a table qualifies it, it may be the time of just one side of a join.
+	case e.Is(tree.Call, "proctime") && r.stream != nil:
+		return sourceTiming(r.node, r.stream, &catalog.Column{Type: value.Timestamp, Arrival: true})
 	}
 	if c := r.find(e); c != nil {
 		return c.time
 	}
-	if astutil.CallOf(e, "proctime") != nil && r.stream != nil {
-		return sourceTiming(r.node, r.stream, &catalog.Column{Type: value.Timestamp, Arrival: true})
-	}
-	_, qualified := parse.RowtimeOf(e)
-	if qualified || astutil.CallOf(e, "rowtime") != nil {
-		return r.rowtime(qualified)
-	}
 	return nil
 }
 
-// rowtime returns the timing of ROWTIME. If that is qualified by a table, it may be the time of just one side of a join.
-func (r *relation) rowtime(qualified bool) *timing {
-	if r.stream != nil {
-		return sourceTiming(r.node, r.stream, nil)
-	}
-	return &timing{retime: qualified}
-}
+// timeItem returns an item that selects a time from the relation. A nil expression stands for the event time.
+func (r *relation) timeItem(e *tree.Expr) item { return r.item(cmp.Or(e, eventTime())) }
 
-// timeItem returns an item that selects a time from a relation. A nil expression stands for the event time.
-func (b *block) timeItem(r *relation, e ast.Expr) item {
-	if e == nil {
-		return item{b.generated(b.core, "rowtime()"), column{time: r.rowtime(false)}}
-	}
-	return r.item(b.unit, e)
-}
-
-// timeBy makes the rows of a relation take their time from the column at an index. at is the SQL of that column.
-func (c *compiler) timeBy(r *relation, index int, at diag.Source) *relation {
+// timeBy makes the rows of a relation take their time from the column at an index. That column is the item at.
+func (c *compiler) timeBy(r *relation, index int, at item) *relation {
 	column := r.columns()[index]
-	if column.time == nil || column.time.retime && column.typ == value.Double {
-		panic(at.At(0, "%.100s is not the time of these rows", at.SQL).
+	where := cmp.Or(at.expr.Span, c.current.Query.Span)
+	if c.unordered[r.node] {
+		panic(where.Errorf("the rows of a join that has no bound in time do not come in order of time").
+			WithHint("Bound the join in time, or take the window or the OVER before the join."))
+	}
+	if t := column.time; t == nil || t.retime && (t.opaque || column.typ.Base == value.Double) {
+		panic(where.Errorf("%.100s is not the time of these rows", cmp.Or(at.expr.Typed(), at.spelling)).
 			WithHint("Use ROWTIME, or a TIMESTAMP column as its stream declares it. After a window, use window_time."))
 	}
-	for _, t := range column.time.sources {
-		if c.timeChosen[t.source] && t.source.Time != t.column {
-			panic(at.At(0, "these rows go by another time already, and can follow only one"))
-		}
-		t.source.Time = t.column
-		c.timeChosen[t.source] = true
-	}
+	c.chooseTime(column.time, where)
 	if column.time.retime {
 		return c.then(r, &dataflow.Retime{Column: index})
 	}
 	return r
 }
 
-// length returns a length of time in milliseconds. e is an INTERVAL, or else a number in the unit of timeExpr:
-// days for a Julian date, and otherwise milliseconds. timeExpr may be nil, for the event time.
-func (r *relation) length(timeExpr, e ast.Expr) (ms int64, ok bool) {
-	const millisPerDay = 24 * 60 * 60 * 1000
-	if ms, ok := parse.IntervalOf(e); ok {
-		return ms, true
+// chooseTime makes the source operators behind a column take their time from it.
+func (c *compiler) chooseTime(chosen *timing, at tree.Span) {
+	for _, t := range chosen.sources {
+		if c.timeChosen[t.source] && t.source.Time != t.column {
+			panic(at.Errorf("these rows go by another time already, and can follow only one"))
+		}
+		t.source.Time = t.column
+		c.timeChosen[t.source] = true
 	}
-	n := astutil.Literal(e)
-	isNumber := n.Kind() == value.KindInt || n.Kind() == value.KindReal
+}
+
+// length returns a length of time in milliseconds. e is an INTERVAL, or else a number in the unit of timeExpr:
+// days for a Julian date, seconds if it counts those, and otherwise milliseconds. timeExpr may be nil, for the event time.
+func (r *relation) length(timeExpr, e *tree.Expr) (ms int64, ok bool) {
+	const millisPerDay = 24 * 60 * 60 * 1000
+	if e.Kind == tree.Interval {
+		return e.Value.Int(), true
+	}
+	n := e.Value
+	isNumber := e.Kind == tree.Literal && (n.Kind() == value.KindInt || n.Kind() == value.KindReal)
 	if !isNumber || n.Real() > 1e12 {
 		return 0, false
 	}
 	c := r.find(timeExpr)
-	if c != nil && c.typ == value.Double {
+	switch {
+	case c == nil || c.name == rowtimeColumn:
+		return n.Int(), true
+	case c.time != nil && c.time.seconds:
+		return int64(n.Real() * 1000), true
+	case c.typ.Base == value.Double:
 		return int64(min(n.Real(), parse.MaxDurationDays) * millisPerDay), true
 	}
-	return n.Int(), c == nil || c.typ == value.Integer
+	return n.Int(), c.typ.Base == value.Integer
 }
 
 // setDelays sets how far behind each source operator's watermark stays. It runs last, once every source has its Time.

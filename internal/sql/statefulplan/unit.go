@@ -1,102 +1,97 @@
 package statefulplan
 
 import (
-	"strings"
+	"time"
 
-	"github.com/sqlc-dev/meyer/ast"
-
-	"github.com/skysieve/skysieve/internal/sql/astutil"
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// unit is the unit of compilation: the SELECT of one statement, with the WITH tables that have been met in it.
+// unit is the unit of compilation: the bound SELECT of one statement, and what holds throughout it.
 type unit struct {
-	*parse.Select
-	with map[string]*withTable // by name in lower case
-
-	// nestedNeeds and nestedMains remember the answers of nestedNeedsGraph and nestedMain, until with changes.
-	// Each asks the other about every subquery below it, so without them the work would double at each level.
-	nestedNeeds, nestedMains map[*ast.SelectStmt]bool
-	// entries counts the calls of enter that found a query.
-	entries int
+	*bind.Bound
+	source   diag.Source
+	settings parse.Settings
+	// wantsUpdates is set if the statement plainly asks for a result that changes, as a view or EMIT CHANGES does.
+	wantsUpdates bool
+	// isStream is set for CREATE STREAM, whose results must never change. isVirtual is set if the statement has no output.
+	isStream, isVirtual bool
+	// kinesis is set by SELECT STREAM, and hasWindowClause by ksqlDB's WINDOW clause, anywhere in the statement.
+	kinesis, hasWindowClause bool
+	// hasWith is set once the compiler has come to a WITH clause.
+	hasWith bool
+	// subqueries has the tables that stand for subqueries of expressions.
+	subqueries []*tree.Table
+	// summaries remembers what has been found out about each nested query.
+	summaries map[*tree.Query]summary
 }
 
-// maxEntries bounds the work of looking into a statement's subqueries, which grows with the square of their depth.
-const maxEntries = 200_000
+// bind binds the SELECT of a statement, the first time that it is asked to.
+func (c *compiler) bind(s *parse.Statement) *bind.Bound {
+	b, known := c.bound[s]
+	if known && b == nil {
+		panic(s.Errorf("%s would read its own rows", s.Name))
+	}
+	if known {
+		return b
+	}
+	c.bound[s] = nil
+	b, err := bind.Query(s.Select, bind.Scope{Streams: c.scope.Streams, Options: bindOptions(s.Options.Over(c.base)), Derived: c.describe})
+	c.check(err)
+	c.bound[s] = b
+	return b
+}
 
-func newUnit(s *parse.Select) *unit {
-	return &unit{
-		Select:      s,
-		with:        map[string]*withTable{},
-		nestedNeeds: map[*ast.SelectStmt]bool{},
-		nestedMains: map[*ast.SelectStmt]bool{},
+func bindOptions(s parse.Settings) bind.Options {
+	return bind.Options{Meaning: s.Meaning(), Booleans: s.WritesBooleans(), Zone: s.Zone()}
+}
+
+// newUnit binds a statement, and gathers those of its clauses that apply to the whole of it.
+func (c *compiler) newUnit(s *parse.Statement) *unit {
+	u := &unit{
+		Bound:        c.bind(s),
+		source:       s.Source,
+		settings:     s.Options.Over(c.base),
+		wantsUpdates: createsView(s) || s.Emit,
+		isStream:     s.Kind == parse.KindStream,
+		isVirtual:    s.Virtual,
+		summaries:    map[*tree.Query]summary{},
+	}
+	tree.Walk(u.Query, func(n tree.Node) bool {
+		switch n := n.(type) {
+		case *tree.Select:
+			u.kinesis = u.kinesis || n.Stream
+			if w := n.TimeWindow; w != nil {
+				u.hasWindowClause = true
+				u.setGrace(w.Grace)
+				u.setRetention(w.Retention)
+			}
+		case *tree.Table:
+			if n.Within != nil {
+				u.setGrace(n.Within.Grace)
+			}
+		}
+		return true
+	})
+	return u
+}
+
+// setGrace applies ksqlDB's GRACE PERIOD, which may be nil.
+func (u *unit) setGrace(grace *tree.Expr) {
+	if grace != nil {
+		u.settings.Lateness = new(time.Duration(interval(grace)) * time.Millisecond)
 	}
 }
 
-// addWith makes the tables of a WITH clause known.
-func (u *unit) addWith(tables []*ast.CTE) {
-	for _, cte := range tables {
-		u.with[strings.ToLower(cte.Name.Name)] = &withTable{CTE: cte}
+// setRetention applies the RETENTION of ksqlDB's WINDOW clause, which may be nil.
+func (u *unit) setRetention(retention *tree.Expr) {
+	if retention != nil {
+		u.settings.Retention = time.Duration(interval(retention)) * time.Millisecond
 	}
-	clear(u.nestedNeeds)
-	clear(u.nestedMains)
 }
 
-// withTable is a table of a WITH clause.
-type withTable struct {
-	*ast.CTE
-	// relation is set once the table has been compiled, which happens when it is first read.
-	relation *relation
-	// entered is set while the compiler is inside the table's own query.
-	entered bool
-}
-
-// at returns a diagnostic that points at a node.
-func (u *unit) at(n ast.Node, format string, args ...any) *diag.Diagnostic {
-	return u.At(n.Pos(), format, args...)
-}
-
-// text returns the SQL of a node.
-func (u *unit) text(n ast.Node) diag.Source { return u.Slice(n.Pos(), n.End()) }
-
-// generated returns SQL that the compiler has written. A mistake in it is shown at the node.
-func (u *unit) generated(at ast.Node, sql string) diag.Source {
-	return diag.Mapped(sql, func(int) (diag.Source, int) { return u.Source, at.Pos() })
-}
-
-// nameOf returns the name of a selected value: its alias, or else its column's name, or else its text.
-func (u *unit) nameOf(c *ast.ResultColumn) string {
-	if c.Alias != nil {
-		return c.Alias.Name
-	}
-	if name := astutil.ColumnName(c.Expr); name != nil {
-		return name.Name
-	}
-	return u.text(c.Expr).SQL
-}
-
-// withTable returns the WITH table that ref names, or nil.
-func (u *unit) withTable(ref *ast.TableRef) *withTable {
-	if ref.Name == nil || ref.Name.Schema != nil {
-		return nil
-	}
-	return u.with[strings.ToLower(ref.Name.Name.Name)]
-}
-
-// enter returns the query of a subquery or of a WITH table. The caller must call leave when it is done with that query.
-// The query is nil for any other table, and for a WITH table that has been entered already, which ends a recursion.
-func (u *unit) enter(ref *ast.TableRef) (_ *ast.SelectStmt, leave func()) {
-	with := u.withTable(ref)
-	if with != nil || ref.Select != nil {
-		u.entries++
-	}
-	if u.entries > maxEntries {
-		panic(u.at(ref, "subqueries and WITH tables are nested too deeply here"))
-	}
-	if with == nil || with.entered {
-		return ref.Select, func() {}
-	}
-	with.entered = true
-	return with.Select, func() { with.entered = false }
-}
+// isFlink reports whether the statement was written for Flink.
+func (u *unit) isFlink() bool { return u.Meaning.Dialect == catalog.Flink }

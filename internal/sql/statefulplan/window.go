@@ -1,145 +1,230 @@
 package statefulplan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/sqlc-dev/meyer/ast"
-
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/astutil"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// This file reads tumbling, hopping and session windows. The windows of OVER are in over.go.
+// This file reads the windows of time. The windows of OVER are in over.go.
 
-// windowColumns returns the columns that a window appends to a row. See [dataflow.Window].
-func windowColumns() []column {
-	return []column{
-		{name: "window_start", typ: value.Timestamp},
-		{name: "window_end", typ: value.Timestamp, time: &timing{}},
-		{name: "window_time", typ: value.Timestamp, time: &timing{}},
-		{name: "windowstart", typ: value.Integer, hidden: true},
-		{name: "windowend", typ: value.Integer, hidden: true, time: &timing{}},
-	}
-}
+// windowColumnNames are those of the columns that a window appends to a row. See [dataflow.Window].
+var windowColumnNames = []string{"window_start", "window_end", "window_time", "windowstart", "windowend"}
 
-// windowColumn returns the one of windowColumns that has a name.
-func windowColumn(name string) (column, bool) {
-	for _, c := range windowColumns() {
-		if c.name == name {
-			return c, true
+// windowColumns returns the columns that a window appends to a row. last is the timing of the window's last instant.
+func windowColumns(last *timing, options dataflow.WindowOptions) table {
+	end := last.changed(func(t *timing) {
+		if !t.retime {
+			t.lead = 1
 		}
+	})
+	shown := end.changed(func(t *timing) { t.opaque = options.LocalBounds })
+	if shown.opaque && shown.retime {
+		shown = nil
 	}
-	return column{}, false
+	timestamp, integer := catalog.TypeOf(value.Timestamp), catalog.TypeOf(value.Integer)
+	columns := []column{{typ: timestamp}, {typ: timestamp, time: shown}, {typ: timestamp, time: last}, {typ: integer}, {typ: integer, time: end}}
+	for i, name := range windowColumnNames {
+		columns[i].name = name
+	}
+	return tableOf(&tree.Relation{Columns: declared(columns)}, columns)
 }
 
-// windowCall returns e if, as a term of GROUP BY, it is a window. Otherwise it returns nil.
-func (u *unit) windowCall(e ast.Expr) *ast.FuncCall {
-	call := astutil.CallOf(e, "tumble", "hop", "session", "step")
-	if call == nil && u.Kinesis {
-		call = astutil.CallOf(e, "time_floor") // FLOOR(ROWTIME TO MINUTE)
-	}
-	if call != nil && len(call.Args) < 2 {
-		panic(u.at(e, "%s takes a time and an INTERVAL", call.Name.Name))
-	}
-	return call
+// column returns the table's column of some name, which must exist.
+func (t table) column(name string) *column {
+	return &t.columns[slices.IndexFunc(t.columns, func(c column) bool { return c.name == name })]
 }
 
-// windowOf returns the window that a function describes, given the function's name and its arguments after the time.
-func (u *unit) windowOf(at ast.Node, function string, args []ast.Expr) *dataflow.Window {
-	var lengths []int64
-	for _, arg := range args {
-		lengths = append(lengths, u.interval(arg))
-	}
-	w, ok := newWindow(strings.ToLower(function), lengths)
-	if !ok {
-		panic(u.at(at, "the windows are TUMBLE(time, size), HOP(time, slide, size) and SESSION(time, gap)"))
-	}
-	if err := w.Validate(); err != nil {
-		panic(u.at(at, "%v", err))
-	}
-	return new(dataflow.Window(w))
+// hasWindowEnd reports whether one of the relation's columns holds the end of the window that each row is in.
+func (r *relation) hasWindowEnd() bool {
+	return slices.ContainsFunc(r.columns(), func(c column) bool { return c.time != nil && c.time.endsWindow })
 }
 
-// newWindow returns false if the lengths do not suit the function. All but a session may end in an offset.
-func newWindow(function string, lengths []int64) (parse.Window, bool) {
-	n := len(lengths)
-	padded := slices.Concat(lengths, make([]int64, 3))
-	switch function {
-	case "session":
-		return parse.Window{Size: padded[0]}, n == 1
+// boundName returns the name of the window's column that a call such as TUMBLE_START(...) stands for. Otherwise it returns "".
+func boundName(e *tree.Expr) string {
+	if e.Is(tree.Call, windowColumnNames...) {
+		return e.Text
+	}
+	kind, bound, _ := strings.Cut(e.Text, "_")
+	if e.Kind != tree.Call || kind != "tumble" && kind != "hop" && kind != "session" {
+		return ""
+	}
+	switch bound {
+	case "start", "end", "time":
+		return "window_" + bound
+	case "rowtime", "proctime":
+		return "window_time"
+	}
+	return ""
+}
+
+func isWindowBound(e *tree.Expr) bool { return boundName(e) != "" }
+
+// noWindowFor returns the error for a window's bound in a SELECT that has no window.
+func noWindowFor(bound *tree.Expr) *diag.Diagnostic {
+	if bound.Is(tree.Call, windowColumnNames...) {
+		return bound.Errorf("no such column: %s", spelling(bound)).WithHint("Only a query that has a window has that column.")
+	}
+	kind, _, _ := strings.Cut(bound.Text, "_")
+	return bound.Errorf("%s needs %s(...) in GROUP BY", strings.ToUpper(bound.Text), strings.ToUpper(kind))
+}
+
+// isWindowCall reports whether an expression, as a term of GROUP BY, is a window.
+func (u *unit) isWindowCall(e *tree.Expr) bool {
+	isWindow := e.Is(tree.Call, "tumble", "hop", "session", "step") || u.kinesis && e.Is(tree.Call, "time_floor")
+	if isWindow && len(e.Args) < 2 {
+		panic(e.Errorf("%s takes a time and an INTERVAL", strings.ToUpper(e.Text)))
+	}
+	return isWindow
+}
+
+// windowOfCall returns the window that a term of GROUP BY describes. All but a session may end in an offset.
+func windowOfCall(call *tree.Expr) *tree.TimeWindow {
+	w := &tree.TimeWindow{Span: call.Span, Kind: tree.Tumble, Time: call.Args[0]}
+	lengths := []**tree.Expr{&w.Size, &w.Offset}
+	switch call.Text {
 	case "hop":
-		return parse.Window{Slide: padded[0], Size: padded[1], Offset: padded[2]}, (n == 2 || n == 3) && padded[0] > 0
+		w.Kind, lengths = tree.Hop, []**tree.Expr{&w.Slide, &w.Size, &w.Offset}
+	case "session":
+		w.Kind, lengths = tree.Session, []**tree.Expr{&w.Size}
 	}
-	return parse.Window{Slide: padded[0], Size: padded[0], Offset: padded[1]}, n == 1 || n == 2
+	for i, arg := range call.Args[1:min(len(call.Args), len(lengths)+1)] {
+		*lengths[i] = arg
+	}
+	if w.Size == nil || len(call.Args) > len(lengths)+1 {
+		panic(call.Errorf("the windows are TUMBLE(time, size), HOP(time, slide, size) and SESSION(time, gap)"))
+	}
+	return w
+}
+
+// windowOfTable returns the window of TABLE(TUMBLE(...)) or the like, with expressions that read the table's own columns.
+func windowOfTable(t *tree.Table) *tree.TimeWindow {
+	own := tree.Rewriter{Expr: func(e *tree.Expr) *tree.Expr {
+		if e.Relation != t.Input.Rows {
+			return nil
+		}
+		read := *e
+		read.Relation = t.Rows
+		return &read
+	}}
+	return own.OfTable(&tree.Table{TimeWindow: t.TimeWindow}).TimeWindow
+}
+
+// maxOverlap bounds the windows that one row is in.
+const maxOverlap = 1000
+
+// window returns the lengths and the options of a window over some rows.
+func (b *block) window(rows *relation, w *tree.TimeWindow) (dataflow.Window, dataflow.WindowOptions) {
+	window := dataflow.Window{Size: interval(w.Size)}
+	switch w.Kind {
+	case tree.Tumble:
+		window.Slide = window.Size
+	case tree.Hop, tree.Cumulate:
+		window.Slide = interval(w.Slide)
+	}
+	if w.Offset != nil {
+		window.Offset = interval(w.Offset)
+	}
+	options := dataflow.WindowOptions{Cumulates: w.Kind == tree.Cumulate, Staggers: w.Kind == tree.Stagger}
+	switch {
+	case window.Size <= 0 || w.Slide != nil && window.Slide <= 0:
+		panic(w.Errorf("a window must have a length above zero"))
+	case window.Slide > 0 && window.Size/window.Slide > maxOverlap:
+		panic(w.Errorf("a row would be in more than %d windows: make the slide longer", maxOverlap))
+	case options.Cumulates && window.Size%window.Slide != 0:
+		panic(w.Errorf("the size of CUMULATE must be a whole number of its steps").WithHint("The step comes first, and then the size."))
+	}
+	options.Zone = b.zoneOf(b.windowTime(rows, w))
+	options.LocalBounds = options.Zone != nil && b.isFlink()
+	return window, options
+}
+
+// zoneOf returns the time zone of the windows over some time, or nil for UTC.
+func (b *block) zoneOf(t item) *time.Location {
+	zone := b.settings.Zone()
+	if zone == nil || zone == time.UTC {
+		return nil
+	}
+	isInstant := t.expr.Type.Zoned || t.expr.Type.Base != value.Timestamp || t.time != nil && t.time.arrival
+	if b.isFlink() && !isInstant {
+		b.warn(t.expr.Errorf("as in Flink, the time zone does not move the windows of a TIMESTAMP").
+			WithHint("Declare the column as TIMESTAMP_LTZ, or give the window an offset."))
+		return nil
+	}
+	return zone
+}
+
+// windowTime returns the item for the time that a window over some rows goes by.
+func (b *block) windowTime(rows *relation, w *tree.TimeWindow) item {
+	t := rows.timeItem(w.Time)
+	if w.Time != nil && strings.Contains(strings.ToUpper(w.Typed()), "DESCRIPTOR") {
+		t.spelling = "(" + t.spelling + ")" // It has a column of its own, even if an aggregate takes it too. See layout.go.
+	}
+	return t
 }
 
 const expectedInterval = "expected a length of time, such as INTERVAL '5' MINUTE"
 
 // interval returns the milliseconds of an expression that must be an INTERVAL.
-func (u *unit) interval(e ast.Expr) int64 {
-	ms, ok := parse.IntervalOf(e)
-	if !ok {
-		panic(u.at(e, expectedInterval))
+func interval(e *tree.Expr) int64 {
+	if e.Kind != tree.Interval {
+		panic(e.Errorf(expectedInterval))
 	}
-	return ms
+	return e.Value.Int()
 }
 
-// isWindowTable reports whether an item of a FROM was typed as TABLE(TUMBLE(...)) or the like.
-func isWindowTable(ref *ast.TableRef) bool {
-	return ref.Name != nil && ref.HasArgs && parse.IsWindowFunction(ref.Name.Name.Name)
+// isAddedBy reports whether an expression reads one of the columns that TABLE(TUMBLE(...)) or the like adds to its input.
+func isAddedBy(t *tree.Table, e *tree.Expr) bool {
+	return e.Kind == tree.Column && e.Relation == t.Rows && e.Index >= len(t.Input.Rows.Columns)
 }
 
 // windowTable compiles TABLE(TUMBLE(...)) or the like. If the block groups by the window, it returns the plain rows,
 // and leaves the window to the grouping.
-func (b *block) windowTable(ref *ast.TableRef) *relation {
-	if len(ref.Args) < 3 || astutil.ColumnName(ref.Args[0]) == nil {
-		panic(b.at(ref, "expected TABLE(%s(TABLE name, DESCRIPTOR(time), INTERVAL ...))", ref.Name.Name.Name))
+func (b *block) windowTable(t *tree.Table) *relation {
+	r := b.table(t.Input, true).named(t.Rows)
+
+	// All the windows of one CUMULATE have the same start.
+	namesWindow := func(e *tree.Expr) bool {
+		isStart := e.Kind == tree.Column && e.Index == len(t.Input.Rows.Columns)
+		return isAddedBy(t, e) && b.groupTerm(e) == e && !(isStart && t.TimeWindow.Kind == tree.Cumulate)
 	}
-	// The parser has taken the table's name for a column's.
-	arg := ref.Args[0]
-	name := &ast.QualifiedName{Span: ast.Span{Start: arg.Pos(), Stop: arg.End()}, Name: astutil.ColumnName(arg)}
-	if qualified, ok := arg.(*ast.QualifiedRef); ok {
-		name.Schema = qualified.Parts[0]
+	if !slices.ContainsFunc(b.core.GroupBy, namesWindow) {
+		return b.assignWindows(r, t)
 	}
-	alias := cmp.Or(ref.Alias, name.Name)
-	r := b.table(name, alias.Name, []*ast.TableRef{{Name: name, Alias: alias}})
-	if !slices.ContainsFunc(b.core.GroupBy, namesWindowBound) {
-		return b.assignWindows(r, ref)
+	if len(b.sides(b.core.From)) > 1 {
+		b.wanted.final = true
+		return b.assignWindows(r, t)
 	}
-	if len(b.sides(b.unit, b.core.From)) != 1 {
-		panic(b.at(ref, "a window cannot be joined and grouped in one SELECT").
-			WithHint("Join in a WITH table, and take the window of that."))
-	}
-	b.tableWindow = ref
+	b.tableWindow = t
 	return r
 }
 
-func namesWindowBound(e ast.Expr) bool {
-	name := astutil.ColumnName(e)
-	return name != nil && strings.HasPrefix(strings.ToLower(name.Name), "window_")
-}
-
 // assignWindows gives each row of a relation once for each window that contains it, with the bounds of that window.
-func (b *block) assignWindows(r *relation, ref *ast.TableRef) *relation {
-	window := b.windowOf(ref, ref.Name.Name.Name, ref.Args[2:])
+func (b *block) assignWindows(r *relation, t *tree.Table) *relation {
+	w := windowOfTable(t)
+	window, options := b.window(r, w)
 	if window.Slide == 0 || r.updating {
-		panic(b.at(ref, "SESSION, or a window over rows that change, is not supported without GROUP BY window_start, window_end"))
+		panic(t.Errorf("SESSION, or a window over rows that change, is not supported without GROUP BY window_start, window_end"))
 	}
-	tables, items := b.needed(r)
-	timeItem := r.item(b.unit, ref.Args[1])
+	tables, items := b.kept(r, false)
+	timeItem := b.windowTime(r, w)
 	rows := b.project(r, append(items, timeItem), nil)
-	rows = b.timeBy(rows, len(items), timeItem.sql)
+	rows = b.timeBy(rows, len(items), timeItem)
 
-	columns := slices.Concat(tables[0].columns, []column{{name: "#time", hidden: true}}, windowColumns())
-	for i, c := range columns {
-		if strings.HasPrefix(c.name, "window") && c.time != nil {
-			columns[i].time = &timing{retime: true} // The rows still carry their own time, and not their window's.
+	// The rows still carry their own time, and not their window's.
+	bounds := windowColumns(&timing{endsWindow: true, retime: true}, options).columns
+	for i := range bounds {
+		bounds[i].read = tree.NewCall(value.Integer, bounds[i].name)
+		if index := len(t.Input.Rows.Columns) + i; index < len(t.Rows.Columns) {
+			bounds[i].read = t.Rows.Read(index)
 		}
 	}
-	tables[0].columns = columns
-	return &relation{node: b.add(&dataflow.Assign{Window: *window}, rows.node), tables: tables}
+	tables[0].columns = slices.Concat(tables[0].columns, []column{{name: "#time"}}, bounds)
+	return &relation{node: b.add(&dataflow.Assign{Window: window, WindowOptions: options}, rows.node), tables: tables}
 }

@@ -5,6 +5,8 @@ type Rewriter struct {
 	// Expr is asked about each expression, outermost first. If it returns a replacement, the expression's parts are not visited.
 	// If it returns nil, they are.
 	Expr func(*Expr) *Expr
+	// Query is asked about each query, in the same way.
+	Query func(*Query) *Query
 	// Table is told of the copy of each table, once its parts have been rewritten. It may change the copy.
 	Table func(*Table)
 }
@@ -36,6 +38,11 @@ func (r Rewriter) OfExpr(e *Expr) *Expr {
 
 // OfQuery rewrites a query, which may be nil.
 func (r Rewriter) OfQuery(q *Query) *Query {
+	if q != nil && r.Query != nil {
+		if replacement := r.Query(q); replacement != nil {
+			return replacement
+		}
+	}
 	return changed(q, func(q *Query) {
 		q.With = each(q.With, func(w *With) *With { return changed(w, func(w *With) { w.Query = r.OfQuery(w.Query) }) })
 		q.Arms = each(q.Arms, r.OfSelect)

@@ -6,6 +6,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 )
@@ -35,7 +36,7 @@ func Filter(survey string) *engine.Filter {
 }
 
 func (s *surveyFormat) plan() (*filterplan.Query, error) {
-	streams := filterplan.Streams{All: []*catalog.Stream{s.stream}, Default: s.name}
+	streams := bind.Streams{All: []*catalog.Stream{s.stream}, Default: s.name}
 	plan, err := filterplan.Select(diag.Whole(filterName, "SELECT 1 AS one FROM "+s.stream.Tables[0].Name), streams)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/store/archive"
@@ -115,7 +116,7 @@ func statsOf(t testing.TB, a *archive.Archive) archive.Stats {
 
 func plan(t testing.TB, stream, query string) *filterplan.Query {
 	t.Helper()
-	p, err := filterplan.Select(diag.Whole("test", query), filterplan.Streams{All: survey.Streams(), Default: stream})
+	p, err := filterplan.Select(diag.Whole("test", query), bind.Streams{All: survey.Streams(), Default: stream})
 	require.NoError(t, err)
 	return p
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
@@ -43,7 +43,7 @@ func run(t *testing.T, archive reference.Archive, stream string, messages []batc
 	t.Helper()
 	var filters []*engine.Filter
 	for i, d := range queries {
-		q, err := d.Plan(filterplan.Streams{All: survey.Streams(), Default: stream}, "")
+		q, err := d.Plan(bind.Streams{All: survey.Streams(), Default: stream}, "")
 		require.NoError(t, err)
 		filter := engine.AdHocFilter("query", q.Query)
 		filter.Version = i

@@ -24,6 +24,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
@@ -195,15 +196,16 @@ func (w *world) fill(t *testing.T, a *archive.Archive) {
 // plan plans native SQL, or else the tables and conditions of a Lasair filter with a | between them.
 func (w *world) plan(t *testing.T, stream *catalog.Stream, text string) *filterplan.Query {
 	t.Helper()
-	streams := filterplan.Streams{All: []*catalog.Stream{stream}, Default: stream.Name, User: user, Directory: w.data}
-	source := diag.Whole("", text)
-	if !strings.HasPrefix(text, "SELECT") {
-		tables, conditions, _ := strings.Cut(text, "|")
-		translation, err := dialect.Lasair(dialect.Boxes{Selected: "1 AS one", Tables: tables, Conditions: conditions}, stream, w.data)
+	streams := bind.Streams{All: []*catalog.Stream{stream}, Default: stream.Name, User: user, Directory: w.data}
+	if strings.HasPrefix(text, "SELECT") {
+		q, err := filterplan.Select(diag.Whole("", text), streams)
 		require.NoError(t, err, text)
-		source, streams.Translated = translation.Source, true
+		return q
 	}
-	q, err := filterplan.Select(source, streams)
+	tables, conditions, _ := strings.Cut(text, "|")
+	translation, err := dialect.Lasair(dialect.Boxes{Selected: "1 AS one", Tables: tables, Conditions: conditions}, stream, w.data)
+	require.NoError(t, err, text)
+	q, err := filterplan.Plan(translation.Bound, streams)
 	require.NoError(t, err, text)
 	return q
 }

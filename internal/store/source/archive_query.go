@@ -2,14 +2,12 @@ package source
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/skysieve/skysieve/internal/astro/reference"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/sql/archiveplan"
-	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 )
 
@@ -34,47 +32,33 @@ func (s *Scope) CheckArchiveQuery(d Definition, maxRows int) (*ArchiveQuery, err
 	streams.User = s.User
 	streams.Directory = newBinder(s.Directory, nil)
 	streams.Archive = true
-	translation, err := d.translateForArchive(streams)
+	translation, err := d.bindForArchive(streams)
 	if err != nil {
 		return nil, err
 	}
-	streams.Translated = !d.isNative()
 
 	describer := &engine.Describer{}
 	defer describer.Close()
 	opts := archiveplan.Options{Streams: streams, Describe: describer.Describe, MaxRows: maxRows, JoinedOnID: d.Lasair != nil}
-	plan, err := archiveplan.Select(translation.Source, opts)
+	plan, err := archiveplan.Select(translation.Bound, opts)
 	if err != nil {
 		return nil, err
 	}
-	pitfalls := plan.Warnings
-	if streams.Translated { // The author did not write SQLite, so its pitfalls are for the translator to avoid.
-		pitfalls = translation.Warnings
-	}
-	plan.Warnings = slices.Concat(pitfalls, plan.Doubts)
 	return &ArchiveQuery{Plan: plan, Named: namedData(translation)}, nil
 }
 
-// translateForArchive returns the definition as one native SELECT.
-func (d Definition) translateForArchive(streams filterplan.Streams) (*dialect.Translation, error) {
-	if d.isNative() {
-		sql, err := onlySelect(d.SQL)
-		return &dialect.Translation{Source: sql}, err
+// bindForArchive binds the definition's one SELECT.
+func (d Definition) bindForArchive(streams bind.Streams) (*dialect.Translation, error) {
+	if !d.isNative() {
+		return d.translate(streams)
 	}
-	if stream := streams.Find(streams.Default); d.Lasair != nil && stream != nil && stream.Identity != nil {
-		return dialect.LasairQuery(*d.Lasair, stream, streams.Directory)
-	}
-	return d.translate(streams)
-}
-
-// onlySelect returns the SELECT of a script that holds nothing else.
-func onlySelect(script diag.Source) (diag.Source, error) {
-	statements, err := parse.Script(script.SQL)
+	statements, err := parse.Script(d.SQL.SQL)
 	if err != nil {
-		return script, err
+		return nil, err
 	}
 	if len(statements) != 1 || statements[0].Verb != parse.Tail || statements[0].Emit || statements[0].Key != nil {
-		return script, script.At(0, "a query of the archive is one SELECT, with no EMIT")
+		return nil, d.SQL.At(0, "a query of the archive is one SELECT, with no EMIT")
 	}
-	return statements[0].Select, nil
+	bound, err := bind.Query(statements[0].Select, bind.Scope{Streams: streams})
+	return &dialect.Translation{Bound: bound}, err
 }

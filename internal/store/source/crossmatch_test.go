@@ -23,6 +23,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
@@ -70,7 +71,7 @@ func boxes(selected, tables, conditions string) source.Definition {
 
 // planFor plans a query, and has SQLite check it.
 func planFor(user string, d source.Definition, data *reference.Data) (*source.Query, error) {
-	q, err := d.Plan(filterplan.Streams{All: surveys.Streams(), Default: "ztf", Directory: data}, user)
+	q, err := d.Plan(bind.Streams{All: surveys.Streams(), Default: "ztf", Directory: data}, user)
 	if err == nil && q.Query != nil {
 		_, err = engine.Check(q.Query)
 	}
@@ -388,7 +389,7 @@ func TestAQueryCannotNameAnothersTable(t *testing.T) {
 	require.NoError(t, err)
 	// The planner does not look at a table's name after IN, so it is for the SQL runner to refuse this.
 	sql := "SELECT candid FROM alerts WHERE (1, 10, 0) IN " + own.Called()[0].ID()
-	other, err := filterplan.Select(diag.Whole("", sql), filterplan.Streams{All: surveys.Streams(), Default: "ztf", User: "bob"})
+	other, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: surveys.Streams(), Default: "ztf", User: "bob"})
 	require.NoError(t, err)
 
 	e, err := engine.New(surveys.Stream("ztf"), engine.Options{}, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/skysieve/skysieve/internal/astro/reference"
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
@@ -45,13 +46,13 @@ type Definition struct {
 	On, History, Backfill string
 	// Bindings are set for a query that has been saved. Any other name is looked up in the scope.
 	Bindings []registry.Binding
-	// OwnNames is set for a query that has been saved. It is as in filterplan.Streams.
+	// OwnNames is set for a query that has been saved. It is as in bind.Streams.
 	OwnNames map[string]bool
 }
 
-// Plan translates a definition to native SQL if need be, and plans it on behalf of a user.
+// Plan plans a definition on behalf of a user.
 // An error is a *diag.Diagnostic, or wraps ErrDefinition.
-func (d Definition) Plan(streams filterplan.Streams, user string) (*Query, error) {
+func (d Definition) Plan(streams bind.Streams, user string) (*Query, error) {
 	return d.planIn(statefulplan.Scope{Streams: streams, Describe: engine.Describe}, user)
 }
 
@@ -144,7 +145,7 @@ func (d Definition) planStatement(scope statefulplan.Scope, settings parse.Setti
 
 	// A filter is stored as a bare SELECT, so the settings in its WITH clause move into the definition.
 	q.Query = graph.Plain
-	q.Definition.SQL = statement.Select
+	q.Definition.SQL = statement.SelectText
 	q.Definition.Repeats = cmp.Or(statement.Options.Repeats, d.Repeats)
 	if statement.Options.Retention > 0 {
 		q.Definition.Retention = fmt.Sprint(statement.Options.Retention.Milliseconds(), " ms")
@@ -158,42 +159,30 @@ func (d Definition) planStatement(scope statefulplan.Scope, settings parse.Setti
 	return q, nil
 }
 
-// planFilter plans a single SELECT, in any dialect, that sees one alert at a time. Of the settings, it heeds only History.
-func (d Definition) planFilter(streams filterplan.Streams, user string) (*Query, error) {
+// planFilter plans a filter in MariaDB's dialect. Of the settings, it heeds only History.
+func (d Definition) planFilter(streams bind.Streams, user string) (*Query, error) {
 	streams = d.streamsFor(streams)
 	translation, err := d.translate(streams)
 	if err != nil {
 		return nil, err
 	}
 	streams.User = user
-	streams.Translated = !d.isNative()
 	streams.PerObject = translation.PerObject
-	filter, err := filterplan.Select(translation.Source, streams)
+	filter, err := filterplan.Plan(translation.Bound, streams)
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{
-		Query:           filter,
-		Definition:      d,
-		Warnings:        filter.Warnings,
-		Named:           namedData(translation),
-		translatedTerms: translation.Terms,
-	}
-	if streams.Translated {
-		// The planner warns of SQLite's pitfalls. The author did not write SQLite, and it is for the translator to avoid them.
-		q.Warnings = translation.Warnings
-	}
+	// The planner's own warnings are of SQLite's pitfalls. The author did not write SQLite, and it is for the translator to avoid them.
+	q := &Query{Query: filter, Definition: d, Warnings: translation.Warnings, Named: namedData(translation), translatedTerms: translation.Terms}
 	if err := q.choosePayload(); err != nil {
 		return nil, err
 	}
 	return q, nil
 }
 
-// translate returns the definition as native SQL.
-func (d Definition) translate(streams filterplan.Streams) (*dialect.Translation, error) {
+// translate binds a definition that is not in native SQL.
+func (d Definition) translate(streams bind.Streams) (*dialect.Translation, error) {
 	switch {
-	case d.isNative():
-		return &dialect.Translation{Source: d.SQL}, nil
 	case d.Lasair != nil:
 		stream := streams.Find(streams.Default)
 		if stream == nil || stream.Identity == nil {
@@ -202,6 +191,9 @@ func (d Definition) translate(streams filterplan.Streams) (*dialect.Translation,
 				flags = append(flags, "--stream "+def.Name)
 			}
 			return nil, fmt.Errorf("%w: a Lasair filter needs its survey, as %s", ErrDefinition, strings.Join(flags, " or "))
+		}
+		if streams.Archive {
+			return dialect.LasairQuery(*d.Lasair, stream, streams.Directory)
 		}
 		return dialect.Lasair(*d.Lasair, stream, streams.Directory)
 	case d.Dialect == MySQL:
@@ -250,9 +242,9 @@ func (q *Query) choosePayload() error {
 		choices := append([]string{Plain}, slices.Sorted(maps.Keys(q.Stream.Payloads))...)
 		return fmt.Errorf("%w: the payload on %s is %s, not %.30q", ErrDefinition, q.Stream.Name, strings.Join(choices, " or "), name)
 	}
-	for _, output := range q.Outputs {
-		if output.Name == filterplan.PayloadName {
-			return q.Source.At(output.Offset, "the payload takes the name %s: give this column another", filterplan.PayloadName)
+	for _, item := range q.Tree.Arms[0].Items {
+		if item.Name.Text == filterplan.PayloadName && !item.Starred {
+			return item.Expr.Errorf("the payload takes the name %s: give this column another", filterplan.PayloadName)
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/store/registry"
 )
@@ -30,7 +31,7 @@ func Filter(now *registry.Snapshot, f *registry.Filter, stream *catalog.Stream) 
 		if err := suspensionError(f); err != nil {
 			return nil, err
 		}
-		streams := filterplan.Streams{All: []*catalog.Stream{stream}, Default: stream.Name, Directory: newBinder(nil, bindings)}
+		streams := bind.Streams{All: []*catalog.Stream{stream}, Default: stream.Name, Directory: newBinder(nil, bindings)}
 		q, err := Stored(f.Current).planFilter(streams, f.Owner)
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/skysieve/skysieve/internal/astro/reference"
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/parse"
@@ -22,7 +23,7 @@ func StreamFor(stream *catalog.Stream, history string) *catalog.Stream {
 }
 
 // streamsFor returns some streams as the definition sees them. Its settings must have been checked.
-func (d Definition) streamsFor(streams filterplan.Streams) filterplan.Streams {
+func (d Definition) streamsFor(streams bind.Streams) bind.Streams {
 	streams.All = slices.Clone(streams.All)
 	for i, stream := range streams.All {
 		streams.All[i] = StreamFor(stream, d.History)

@@ -36,16 +36,16 @@ type Query struct {
 // For a stateful query, it does that for each source operator.
 func (q *Query) Outlines() ([]*filterplan.Outline, error) {
 	if q.Query == nil {
-		return q.Graph.Outlines()
+		return q.Graph.Outlines(), nil
 	}
 	if q.translatedTerms == nil {
-		return q.Query.Outlines(nil)
+		return q.Query.Outlines(nil), nil
 	}
 	terms, err := q.translatedTerms()
 	if err != nil {
 		return nil, err
 	}
-	return q.Query.Outlines(terms)
+	return q.Query.Outlines(terms), nil
 }
 
 // Columns returns the columns that the query selects. For an application, they are those of its last output.

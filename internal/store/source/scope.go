@@ -9,7 +9,7 @@ import (
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
-	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/sql/statefulplan"
 	"github.com/skysieve/skysieve/internal/store/registry"
@@ -99,8 +99,8 @@ func (s *Scope) forPlanner() statefulplan.Scope {
 }
 
 // Streams returns the streams in the scope.
-func (s *Scope) Streams() filterplan.Streams {
-	streams := filterplan.Streams{Default: s.Default, Directory: s.Directory}
+func (s *Scope) Streams() bind.Streams {
+	streams := bind.Streams{Default: s.Default, Directory: s.Directory}
 	for _, src := range s.Sources {
 		streams.All = append(streams.All, src.Stream)
 	}
@@ -143,11 +143,15 @@ func (s *Scope) Declare(statement *parse.Statement) error {
 		return statement.Errorf("there is a query named %s already", statement.Name)
 	}
 
+	declared, err := s.set.Declare(statement.Declaration)
+	if err != nil {
+		return err
+	}
+	statement.Warnings = append(statement.Warnings, declared.Warnings...)
 	i := s.index(statement.Name)
 	if i >= 0 {
 		s.Sources = slices.Delete(s.Sources, i, i+1)
 	}
-	declared := s.set.Declare(statement.Declaration)
 	s.Sources = append(s.Sources, s.set.readBy(declared, s.User))
 	return nil
 }
@@ -157,5 +161,5 @@ func isBuiltinName(name string) bool {
 	return survey.Stream(name) != nil ||
 		strings.HasPrefix(name, "sqlite_") ||
 		strings.HasPrefix(name, "pragma_") ||
-		slices.Contains(filterplan.TableFunctions, name)
+		slices.Contains(bind.TableFunctions, name)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
 	"github.com/skysieve/skysieve/internal/format/schemas"
+	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/registry"
 )
@@ -22,7 +23,9 @@ const defaultClockTolerance = 10 * time.Second
 
 // Source is a stream and its input.
 type Source struct {
-	Stream *catalog.Stream
+	// Warnings are about the expressions in a stream's declaration.
+	Warnings []*diag.Diagnostic
+	Stream   *catalog.Stream
 	// Survey is the definition of a built-in stream. It is nil for a declared stream.
 	Survey *survey.Definition
 	// Topics is a regular expression for the stream's topics. If it is empty, the stream has none.
@@ -108,9 +111,13 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 	return set, nil
 }
 
-// Declare returns the source of a declared stream.
-func (s *Set) Declare(d *parse.Declaration) *Source {
-	return &Source{Stream: d.Stream(survey.Functions()), Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Cluster: d.Cluster, Engine: s.declared}
+// Declare returns the source of a declared stream. An error is a *diag.Diagnostic.
+func (s *Set) Declare(d *parse.Declaration) (*Source, error) {
+	stream, warnings, err := withFormula(d.Stream(survey.Functions()), d)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{Stream: stream, Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Cluster: d.Cluster, Engine: s.declared, Warnings: warnings}, nil
 }
 
 // Stored returns the source of a stored stream.
@@ -119,7 +126,10 @@ func (s *Set) Stored(stream *registry.Stream) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	src := s.Declare(d)
+	src, err := s.Declare(d)
+	if err != nil {
+		return nil, fmt.Errorf("stored stream %s of %s: %w", stream.Name, stream.Owner, err)
+	}
 	src.identity = stream.UID + " " + stream.SQL
 	return src, nil
 }

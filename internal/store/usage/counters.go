@@ -72,6 +72,9 @@ func (c *Counters) Add(o *engine.Outcome) {
 	for _, ahead := range o.Ahead {
 		c.entry(ahead.Filter.UID).add(Totals{Ahead: 1})
 	}
+	for _, d := range o.Doubts {
+		c.entry(d.Filter.UID).addDoubts(&Doubts{d.Filter.Version, engine.Doubts{d.About: d.Message}})
+	}
 	for _, state := range o.States {
 		c.entry(state.Filter.UID).add(Totals{StateBytes: new(int64(state.Bytes)), HeldRows: new(int64(state.HeldRows))})
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
+	"github.com/skysieve/skysieve/internal/exec/engine"
 )
 
 // Totals is what a filter has done, in all its versions. Matched is always Delivered plus Withheld.
@@ -32,6 +33,8 @@ type Totals struct {
 	StateBytes  *int64    `json:"state_bytes,omitempty"`
 	LastMatch   time.Time `json:"last_match,omitzero"`
 	LastFailure *Failure  `json:"last_failure,omitempty"`
+	// Doubts are those of its newest version that has had any.
+	Doubts *Doubts `json:"doubts,omitempty"`
 	// Lags has the partitions in which it is behind, each as topic/partition.
 	Lags map[string]Lag `json:"lags,omitempty"`
 }
@@ -42,6 +45,32 @@ type Failure struct {
 	Time    time.Time `json:"time"`
 	Alerts  int       `json:"alerts"` // how many of that batch were concerned
 	Error   string    `json:"error"`
+}
+
+// Doubts are what the input has shown of one version of a filter.
+type Doubts struct {
+	Version int           `json:"version"`
+	About   engine.Doubts `json:"about"`
+}
+
+// DoubtsOf returns the doubts that stand about a version of the filter.
+func (a *Totals) DoubtsOf(version int) []string {
+	if a.Doubts == nil || a.Doubts.Version != version {
+		return nil
+	}
+	return a.Doubts.About.Standing()
+}
+
+func (a *Totals) addDoubts(b *Doubts) {
+	if b == nil || a.Doubts != nil && b.Version < a.Doubts.Version {
+		return
+	}
+	if a.Doubts == nil || b.Version > a.Doubts.Version {
+		a.Doubts = &Doubts{b.Version, engine.Doubts{}}
+	}
+	for about, message := range b.About {
+		a.Doubts.About.Add(about, message)
+	}
 }
 
 // add adds later counts.
@@ -58,6 +87,7 @@ func (a *Totals) add(b Totals) {
 	a.StateBytes = cmp.Or(b.StateBytes, a.StateBytes)
 	a.Nanoseconds += b.Nanoseconds
 	a.addLags(b.Lags)
+	a.addDoubts(b.Doubts)
 	if b.LastMatch.After(a.LastMatch) {
 		a.LastMatch = b.LastMatch
 	}

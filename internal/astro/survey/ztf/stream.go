@@ -61,6 +61,11 @@ func newStream() *catalog.Stream {
 			sherlock.Table(objectID, sherlock.CommonColumns),
 		},
 	}
+	for _, t := range s.Tables {
+		if i := t.Column("isdiffpos"); i >= 0 {
+			t.Columns[i].Synonyms = [][]string{{"t", "1"}, {"f", "0"}}
+		}
+	}
 	s.Payloads = payloads(s)
 	return s
 }

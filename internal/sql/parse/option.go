@@ -1,0 +1,199 @@
+package parse
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/tree"
+)
+
+// Options are those of CREATE ... WITH (...) AS SELECT, or of SET.
+type Options struct {
+	Settings
+	Archive ArchiveSettings
+	// Topic is empty for the usual one.
+	Topic      string
+	Partitions int32
+	Replicas   int16
+}
+
+// option is a name and its value, as in 'format' = 'json'.
+type option struct{ name, value tree.Ident }
+
+func (o option) is(texts ...string) bool { return slices.ContainsFunc(texts, o.value.Is) }
+
+// key returns the option's name in lower case, with dots for its underscores.
+func (o option) key() string { return strings.ReplaceAll(strings.ToLower(o.name.Text), "_", ".") }
+
+func (p *parser) option() option {
+	o := option{name: p.dottedName()}
+	if p.expect("="); p.kind() == tokenNumber {
+		o.value = p.ident()
+	} else {
+		o.value = p.statementName()
+	}
+	return o
+}
+
+// options reads a list of options, and its closing bracket.
+func (p *parser) options() []option {
+	options := list(p, p.option)
+	p.expect(")")
+	return options
+}
+
+// settingNames maps the options of every dialect to our settings.
+var settingNames = map[string]string{
+	"repeats": "repeats", "lateness": "lateness", "allowed.lateness": "lateness", "retention": "retention", "table.exec.state.ttl": "retention",
+	"dialect": "dialect", "booleans": "booleans", "time.zone": "time_zone", "timezone": "time_zone", "table.local-time-zone": "time_zone",
+	"parallelism": "parallelism", "parallelism.default": "parallelism", "table.exec.resource.default-parallelism": "parallelism",
+	"start": "start", "auto.offset.reset": "start", "ksql.streams.auto.offset.reset": "start", "scan.startup.mode": "start", "starting.position": "start",
+	"scan.startup.timestamp-millis": "start", "starting.position.timestamp": "start",
+}
+
+// apply sets what an option names, and reports whether it is a setting.
+func (s *Settings) apply(o option) bool {
+	name, text := settingNames[o.key()], o.value.Text
+	switch millis, err := strconv.ParseInt(text, 10, 64); {
+	case o.key() == "retention.ms" || o.key() == "retention.millis":
+		name, text = "retention", text+" ms"
+	case name == "":
+		return false
+	case name == "start" && o.is("timestamp"): // another option has the time
+		return true
+	case name == "start" && strings.Contains(o.key(), "timestamp") && err == nil:
+		text = time.UnixMilli(millis).UTC().Format(time.RFC3339Nano)
+	}
+	if err := s.Set(name, text); err != nil {
+		panic(o.value.Errorf("%v", err))
+	}
+	return true
+}
+
+// checkStart refuses options that disagree about where to start, or that ask for a time and give none.
+func checkStart(options []option) {
+	var mode, when *option
+	for i, o := range options {
+		switch o.key() {
+		case "scan.startup.mode", "starting.position":
+			mode = &options[i]
+		case "scan.startup.timestamp-millis", "starting.position.timestamp":
+			when = &options[i]
+		}
+	}
+	switch {
+	case mode == nil:
+	case mode.is("timestamp") && when == nil:
+		panic(mode.value.Errorf("the time to start from is missing").WithHint("Give 'scan.startup.timestamp-millis', or write 'start' = '2026-03-01 12:00:00'."))
+	case !mode.is("timestamp") && when != nil:
+		panic(when.name.Errorf("the option %s needs %s to be 'timestamp'", when.name.Text, mode.name.Text))
+	}
+}
+
+func (p *parser) queryOptions(s *Statement) {
+	options := p.options()
+	checkStart(options)
+	for _, o := range options {
+		if err := s.applyOption(o); err != nil {
+			panic(o.value.Errorf("%v", err))
+		}
+	}
+}
+
+func (s *Statement) applyOption(o option) error {
+	name, text := o.key(), o.value.Text
+	only := func(choice, why string) error {
+		if o.is(choice) {
+			return nil
+		}
+		return fmt.Errorf("the %s %.30s is not supported: %s", name, text, why)
+	}
+	switch name {
+	case "kafka.topic", "topic":
+		if s.Options.Topic = text; !ValidTopic(text) {
+			return fmt.Errorf("%.60q is not the name of a topic", text)
+		}
+	case "partitions", "topic.partitions":
+		s.Options.Partitions = int32(o.count(1000))
+	case "replicas", "topic.replicas":
+		s.Options.Replicas = int16(o.count(1000))
+	case "value.format", "format":
+		return only("json", "results are JSON")
+	case "store":
+		return only("default", "results go to skysieve's own cluster, whose name is default")
+	case "key", "key.columns", "key.fields":
+		s.Key = append(s.Key, keysOf(o.value)...)
+	case "on", "history", "backfill":
+		return s.Options.Archive.Set(name, text)
+	default:
+		if !s.Options.apply(o) {
+			panic(o.name.Errorf("the option %.40s is not supported here", o.name.Text).
+				WithHint("A query's options are kafka_topic, partitions, replicas, key, lateness, retention, repeats, on, history, backfill, " +
+					"start, dialect, booleans, time_zone and parallelism."))
+		}
+	}
+	return nil
+}
+
+func (o option) count(most int) int {
+	n, err := strconv.Atoi(strings.TrimSpace(o.value.Text))
+	if err != nil || n < 1 || n > most {
+		panic(o.value.Errorf("%s must be from 1 to %d", o.name.Text, most))
+	}
+	return n
+}
+
+var keyName = regexp.MustCompile(`[^,;\s']+`)
+
+// keysOf reads the columns that an option's value lists. One that is not an expression, such as a reserved word, is a name.
+func keysOf(given tree.Ident) (keys []*tree.Expr) {
+	for _, at := range keyName.FindAllStringIndex(given.Typed(), -1) {
+		span := tree.Span{Source: given.Source, From: given.From + at[0], To: given.From + at[1], Caret: given.From + at[0]}
+		key, _ := parseAll(given.Source.Slice(span.From, span.To), native, (*parser).expr)
+		keys = append(keys, cmp.Or(key, nameExpr(tree.Ident{Span: span, Text: span.Typed()})))
+	}
+	return keys
+}
+
+// expressionIn reads an option's value as an expression.
+func expressionIn(given tree.Ident) (*tree.Expr, error) {
+	source := diag.Whole("the option's value", given.Text)
+	if at := strings.Index(given.Typed(), given.Text); at >= 0 {
+		source = given.Source.Slice(given.From+at, given.From+at+len(given.Text))
+	}
+	return parseAll(source, native, (*parser).expr)
+}
+
+// sourceOptions reads DeltaStream's options after a table. They apply to the whole statement.
+func (p *parser) sourceOptions() {
+	options := p.options()
+	checkStart(options)
+	var given Settings
+	for _, o := range options {
+		if p.statement == nil || settingNames[o.key()] != "start" {
+			panic(o.name.Errorf("the option %.40s is not supported in FROM", o.name.Typed()).
+				WithHint("A stream's time is declared with it. The only option here is a statement's 'starting.position'."))
+		}
+		given.apply(o)
+	}
+	if earlier := p.statement.Options.Start; earlier != "" && earlier != given.Start {
+		panic(options[0].value.Errorf("a query reads all its streams from one start, and that is %s already", earlier))
+	}
+	p.statement.Options.Start = given.Start
+}
+
+func (p *parser) set(s *Statement) {
+	s.Verb = Set
+	o := p.option()
+	s.setName(o.name)
+	if o.value.Text == "" || o.is("timestamp") || !s.Options.apply(o) {
+		panic(o.name.Errorf("cannot set %.60s to %.40s", o.name.Text, o.value.Typed()).
+			WithHint("The settings are start, dialect, booleans, time_zone, lateness, retention, repeats and parallelism."))
+	}
+}
