@@ -103,3 +103,30 @@ func TestSortedValuesEqualASortedList(t *testing.T) {
 	require.Zero(t, bytes)
 	require.Empty(t, values.Blocks)
 }
+
+func TestGroupStaysSmallHoweverManyDistinctValuesItHas(t *testing.T) {
+	const values = 2 * maxSeenValues
+	calls := []dataflow.Call{{Function: dataflow.Count, Column: 1, Distinct: true}, {Function: dataflow.Sum, Column: 1, Distinct: true}}
+	for _, retracts := range []bool{false, true} {
+		r := newRig(t, &dataflow.Aggregate{Keys: 1, Calls: calls, Retracts: retracts}, 1000, false)
+		var rows, deletes []row
+		for id := range int64(2 * values) {
+			rows = append(rows, keyed(id, 0, 7, id%values))
+			deletes = append(deletes, keyed(id, 0))
+		}
+		r.send(0, rows...)
+		r.failOver()
+		require.Equal(t, [][]int64{{values, values * (values - 1) / 2}}, r.current())
+		group := r.node.op.(*groupAggregate).Groups.get(encode(value.Int(7)))
+		require.Len(t, group.Value.Folds[0].Seen, maxSeenValues)
+
+		if retracts {
+			r.send(0, deletes[:len(deletes)-1]...)
+			require.Equal(t, [][]int64{{1, values - 1}}, r.current())
+			r.send(0, deletes[len(deletes)-1])
+		}
+		r.advance(2000)
+		require.Empty(t, r.current())
+		require.Zero(t, r.runtime.Size())
+	}
+}

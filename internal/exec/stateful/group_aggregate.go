@@ -11,6 +11,8 @@ type groupAggregate struct {
 
 	// Groups has the state of each group, by the group's key.
 	Groups keyedState[groupState]
+	// Overflow has the distinct values that do not fit in the accumulators of their group, by the index of the call and the value.
+	Overflow sortedState[rowCount]
 	// Counted is kept only for an upsert stream. It has, for each key of the input, the row that is now in the accumulators,
 	// so that this row can be retracted.
 	Counted map[string]string
@@ -25,6 +27,8 @@ type groupState struct {
 	Folds []accumulator
 	// Rows counts the rows in the group.
 	Rows int64
+	// Overflows is set once the group's new distinct values go to Overflow.
+	Overflows bool
 }
 
 func newGroupAggregate(spec *dataflow.Aggregate) *groupAggregate {
@@ -41,14 +45,20 @@ func (o *groupAggregate) containers() map[string]container {
 	return map[string]container{"Counted": o.counted()}
 }
 
-func (o *groupAggregate) stateBytes() int { return o.Groups.bytes() + o.CountedBytes }
+func (o *groupAggregate) stateBytes() int {
+	return o.Groups.bytes() + o.Overflow.bytes() + o.CountedBytes
+}
 
 // expiry says when groups expire. Over an upsert stream they never do, because a group then lasts as long as its rows.
 func (o *groupAggregate) expiry(n *node) expiry[groupState] {
 	if o.retracts {
 		return expiry[groupState]{}
 	}
-	return expiryWithDeletes(n, &o.Groups, n.spec.Retention)
+	deletes := expiryWithDeletes(n, &o.Groups, n.spec.Retention)
+	return expiry[groupState]{retention: deletes.retention, onExpire: func(key string, last groupState) {
+		o.Overflow.clear(key)
+		deletes.onExpire(key, last)
+	}}
 }
 
 func (o *groupAggregate) processRows(n *node, _ int, rows []row) {
@@ -88,7 +98,7 @@ func (o *groupAggregate) addToGroup(n *node, exp expiry[groupState], data string
 		o.Groups.addBytes(e, o.emptyGroupBytes())
 	}
 	e.Value.Rows += weight
-	grown := o.addLoadedRow(e.Value.Folds, cause.time, weight)
+	grown := o.addLoadedRowTo(key, &e.Value, cause.time, weight)
 	o.Groups.addBytes(e, grown)
 	return key
 }
@@ -102,7 +112,7 @@ func (o *groupAggregate) emitGroup(n *node, key string, cause row) {
 	out.data = string(o.results(group.Folds))
 	out.deleted = group.Rows == 0 && o.keyColumns > 0
 	if out.deleted {
-		o.Groups.remove(key)
+		o.Groups.remove(key) // and its rows have taken their values out of Overflow
 	}
 	n.job.countSteps(len(out.data) / 1000) // a result that is a list grows with its group
 	n.emit(out)

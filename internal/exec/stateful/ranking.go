@@ -20,7 +20,7 @@ type ranking struct {
 	// Otherwise they are under their key followed by their sort key, at their serial number.
 	Rows sortedState[rankedRow]
 	// Tiers has the number of rows of each key that have each sort key. It is empty with ROW_NUMBER.
-	Tiers sortedState[tierSize]
+	Tiers sortedState[rowCount]
 }
 
 // rankedRow is a row of a ranking. Its field names are stored format.
@@ -33,10 +33,6 @@ type rankedRow struct {
 }
 
 func (r rankedRow) bytes() int { return r.Row.bytes() + entryBytes/2 }
-
-type tierSize int64
-
-func (tierSize) bytes() int { return entryBytes / 2 }
 
 // rowPlace says where a row is in a ranking. Its field names are stored format.
 type rowPlace struct {
@@ -95,7 +91,7 @@ func (r *ranking) remove(p rowPlace) rankedRow {
 	return row
 }
 
-func (r *ranking) resizeTier(p rowPlace, change tierSize) {
+func (r *ranking) resizeTier(p rowPlace, change rowCount) {
 	if !r.hasTies() {
 		return
 	}
@@ -120,7 +116,7 @@ func (r *ranking) removeTier(key string, t tier) {
 // leaders returns the tiers of a key whose rank is within the limit, the best first.
 func (r *ranking) leaders(key string) (tiers []tier) {
 	rank := int64(1)
-	add := func(name string, size tierSize) (hasRoom bool) {
+	add := func(name string, size rowCount) (hasRoom bool) {
 		tiers = append(tiers, tier{name: name, rank: rank})
 		if r.spec.Ranking == dataflow.DenseRank {
 			size = 1

@@ -16,6 +16,11 @@ const pageNumberBytes = 8
 // sized is a value that can estimate its memory.
 type sized interface{ bytes() int }
 
+// rowCount is a number of rows, as an item of a sortedState.
+type rowCount int64
+
+func (rowCount) bytes() int { return entryBytes / 2 }
+
 // sortedState holds any number of items for each key, in the order of their positions. The items of a key are a B+ tree,
 // each page of which is one entry of keyed state. So the work and the memory that a change needs hardly grow with their number.
 //

@@ -12,8 +12,8 @@ import (
 
 func TestSortedStateEqualsAMapAndKeepsItsPagesSmall(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	var state sortedState[tierSize]
-	model := map[string]tierSize{}
+	var state sortedState[rowCount]
+	model := map[string]rowCount{}
 	for i := range 40_000 {
 		position := fmt.Sprint(random.IntN(6000))
 		// The tree grows to three levels, shrinks, and grows again.
@@ -21,8 +21,8 @@ func TestSortedStateEqualsAMapAndKeepsItsPagesSmall(t *testing.T) {
 			state.remove("key", position)
 			delete(model, position)
 		} else {
-			state.put("key", position, tierSize(i))
-			model[position] = tierSize(i)
+			state.put("key", position, rowCount(i))
+			model[position] = rowCount(i)
 		}
 		if i%5000 == 0 {
 			var positions []string
