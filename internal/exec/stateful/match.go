@@ -23,7 +23,7 @@ type matchOperator struct {
 	// Searches has the state of each key.
 	Searches keyedState[search]
 	// Rows has the rows that each key keeps, at their encoded index.
-	Rows sortedState[matchRow]
+	Rows sortedState[keptRow]
 	// Timers has the keys by their deadlines. A timer is not moved when its deadline is put off. It is set again when it fires.
 	Timers timeQueue[string]
 }
@@ -40,11 +40,6 @@ type search struct {
 	// Timer is the time of the key's timer, or maxTime if it has none.
 	Timer int64
 }
-
-// matchRow is a row that may become part of a match. Its field name is stored format.
-type matchRow struct{ Row storedRow }
-
-func (r matchRow) bytes() int { return r.Row.bytes() + entryBytes/2 }
 
 func newMatchOperator(j *runningJob, spec *dataflow.Match) (*matchOperator, error) {
 	m, err := newMatcher(j, spec)
@@ -64,9 +59,7 @@ func (o *matchOperator) processRows(n *node, _ int, rows []row) {
 		if e := o.Searches.get(key); e != nil {
 			s = e.Value
 		}
-		stored := storeRow(r)
-		stored.Origin = r.origin
-		o.Rows.put(key, encode(value.Int(s.End)), matchRow{stored})
+		o.Rows.put(key, encode(value.Int(s.End)), keepRow(r))
 		s.End++
 		s.LastTime = r.time
 		o.run(n, key, &s, false)

@@ -48,6 +48,14 @@ func (n *node) setOperator() error {
 		n.op = &sortOperator{ties: spec.Ties}
 	case *dataflow.Assign:
 		n.op = newWindowAssigner(spec)
+		if spec.Window.Slide == 0 {
+			n.op = newSessionAssigner(spec)
+			n.outputDelay = 1 // as for the session aggregate
+		}
+	case *dataflow.Expand:
+		expand := &expandOperator{}
+		expand.query, err = n.job.newEvaluator(spec.Query)
+		n.op = expand
 	case *dataflow.Aggregate:
 		n.setAggregate(spec)
 	case *dataflow.Over:

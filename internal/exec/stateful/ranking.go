@@ -124,11 +124,9 @@ func (r *ranking) leaders(key string) (tiers []tier) {
 		rank += int64(size)
 		return rank <= r.spec.Limit
 	}
-	switch {
-	case r.spec.Limit < 1:
-	case r.hasTies():
+	if r.hasTies() {
 		r.Tiers.all(key)(add)
-	default:
+	} else {
 		r.Rows.all(key)(func(name string, _ rankedRow) bool { return add(name, 1) })
 	}
 	return tiers
@@ -145,30 +143,20 @@ func (r *ranking) rowsOf(key string, t tier) iter.Seq[rankedRow] {
 	}
 }
 
-// addIfLeading adds a row to a key that keeps only its leaders, if the row is one of those. It returns the leaders before
-// and after. The caller must remove the tiers that are no longer among them.
-func (r *ranking) addIfLeading(n *node, p rowPlace, row rankedRow) (before, after []tier) {
-	before = r.leaders(p.Key)
-	n.job.countSteps(len(before) / tiersPerStep)
-	isFull := int64(len(before)) >= r.spec.Limit
-	if isFull && (len(before) == 0 || r.Tiers.compare(r.tierOf(p), before[len(before)-1].name) > 0) {
-		return before, before
-	}
-	r.add(p, row)
-	after = r.leaders(p.Key)
-	if len(after) == 0 || r.Tiers.compare(r.tierOf(p), after[len(after)-1].name) > 0 {
-		r.remove(p) // the rows that tie fill all the ranks
-	}
-	return before, after
-}
-
-// tiersPerStep is how many tiers can be looked at for one step of a job's work.
-const tiersPerStep = 20
-
-// trim removes the tiers that were leaders, and that a better row has pushed out.
-func (r *ranking) trim(key string, before, after []tier) {
-	for i := len(before) - 1; i >= 0 && r.Tiers.compare(before[i].name, after[len(after)-1].name) > 0; i-- {
-		r.removeTier(key, before[i])
+// trim removes the tiers of a key that come after its leaders.
+func (r *ranking) trim(key string, leaders []tier) {
+	last := leaders[len(leaders)-1].name
+	for {
+		var next string
+		if r.hasTies() {
+			next, _ = r.Tiers.nearest(key, last, justAfter)
+		} else {
+			next, _ = r.Rows.nearest(key, last, justAfter)
+		}
+		if next == "" {
+			return
+		}
+		r.removeTier(key, tier{name: next})
 	}
 }
 

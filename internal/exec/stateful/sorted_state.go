@@ -2,7 +2,6 @@ package stateful
 
 import (
 	"encoding/binary"
-	"iter"
 	"slices"
 	"strings"
 )
@@ -12,14 +11,6 @@ const maxPageItems = 32
 
 // pageNumberBytes is the length of the number with which the name of a page ends.
 const pageNumberBytes = 8
-
-// sized is a value that can estimate its memory.
-type sized interface{ bytes() int }
-
-// rowCount is a number of rows, as an item of a sortedState.
-type rowCount int64
-
-func (rowCount) bytes() int { return entryBytes / 2 }
 
 // sortedState holds any number of items for each key, in the order of their positions. The items of a key are a B+ tree,
 // each page of which is one entry of keyed state. So the work and the memory that a change needs hardly grow with their number.
@@ -96,48 +87,6 @@ func (s *sortedState[T]) childFor(branch *page[T], position string) int {
 // search returns the index at which a position is, or belongs, among the items of a leaf.
 func (s *sortedState[T]) search(leaf *page[T], position string) (int, bool) {
 	return slices.BinarySearchFunc(leaf.Items, position, func(item sortedItem[T], p string) int { return s.compare(item.Position, p) })
-}
-
-// get returns a copy of the item at a position.
-func (s *sortedState[T]) get(key, position string) (v T, found bool) {
-	e := s.Pages.get(pageName(key, 0))
-	if e == nil {
-		return v, false
-	}
-	for len(e.Value.Children) > 0 {
-		child := e.Value.Children[s.childFor(&e.Value, position)]
-		e = s.Pages.get(pageName(key, child.Number))
-	}
-	i, found := s.search(&e.Value, position)
-	if found {
-		v = e.Value.Items[i].Value
-	}
-	return v, found
-}
-
-// all yields the positions and the items of a key, in order.
-// The loop may replace the item that it is given, and may let state spill, but must not add or remove items of that key.
-func (s *sortedState[T]) all(key string) iter.Seq2[string, T] {
-	return func(yield func(string, T) bool) { s.visit(key, 0, yield) }
-}
-
-func (s *sortedState[T]) visit(key string, number uint64, yield func(string, T) bool) bool {
-	e := s.Pages.get(pageName(key, number))
-	if e == nil {
-		return true
-	}
-	p := e.Value
-	for _, child := range p.Children {
-		if !s.visit(key, child.Number, yield) {
-			return false
-		}
-	}
-	for i := range p.Items {
-		if !yield(p.Items[i].Position, p.Items[i].Value) {
-			return false
-		}
-	}
-	return true
 }
 
 // put adds an item, or replaces the one at its position.

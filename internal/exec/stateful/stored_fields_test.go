@@ -43,6 +43,8 @@ var storedTypes = map[string]any{
 	"top-n":              &topN{},
 	"window-top-n":       &windowTopN{},
 	"match":              &matchOperator{},
+	"expand":             &expandOperator{},
+	"session-assigner":   &sessionAssigner{},
 }
 
 // statelessOperators has the operators of which a checkpoint holds nothing.

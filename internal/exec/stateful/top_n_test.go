@@ -156,3 +156,16 @@ func TestWindowTopNEqualsRankingEachWindow(t *testing.T) {
 		require.Zero(t, r.runtime.Size())
 	}
 }
+
+func TestLargeTopNWorksNoHarderForEachRow(t *testing.T) {
+	const limit = 3000
+	r := newRig(t, &dataflow.TopN{Order: []dataflow.Order{{Column: 0, Descending: true}}, Limit: limit}, 0, false)
+	var rows []row
+	for i := range int64(2 * limit) {
+		rows = append(rows, rowOf(0, i))
+	}
+	r.send(0, rows...)
+	require.Len(t, r.current(), limit)
+	require.Equal(t, []int64{limit}, r.current()[0])
+	require.Equal(t, 3*limit, r.node.job.steps, "one upsert for each row, and one delete for each that it pushes out")
+}

@@ -118,3 +118,15 @@ func TestWindowsFollowTheClocksOfTheirZone(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsWaitForTheBoundsOfTheirSession(t *testing.T) {
+	r := newRig(t, &dataflow.Assign{Keys: []int{0}, Window: dataflow.Window{Size: 10}}, 0, false)
+	r.send(0, rowOf(0, 1), rowOf(5, 2), rowOf(10, 1))
+	r.failOver()
+	r.advance(20)
+	require.Equal(t, [][]int64{{2, 5, 15, 14, 5, 15}}, r.appended())
+	r.send(0, rowOf(21, 1))
+	r.advance(32)
+	require.Equal(t, [][]int64{{1, 0, 20, 19, 0, 20}, {1, 0, 20, 19, 0, 20}, {1, 21, 31, 30, 21, 31}}, r.appended()[1:])
+	require.Zero(t, r.runtime.Size())
+}

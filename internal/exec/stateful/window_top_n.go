@@ -10,7 +10,7 @@ import (
 type windowTopN struct {
 	spec *dataflow.TopN
 
-	// Ranking has the leading rows of each open window.
+	// Ranking has the leading rows of each open window, and those that have come since it was last trimmed.
 	Ranking ranking
 	// Serials has the number of rows that each open window has had.
 	Serials keyedState[int64]
@@ -44,8 +44,10 @@ func (o *windowTopN) processRows(n *node, _ int, rows []row) {
 		p := rowPlace{Key: name, SortKey: rowOrder(o.spec.Order).sortKey(values, r.time), Serial: serial.Value}
 		added := rankedRow{Row: storeRow(r), Serial: p.Serial, Partial: r.partial}
 		added.Row.Origin = r.origin
-		before, after := o.Ranking.addIfLeading(n, p, added)
-		o.Ranking.trim(name, before, after)
+		o.Ranking.add(p, added)
+		if p.Serial%o.spec.Limit == 0 { // so seldom that the work for each row does not grow with the limit
+			o.Ranking.trim(name, o.Ranking.leaders(name))
+		}
 		n.settle()
 	}
 }
@@ -54,7 +56,9 @@ func (o *windowTopN) processWatermark(n *node, watermark int64) {
 	for _, name := range o.Closing.drainBefore(watermark) {
 		key := name[:len(name)-encodedStartBytes]
 		number := int64(0)
-		for _, t := range o.Ranking.leaders(name) {
+		leaders := o.Ranking.leaders(name)
+		o.Ranking.trim(name, leaders)
+		for _, t := range leaders {
 			for r := range o.Ranking.rowsOf(name, t) {
 				number++
 				out := r.Row.row()

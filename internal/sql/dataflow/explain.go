@@ -95,6 +95,12 @@ func (n *Node) explain() Explained {
 			e.For += ", or " + retention
 		}
 		return e
+	case *Expand:
+		return Explained{Does: "make a row of each element", Keeps: "the number of elements", For: "for as long as its input has the row"}
+	case *Assign:
+		if op.Window.Slide == 0 {
+			return Explained{Does: "find the session of each row", Keeps: "rows", For: "until a gap of " + formatMillis(op.Window.Size)}
+		}
 	case *TopN:
 		return op.explain(retention)
 	}

@@ -37,6 +37,10 @@ type Map struct {
 	Updating bool
 }
 
+// Expand is a [Map] over rows that may be replaced or deleted, whose filter may give several results for a row.
+// The key of a result is that of its row, followed by its number among that row's results.
+type Expand struct{ Query *filterplan.Query }
+
 // Union passes on the rows of all its inputs.
 type Union struct {
 	// Retracts, unless it is nil, says of each input whether its rows may be replaced or deleted. The key of each result then ends
@@ -57,7 +61,12 @@ type Sort struct {
 }
 
 // Assign copies a row once for each window that contains it, and appends the bounds of that [Window].
+//
+// A session is not known until it has closed. So for sessions the input must be in order of time, and each result has
+// the last instant of its session as its time.
 type Assign struct {
+	// Keys are the columns whose values have sessions of their own.
+	Keys   []int
 	Window Window
 	WindowOptions
 }
@@ -137,7 +146,7 @@ type RegularJoin struct {
 // Updates reports whether a result may be replaced or deleted.
 func (j *RegularJoin) Updates() bool { return j.Retracts != [2]bool{} || j.Outer != [2]bool{} }
 
-// TopN ranks the rows that have the same values in the columns Keys, and gives those whose rank is at most Limit.
+// TopN ranks the rows that have the same values in the columns Keys, and gives those whose rank is at most Limit, which must be positive.
 // Rows that tie stay in the order in which they came.
 //
 // The key of a result is the values of Keys, followed by a number that tells the results of that key apart. The number is

@@ -119,9 +119,11 @@ func leadingColumns(count int) []int {
 
 // isRowByRow reports whether the node has one input, and keeps no state.
 func (n *Node) isRowByRow() bool {
-	switch n.Operator.(type) {
-	case *Map, *Retime, *Rekey, *Assign:
+	switch op := n.Operator.(type) {
+	case *Map, *Retime, *Rekey:
 		return true
+	case *Assign:
+		return op.Window.Slide > 0
 	}
 	return false
 }

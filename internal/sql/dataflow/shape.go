@@ -27,6 +27,7 @@ func (*Join) storedName() string      { return "*plan.Join" }
 func (*RegularJoin) storedName() string { return "RegularJoin" }
 func (*TopN) storedName() string        { return "TopN" }
 func (*Match) storedName() string       { return "Match" }
+func (*Expand) storedName() string      { return "Expand" }
 
 // Shape lists each node's operator, the length of its select list and its inputs.
 //
