@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/skysieve/skysieve/internal/data/catalog"
 )
 
 // Explained describes one operator in words. It is a row of the answer to EXPLAIN.
@@ -26,9 +28,9 @@ func ExplainedTable(operators []Explained) (columns []string, rows [][]string) {
 // Explain describes the operators that read a stream or keep state.
 func (g *Graph) Explain() []Explained {
 	if g.Plain != nil {
-		return []Explained{{Does: "filter " + g.Plain.Stream.Name + ", one record at a time"}}
+		return append(explainMeaning(g.Plain.Meaning), Explained{Does: "filter " + g.Plain.Stream.Name + ", one record at a time"})
 	}
-	var all []Explained
+	all := explainMeaning(g.Meaning)
 	for _, node := range g.Nodes {
 		e := node.explain()
 		if e.Does == "" {
@@ -40,6 +42,17 @@ func (g *Graph) Explain() []Explained {
 		all = append(all, e)
 	}
 	return all
+}
+
+// explainMeaning says whose meaning the SQL has, if that is Flink's or ksqlDB's.
+func explainMeaning(m catalog.Meaning) []Explained {
+	switch {
+	case m.Dialect != catalog.Flink && m.Dialect != catalog.KSQL:
+		return nil
+	case m.Strict:
+		return []Explained{{Does: fmt.Sprintf("read the SQL with %s's meaning", m.Dialect)}}
+	}
+	return []Explained{{Does: fmt.Sprintf("read the SQL with SQLite's meaning, and with %s's for what SQLite lacks", m.Dialect)}}
 }
 
 // KeepsState reports whether any operator keeps state, or imports rows from a query that does.
@@ -142,6 +155,9 @@ func (a *Aggregate) explain(retention string) Explained {
 
 func (t *TopN) explain(retention string) Explained {
 	e := Explained{Does: fmt.Sprint("keep the top ", t.Limit), Keeps: "the leading rows", For: retention}
+	if t.Limit == AllRanks {
+		e.Does, e.Keeps = "rank the rows", "all rows"
+	}
 	switch {
 	case t.Windowed:
 		e.Does += " of each window"

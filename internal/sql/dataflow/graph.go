@@ -7,6 +7,7 @@
 package dataflow
 
 import (
+	"math"
 	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
@@ -30,6 +31,9 @@ type Graph struct {
 	Uses     []string
 	Warnings []*diag.Diagnostic
 }
+
+// AllRanks, as the Limit of a [TopN], keeps every row.
+const AllRanks = math.MaxInt32
 
 // Node is an operator together with its inputs.
 type Node struct {

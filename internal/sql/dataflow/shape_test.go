@@ -184,6 +184,53 @@ var released = []struct {
 			"hold the view | the latest row | k | for ever; the setting retention limits that",
 		},
 	},
+	// The operators below came after that release.
+	{
+		name:  "a join with no bound in time",
+		sql:   "SELECT s.id, o.id AS partner FROM s LEFT JOIN other o ON s.k = o.k",
+		shape: "*plan.Tap 3;*plan.Tap 3;RegularJoin 0 0 1;*plan.Map 2 2;*plan.Table 0 3;",
+		explain: []string{
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"filter other; the watermark is 5s behind its event time | nothing",
+			"join with no bound of time | the rows of both sides | s.k | for ever; the setting retention limits that",
+			"hold the view | the latest row | s.k | for ever; the setting retention limits that",
+		},
+	},
+	{
+		name:  "a Top-N",
+		sql:   "SELECT id FROM (SELECT id, rank() OVER (PARTITION BY k ORDER BY v DESC) AS n FROM s) WHERE n <= 3",
+		shape: "*plan.Tap 3;TopN 0 0;*plan.Map 2 1;*plan.Map 1 2;*plan.Table 0 3;",
+		explain: []string{
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"keep the top 3 | the leading rows | k | for ever; the setting retention limits that",
+			"hold the view | the latest row | k | for ever; the setting retention limits that",
+		},
+	},
+	{
+		name: "the results of windows, grouped again and joined",
+		sql: `WITH w AS (SELECT k, window_end AS e, count(*) AS n FROM TUMBLE(s, SIZE 1 MINUTE) GROUP BY k, window_end)
+			SELECT k FROM w JOIN (SELECT e, max(n) AS most FROM w GROUP BY e) m ON w.e = m.e AND n = most`,
+		shape: "*plan.Tap 3;*plan.Aggregate 0 0;*plan.Map 3 1;*plan.Map 2 2;*plan.Aggregate 0 3;*plan.Map 2 4;" +
+			"*plan.Map 6 2;*plan.Map 5 5;*plan.Join 0 6 7;*plan.Map 1 8;",
+		explain: []string{
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"group in windows of 1m, every 1m | running totals | k | until the window closes, 1m after it opens",
+			"group the rows of each window | running totals | e | until the window closes",
+			"join within a bound of time | the rows of both streams | n | for 0s",
+		},
+	},
+	{
+		name: "a chain of views, which become part of the source operator",
+		sql: `CREATE MATERIALIZED VIEW q WITH ('dialect' = 'flink') AS
+			WITH a AS (SELECT k, v + 1 AS v FROM s), b AS (SELECT * FROM a WHERE v > 2) SELECT k, sum(v) AS total FROM b GROUP BY k`,
+		shape: "*plan.Tap 2;*plan.Aggregate 0 0;*plan.Map 2 1;*plan.Table 0 2;",
+		explain: []string{
+			"read the SQL with Flink's meaning | nothing",
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"group | running totals | k | for ever; the setting retention limits that",
+			"hold the view | the latest row | k | for ever; the setting retention limits that",
+		},
+	},
 }
 
 func TestShapesAreAsReleased(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 func (p *parser) call() *tree.Expr {
 	name := p.ident()
-	e := p.node(tree.Call, name.From, strings.ToLower(name.Text))
+	e := p.node(tree.Call, name.From, lower(name.Text))
 	p.expect("(")
 	switch {
 	case p.is(")"):

@@ -86,6 +86,7 @@ func setOption(c *dataflow.Call, call, arg *tree.Expr) {
 	}
 	isTruth := arg.Type.Truth || arg.Type.Base == value.Boolean || needsRow(arg)
 	switch v := arg.Value; {
+	case v.Kind() == value.KindBlob: // The binder has added the type of the values, which the operator knows already.
 	case c.Function == dataflow.Concatenation:
 		c.Separator = v.Text()
 	case c.Function == dataflow.Average:

@@ -42,7 +42,7 @@ func PullOf(s *parse.Statement, scope Scope) (_ *Pull, err error) {
 		}
 		return &bind.DerivedTable{Name: name, Columns: d.View.Columns, Meaning: d.View.Meaning}, nil
 	}
-	b, err := bind.Query(s.Select, bind.Scope{Streams: scope.Streams, Options: bindOptions(s.Options.Settings), Derived: describe})
+	b, err := bind.Query(s.Select, bind.Scope{Streams: scope.Streams, Options: bind.OptionsOf(s.Options.Settings), Derived: describe})
 	if readsOther || pull.Views == nil {
 		return nil, nil
 	}

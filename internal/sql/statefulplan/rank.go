@@ -2,7 +2,6 @@ package statefulplan
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -91,7 +90,7 @@ func (s *sliding) keyedRows(call *tree.Expr, limit *rankLimit, by item) (*relati
 func (s *sliding) topN(call *tree.Expr, limit *rankLimit) *relation {
 	w := call.Aggregate.Over
 	windowEnd := s.windowEndIn(w)
-	op := &dataflow.TopN{Ranking: rankings[call.Text], Limit: math.MaxInt32, Numbered: true, Retracts: s.in.updating, Windowed: windowEnd >= 0}
+	op := &dataflow.TopN{Ranking: rankings[call.Text], Limit: dataflow.AllRanks, Numbered: true, Retracts: s.in.updating, Windowed: windowEnd >= 0}
 	switch {
 	case limit != nil && limit.most > maxRows:
 		panic(call.Errorf("a Top-N can keep up to %d rows of each key", maxRows))

@@ -46,6 +46,9 @@ func (u *unit) ofTable(t *tree.Table) summary {
 	return summary{}
 }
 
+// maxDepth bounds a chain of WITH tables, each of which reads the one before.
+const maxDepth = 1000
+
 // ofQuery sums up a query. Its needsGraph is set if it plainly reaches across alerts, or reads anything other than one stream.
 // Any other query is planned as a filter, whose checks may still refuse it.
 func (u *unit) ofQuery(q *tree.Query) summary {
@@ -54,6 +57,11 @@ func (u *unit) ofQuery(q *tree.Query) summary {
 		return s
 	}
 	u.summaries[q] = s // A recursive WITH table finds this.
+	u.depth++
+	defer func() { u.depth-- }()
+	if u.depth > maxDepth {
+		panic(q.Errorf("subqueries and WITH tables are nested too deeply here"))
+	}
 
 	var previous *catalog.Stream // that of the arm before
 	for i, arm := range q.Arms {

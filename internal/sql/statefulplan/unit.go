@@ -27,6 +27,8 @@ type unit struct {
 	subqueries []*tree.Table
 	// summaries remembers what has been found out about each nested query.
 	summaries map[*tree.Query]summary
+	// depth is the number of nested queries that are being summed up.
+	depth int
 }
 
 // bind binds the SELECT of a statement, the first time that it is asked to.
@@ -39,14 +41,10 @@ func (c *compiler) bind(s *parse.Statement) *bind.Bound {
 		return b
 	}
 	c.bound[s] = nil
-	b, err := bind.Query(s.Select, bind.Scope{Streams: c.scope.Streams, Options: bindOptions(s.Options.Over(c.base)), Derived: c.describe})
+	b, err := bind.Query(s.Select, bind.Scope{Streams: c.scope.Streams, Options: bind.OptionsOf(s.Options.Over(c.base)), Derived: c.describe})
 	c.check(err)
 	c.bound[s] = b
 	return b
-}
-
-func bindOptions(s parse.Settings) bind.Options {
-	return bind.Options{Meaning: s.Meaning(), Booleans: s.WritesBooleans(), Zone: s.Zone()}
 }
 
 // newUnit binds a statement, and gathers those of its clauses that apply to the whole of it.

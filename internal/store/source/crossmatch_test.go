@@ -241,7 +241,7 @@ func TestCrossmatchMistakes(t *testing.T) {
 		{native(from + strings.Join(many, ", ")), "nearest_source('ngc', 17)", "at most 16", ""},
 		{native("SELECT count(*) FROM sources_within('ngc', 2)"), "count", "would reach across alerts", ""},
 		{
-			native("SELECT Name, count(*) FROM (SELECT objectId FROM alerts) a, nearest_source('ngc', 2) GROUP BY Name EMIT CHANGES"),
+			native("SELECT Name FROM (SELECT objectId FROM alerts GROUP BY objectId) a, nearest_source('ngc', 2) EMIT CHANGES"),
 			"nearest", "must follow a table of the survey's stream", "",
 		},
 	} {
@@ -387,11 +387,15 @@ func TestAQueryCannotNameAnothersTable(t *testing.T) {
 	data.AddCatalogue(entry(t, "secret", nil, northOf(10, 1)))
 	own, err := planFor("ann", native("SELECT source_ra FROM nearest_source('secret', 2)"), data)
 	require.NoError(t, err)
-	// The planner does not look at a table's name after IN, so it is for the SQL runner to refuse this.
 	sql := "SELECT candid FROM alerts WHERE (1, 10, 0) IN " + own.Called()[0].ID()
-	other, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: surveys.Streams(), Default: "ztf", User: "bob"})
-	require.NoError(t, err)
+	streams := bind.Streams{All: surveys.Streams(), Default: "ztf", User: "bob"}
+	_, err = filterplan.Select(diag.Whole("", sql), streams)
+	assert.ErrorContains(t, err, "no such table")
 
+	// The SQL runner refuses it too, should such a text ever reach it.
+	other, err := filterplan.Select(diag.Whole("", "SELECT candid FROM alerts"), streams)
+	require.NoError(t, err)
+	other.Source = diag.Whole("", sql)
 	e, err := engine.New(surveys.Stream("ztf"), engine.Options{}, nil)
 	require.NoError(t, err)
 	defer e.Close()

@@ -9,6 +9,7 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/registry"
 )
 
@@ -32,7 +33,7 @@ func Filter(now *registry.Snapshot, f *registry.Filter, stream *catalog.Stream) 
 			return nil, err
 		}
 		streams := bind.Streams{All: []*catalog.Stream{stream}, Default: stream.Name, Directory: newBinder(nil, bindings)}
-		q, err := Stored(f.Current).planFilter(streams, f.Owner)
+		q, err := Stored(f.Current).planStoredFilter(streams, f.Owner)
 		if err != nil {
 			return nil, err
 		}
@@ -47,6 +48,33 @@ func Filter(now *registry.Snapshot, f *registry.Filter, stream *catalog.Stream) 
 		Subject: f.Subject(),
 		Plan:    sync.OnceValues(planFilter),
 	}
+}
+
+// planStoredFilter plans a definition that is known to be a plain filter. Unlike Plan, it does not have SQLite compile it.
+func (d Definition) planStoredFilter(streams bind.Streams, user string) (*Query, error) {
+	if !d.isNative() {
+		return d.planFilter(streams, user)
+	}
+	settings, err := d.settings()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parse.Select(d.SQL, catalog.Native)
+	if err != nil {
+		return nil, err
+	}
+	streams = d.streamsFor(streams)
+	streams.User = user
+	bound, err := bind.Query(parsed, bind.Scope{Streams: streams, Options: bind.OptionsOf(settings)})
+	if err != nil {
+		return nil, err
+	}
+	q := &Query{Definition: d}
+	q.Query, err = filterplan.Plan(bound, streams)
+	if err != nil {
+		return nil, err
+	}
+	return q, q.choosePayload()
 }
 
 // suspensionError returns the error with which a suspended filter fails, or nil if the filter is not suspended.
