@@ -22,7 +22,7 @@ WHERE classification = 'SN' AND absMag < -19`},
 		Name: "demo-rising", Description: "Bright, real, away from any star, and half a magnitude up on an earlier point.",
 		Query: wire.Query{Stream: "ztf", SQL: `SELECT objectId, fid, magpsf, round(ra, 4) AS ra, round(dec, 4) AS dec
 FROM alerts a
-WHERE drb > 0.9 AND isdiffpos = 't' AND magpsf < 18.5 AND NOT (sgscore1 > 0.5 AND distpsnr1 < 2)
+WHERE drb > 0.9 AND isdiffpos IN ('t', '1') AND magpsf < 18.5 AND NOT (sgscore1 > 0.5 AND distpsnr1 < 2)
   AND (SELECT max(magpsf) FROM detections d WHERE d.fid = a.fid) > magpsf + 0.5`},
 	},
 	{

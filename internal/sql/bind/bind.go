@@ -4,7 +4,7 @@
 // And it uses those types to *lower* what SQLite lacks or would get wrong, such as a field of a STRUCT or the sum of two DECIMALs,
 // into calls of hidden functions. Where a form is only doubtful, it warns.
 //
-// Package dialect binds MariaDB's SQL. It shares [Streams], [UnknownColumn] and [Check].
+// Package dialect binds MariaDB's SQL. It shares [Streams], [UnknownColumn], [ReadTexts] and [Check].
 package bind
 
 import (

@@ -107,14 +107,14 @@ func (b *binder) resolve(at tree.Span, name string, args []*tree.Expr) *tree.Exp
 		switch {
 		case arg.Kind == tree.Word:
 			return text(arg.Text).At(arg.Span)
+		case f.Numeric:
+			return inexact(unquoted(arg))
 		case f.IsBuiltIn() && isOf(bound, value.Double, value.Any):
 			return inexact(arg) // A whole DECIMAL is held as an integer, which SQLite would divide as one.
 		}
 		return arg
 	})
-	if f.Numeric {
-		b.readNumbers(f, bound.Args)
-	}
+	bound.Args = ReadTexts(f, bound.Args)
 	for _, extra := range choice.Extra {
 		bound.Args = append(bound.Args, tree.Constant(extra))
 	}
@@ -124,26 +124,22 @@ func (b *binder) resolve(at tree.Span, name string, args []*tree.Expr) *tree.Exp
 	return bound
 }
 
-// readNumbers prepares, in place, the arguments of a function that takes only numbers.
-func (b *binder) readNumbers(f *catalog.Function, args []*tree.Expr) {
-	apply(args, unquoted)
-	apply(args, inexact)
-	if f.ReadTexts != nil {
-		texts := make([]string, len(args))
-		for i, arg := range args {
-			if isConstant(arg, value.KindText) {
-				texts[i] = arg.Value.Text()
-			}
-		}
-		for i, number := range f.ReadTexts(texts) {
-			args[i] = tree.Constant(value.Real(number)).At(args[i].Span)
+// ReadTexts returns the bound arguments of a call, with numbers in place of the texts that its function's ReadTexts can read.
+func ReadTexts(f *catalog.Function, args []*tree.Expr) []*tree.Expr {
+	if f.ReadTexts == nil {
+		return args
+	}
+	texts := make([]string, len(args))
+	for i, arg := range args {
+		if isConstant(arg, value.KindText) {
+			texts[i] = arg.Value.Text()
 		}
 	}
-	for _, arg := range args {
-		if _, ok := numberIn(arg); !ok && isConstant(arg, value.KindText) {
-			b.warn(arg.Span, "this is not a number, so "+f.Name+"() always gives NULL", "Give a number. "+f.Doc)
-		}
+	args = slices.Clone(args)
+	for i, number := range f.ReadTexts(texts) {
+		args[i] = tree.Constant(value.Real(number)).At(args[i].Span)
 	}
+	return args
 }
 
 // checkModifiers refuses the modifiers with which a date function converts to or from the local time zone.

@@ -46,10 +46,12 @@ type checker struct {
 	spellings []spelling
 }
 
-// spelling is a constant that a column is compared with.
+// spelling is one of a column's Synonyms that the column is compared with.
 type spelling struct {
+	at       tree.Span
 	column   *catalog.Column
-	constant *tree.Expr
+	text     string
+	isQuoted bool
 }
 
 func (c *checker) expr(e *tree.Expr) {
@@ -58,7 +60,7 @@ func (c *checker) expr(e *tree.Expr) {
 	case e.Kind == tree.Column:
 		c.checkCaution(e)
 	case e.Kind == tree.Call:
-		c.checkID(e)
+		c.checkArguments(e)
 	case e.Is(tree.Operator, tree.OpIs) && e.Args[1].IsNull():
 		c.checkAbsentID(e.Args[0])
 	case e.Is(tree.Operator, "=", "<>", tree.OpIs):
@@ -105,8 +107,11 @@ func (c *checker) compared(test, subject *tree.Expr, others ...*tree.Expr) {
 	}
 	for _, other := range others {
 		constant := c.source(other)
-		if constant.Kind == tree.Literal && column.Synonyms != nil {
-			c.spellings = append(c.spellings, spelling{column, constant.At(cmp.Or(other.Span, constant.Span, test.Span))})
+		for _, synonym := range slices.Concat(column.Synonyms...) {
+			if constant.Kind == tree.Literal && c.folded(synonym, subject) == constant.Value.Text() {
+				at := cmp.Or(other.Span, constant.Span, test.Span)
+				c.spellings = append(c.spellings, spelling{at, column, synonym, isConstant(constant, value.KindText)})
+			}
 		}
 		if column.Elsewhere == nil || !isConstant(constant, value.KindInt) || !test.Is(tree.Operator, "=", tree.OpIn) {
 			continue
@@ -126,24 +131,33 @@ func (c *checker) compared(test, subject *tree.Expr, others ...*tree.Expr) {
 	}
 }
 
+// folded returns a text as a comparison would see it in the place of the subject's column. MariaDB's collations fold both sides.
+func (c *checker) folded(text string, subject *tree.Expr) string {
+	if subject.Kind != tree.Call || !c.folds(subject) {
+		return text
+	}
+	args := []value.Value{value.String(text)}
+	for _, option := range subject.Args[1:] {
+		args = append(args, option.Value)
+	}
+	key, _ := c.function(subject).Call(args)
+	return key.Text()
+}
+
 // checkSynonyms warns of a column that is compared with only some of the texts which mean the same in it.
 func (c *checker) checkSynonyms() {
-	warned := map[*string]bool{}
+	type use struct{ column, text string }
+	isCovered := map[use]bool{}
 	for _, s := range c.spellings {
-		for _, synonyms := range s.column.Synonyms {
-			isTested := tree.Named(s.constant.Value.Text()).Is
-			if warned[&synonyms[0]] || !isConstant(s.constant, value.KindText) || !slices.ContainsFunc(synonyms, isTested) {
-				continue
-			}
-			warned[&synonyms[0]] = true
-			for _, synonym := range synonyms {
-				isSame := func(other spelling) bool {
-					return other.column.Name == s.column.Name && strings.EqualFold(other.constant.Value.Text(), synonym)
-				}
-				if !slices.ContainsFunc(c.spellings, isSame) {
-					message := fmt.Sprintf("%s may also be '%s', which means the same as %s", s.column.Name, synonym, describe(s.constant))
-					c.warn(s.constant.Span, message, "Write "+s.column.Name+" "+among(synonyms)+".")
-				}
+		isCovered[use{s.column.Name, s.text}] = true
+	}
+	for _, s := range c.spellings {
+		synonyms := s.column.Synonyms[slices.IndexFunc(s.column.Synonyms, func(set []string) bool { return slices.Contains(set, s.text) })]
+		for _, synonym := range synonyms {
+			if missing := (use{s.column.Name, synonym}); s.isQuoted && !isCovered[missing] {
+				isCovered[missing] = true
+				message := fmt.Sprintf("%s may also be '%s', which means the same as '%s'", s.column.Name, synonym, s.text)
+				c.warn(s.at, message, "Write "+s.column.Name+" "+among(synonyms)+".")
 			}
 		}
 	}
@@ -165,13 +179,20 @@ func (c *checker) checkAbsentID(tested *tree.Expr) {
 	c.warn(tested.Span, column.Name+" is 0, and not NULL, where there is none", hint)
 }
 
-// checkID warns if a function that takes an id is given a column that cannot be one.
-func (c *checker) checkID(call *tree.Expr) {
-	if len(call.Args) != 1 || call.Args[0].Kind != tree.Column || !isReal(call.Args[0]) && !isText(call.Args[0]) {
+// checkArguments warns of a constant that is no number where a function needs one, and of a column that cannot be the id which it needs.
+func (c *checker) checkArguments(call *tree.Expr) {
+	f := c.function(call)
+	if f == nil {
 		return
 	}
-	if f := c.function(call); f != nil && f.NotAnID != nil {
-		c.warn(call.Args[0].Span, f.NotAnID.Message, f.NotAnID.Hint)
+	for _, arg := range call.Args {
+		_, spellsNumber := numberIn(arg)
+		switch {
+		case f.NotAnID != nil && arg.Kind == tree.Column && (isReal(arg) || isText(arg)):
+			c.warn(arg.Span, f.NotAnID.Message, f.NotAnID.Hint)
+		case f.Numeric && f.NotAnID == nil && isConstant(arg, value.KindText) && !spellsNumber:
+			c.warn(cmp.Or(arg.Span, call.Span), "this is not a number, so "+f.Name+"() always gives NULL", "Give a number. "+f.Doc)
+		}
 	}
 }
 

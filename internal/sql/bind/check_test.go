@@ -8,6 +8,8 @@ import (
 
 	"github.com/skysieve/skysieve/internal/astro/survey"
 	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/dialect"
 )
 
 func TestAstronomersSlips(t *testing.T) {
@@ -46,6 +48,20 @@ func TestAstronomersSlips(t *testing.T) {
 		bound, err := bindText(sql, scope)
 		require.NoError(t, err, sql)
 		assertWarning(t, sql, warning, bound.Warnings)
+	}
+}
+
+func TestTheSameSlipsInMariaDB(t *testing.T) {
+	for where, warning := range map[string]string{
+		"isdiffpos = 'T'":                              "IN ('t', '1')",
+		"isdiffpos IN ('t', '1')":                      "",
+		"mjdnow() - jd < 3":                            "Write jdnow()",
+		"in_cone(ra, dec, '12:30:00', '-00:30:00', 1)": "",
+		"in_cone(ra, dec, 'M31', 41.3, 1)":             "always gives NULL",
+	} {
+		translated, err := dialect.MySQL(diag.Whole("", "SELECT objectId FROM alerts WHERE "+where), bind.Streams{All: survey.Streams(), Default: "ztf"})
+		require.NoError(t, err, where)
+		assertWarning(t, where, warning, translated.Warnings)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dialect/mariadb"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -147,7 +148,7 @@ func (t *translator) passThrough(e *tree.Expr, f *catalog.Function) operand {
 		}
 		return toNative(arg)
 	})
-	x, ok := declared(tree.NewCall(f.Returns, f.Name, exprs(args)...))
+	x, ok := declared(tree.NewCall(f.Returns, f.Name, bind.ReadTexts(f, exprs(args))...))
 	if !ok {
 		panic(e.Errorf("the function %s is only for the native dialect", f.Name))
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/data/timetext"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
@@ -136,7 +136,7 @@ func toWallClock(args []value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Null, err
 	}
-	return value.String(at.In(zone).Format(value.TimeLayout)), nil
+	return value.Time(timetext.Wall(at, zone)), nil
 }
 
 // hasOffset matches a time that says which zone it is in.
@@ -148,23 +148,14 @@ func fromWallClock(args []value.Value) (value.Value, error) {
 	if err != nil || hasOffset.MatchString(args[0].Text()) {
 		return value.Time(at), err
 	}
-	return value.Time(time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), zone)), nil
+	return value.Time(timetext.Instant(at, zone)), nil
 }
-
-var wallClockZones sync.Map
 
 func timeAndZone(args []value.Value) (time.Time, *time.Location, error) {
 	ms, ok := args[0].Millis()
 	if !ok {
 		return time.Time{}, nil, errNotATime
 	}
-	zone, ok := wallClockZones.Load(args[1].Text())
-	if !ok {
-		loaded, err := time.LoadLocation(args[1].Text())
-		if err != nil {
-			return time.Time{}, nil, err
-		}
-		zone, _ = wallClockZones.LoadOrStore(args[1].Text(), loaded)
-	}
-	return time.UnixMilli(ms).UTC(), zone.(*time.Location), nil
+	zone, err := timetext.Zone(args[1].Text())
+	return time.UnixMilli(ms).UTC(), zone, err
 }

@@ -21,6 +21,9 @@ var columnTypes = map[string]value.Type{
 	"JSON": value.JSON, "ARRAY": value.JSON, "MAP": value.JSON, "STRUCT": value.JSON, "ROW": value.JSON,
 }
 
+// integerDigits has the sizes of the integers that are narrower than BIGINT. All are held in 64 bits.
+var integerDigits = map[string]int{"TINYINT": 3, "SMALLINT": 5, "INT": 10, "INTEGER": 10}
+
 // castType reads the type of a CAST, and returns its name in upper case. SQLite takes any words for a type, or none.
 // The type is not known unless they are the name of one of ours.
 func (p *parser) castType() (string, catalog.Type) {
@@ -52,6 +55,7 @@ func (p *parser) columnType(depth int) catalog.Type {
 	if depth > maxTypeDepth {
 		panic(p.errorf("fields may be nested at most %d deep", maxTypeDepth))
 	}
+	typ.Digits = integerDigits[name]
 	p.next()
 	p.accept("precision")
 	switch closing := map[string]string{"<": ">", "(": ")"}[p.key()]; {

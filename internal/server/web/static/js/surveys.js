@@ -15,7 +15,7 @@ export const surveys = {
   ztf: {
     name: "ZTF",
     idColumn: "objectId",
-    example: "SELECT objectId, ra, dec, fid, magpsf\nFROM alerts\nWHERE drb > 0.9\n  AND isdiffpos = 't'\n  AND magpsf < 18.5",
+    example: "SELECT objectId, ra, dec, fid, magpsf\nFROM alerts\nWHERE drb > 0.9\n  AND isdiffpos IN ('t', '1')\n  AND magpsf < 18.5",
     selected: "objects.objectId, objects.gmag",
     conditions: "objects.gmag < 18 AND objects.jdmin > jdnow() - 3",
     cutouts: "North is up and east left, at 1″ a pixel.",
