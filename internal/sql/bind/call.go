@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
@@ -124,7 +125,7 @@ func (b *binder) resolve(at tree.Span, name string, args []*tree.Expr) *tree.Exp
 	return bound
 }
 
-// ReadTexts returns the bound arguments of a call, with numbers in place of the texts that its function's ReadTexts can read.
+// ReadTexts returns the arguments of a call, with numbers in place of the texts that its function's ReadTexts can read.
 func ReadTexts(f *catalog.Function, args []*tree.Expr) []*tree.Expr {
 	if f.ReadTexts == nil {
 		return args
@@ -137,7 +138,11 @@ func ReadTexts(f *catalog.Function, args []*tree.Expr) []*tree.Expr {
 	}
 	args = slices.Clone(args)
 	for i, number := range f.ReadTexts(texts) {
-		args[i] = tree.Constant(value.Real(number)).At(args[i].Span)
+		const digits = 10 // after the point, which is finer than any position is known
+		spelling := strconv.FormatFloat(number, 'f', digits, 64)
+		rounded, _ := function.NumberIn(spelling)
+		args[i] = tree.Constant(rounded).At(args[i].Span)
+		args[i].Text = spelling
 	}
 	return args
 }

@@ -57,7 +57,7 @@ func TestTheSameSlipsInMariaDB(t *testing.T) {
 		"isdiffpos IN ('t', '1')":                      "",
 		"mjdnow() - jd < 3":                            "Write jdnow()",
 		"in_cone(ra, dec, '12:30:00', '-00:30:00', 1)": "",
-		"in_cone(ra, dec, 'M31', 41.3, 1)":             "always gives NULL",
+		"in_cone(ra, dec, 'M31', 41.3, 1)":             "takes numbers",
 	} {
 		translated, err := dialect.MySQL(diag.Whole("", "SELECT objectId FROM alerts WHERE "+where), bind.Streams{All: survey.Streams(), Default: "ztf"})
 		require.NoError(t, err, where)

@@ -142,13 +142,18 @@ func (t *translator) passThrough(e *tree.Expr, f *catalog.Function) operand {
 	if f.Arity >= 0 {
 		t.checkArity(e, f.Arity, f.Arity)
 	}
-	args := each(each(e.Args, t.expr), func(arg operand) operand {
+	args := each(each(bind.ReadTexts(f, e.Args), t.expr), func(arg operand) operand {
+		if f.Numeric && arg.kind == kindText && arg.constant != nil {
+			if _, err := value.Double.Convert(*arg.constant); err != nil {
+				t.warn(e.Errorf("%s() takes numbers, and reads only the digits at the start of a text", f.Name).WithHint("Give a number. %s", f.Doc))
+			}
+		}
 		if !f.Numeric && (arg.kind == kindText || arg.kind.temporal()) {
 			return toText(arg)
 		}
 		return toNative(arg)
 	})
-	x, ok := declared(tree.NewCall(f.Returns, f.Name, bind.ReadTexts(f, exprs(args))...))
+	x, ok := declared(tree.NewCall(f.Returns, f.Name, exprs(args)...))
 	if !ok {
 		panic(e.Errorf("the function %s is only for the native dialect", f.Name))
 	}
