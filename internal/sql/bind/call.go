@@ -43,13 +43,14 @@ func (b *binder) call(e *tree.Expr, in *scope) *tree.Expr {
 		if bound := b.floorTime(args); bound != nil {
 			return bound
 		}
-	case e.Is(tree.Call, "coalesce", "ifnull"):
+	case e.Is(tree.Call, "coalesce", "ifnull", "greatest", "least"):
 		unify(args)
 	case e.Is(tree.Call, "iif", "if") && len(args) == 3:
 		args[0] = b.tested(args[0])
 		unify(args[1:])
 	case e.Is(tree.Call, "min", "max") && len(args) > 0:
 		b.quotedTrap(args[0])
+		unify(args)
 	case e.Is(tree.Call, dateFunctions...):
 		checkModifiers(args)
 	case e.Text == "log" && len(args) == 1 && !b.isForeign():
@@ -110,6 +111,8 @@ func (b *binder) resolve(at tree.Span, name string, args []*tree.Expr) *tree.Exp
 			return text(arg.Text).At(arg.Span)
 		case f.Numeric:
 			return inexact(unquoted(arg))
+		case f.IsBuiltIn() && choice.Kind == function.Scalar && isOf(bound, value.JSON) && isLongDecimal(arg):
+			return tree.NewCall(value.JSON, "json", arg) // Held as text, it would become a string.
 		case f.IsBuiltIn() && isOf(bound, value.Double, value.Any):
 			return inexact(arg) // A whole DECIMAL is held as an integer, which SQLite would divide as one.
 		}

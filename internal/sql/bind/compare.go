@@ -17,6 +17,9 @@ import (
 
 // comparable returns the operands of a comparison in forms that SQLite compares rightly. The first is compared with each of the others.
 func (b *binder) comparable(op string, operands []*tree.Expr) []*tree.Expr {
+	if slices.ContainsFunc(operands, isRow) {
+		return operands
+	}
 	isOrdered := slices.Contains([]string{"<", "<=", ">", ">=", tree.OpBetween}, op)
 	others := slices.DeleteFunc(slices.Clone(operands[1:]), (*tree.Expr).IsNull)
 	switch {
@@ -43,6 +46,11 @@ func (b *binder) comparable(op string, operands []*tree.Expr) []*tree.Expr {
 		alignDecimals(operands, isOrdered)
 	}
 	return operands
+}
+
+// isRow reports whether an expression has several values, as (a, b) does.
+func isRow(e *tree.Expr) bool {
+	return e.Is(tree.Operator, tree.OpRow) || e.Is(tree.Subquery, "") && len(e.Query.Arms[0].Items) > 1
 }
 
 // unquoted makes json ->> key of json -> key, so that it gives the value and not its JSON text. It returns any other expression as it is.

@@ -92,7 +92,7 @@ func (b *binder) subquery(e *tree.Expr, in *scope) *tree.Expr {
 	switch {
 	case e.Text == "":
 		bound.Type = first.Type
-	case e.Text == tree.OpIn && isNumber(first):
+	case e.Text == tree.OpIn && isNumber(first) && !isRow(bound.Args[0]):
 		bound.Args[0] = besideNumber(bound.Args[0], false)
 	}
 	return bound

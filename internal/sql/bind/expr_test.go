@@ -61,6 +61,7 @@ func TestTimesCompareInAnySpelling(t *testing.T) {
 		{"clock = '23:30'", "1", ""},
 		{"ts > '2026-02'", "1", ""},
 		{"ts > '03/15/2026'", "1", "with the year first"},
+		{"(SELECT ts, n) = (ts, 3)", "1", ""},
 		{"ROWTIME < ts", "1", ""},
 		{"ROWTIME + INTERVAL '1' DAY < '2026-03-01'", "1", ""},
 	})
@@ -139,6 +140,10 @@ func TestDecimalsAreExact(t *testing.T) {
 		{"CAST(x AS DECIMAL(2, 1))", "18.4", ""},
 		{"price / 2", "2.5", ""},
 		{"price / 3", "1.6666666666667", ""},
+		{"min(price / 7 / big, 1) < 0.2", "1", ""},
+		{"max(-id, 1.5)", "1.5", ""},
+		{"abs(-id)", "99999999999999999999", ""},
+		{"json_array(id, price)", "[99999999999999999999,5]", ""},
 		{"price / 0", "null", ""},
 		{"price * 0.1 + 0.2 = 0.7", "1", ""},
 		{"price % 1.5", "0.5", ""},
