@@ -68,7 +68,9 @@ func TestAMapThatSpillsActsAsAPlainOne(t *testing.T) {
 		m.get(key)
 	}
 	var drained []string
-	for key, v := range m.drain() {
+	for key, v := range m.all() {
+		m.get(key)
+		m.remove(key)
 		require.Equal(t, want[key], v)
 		drained = append(drained, key)
 		if len(drained)%70 == 0 {
