@@ -70,9 +70,8 @@ type run struct {
 	hiddenDeletes int
 }
 
-// Run reads the inputs, and goes on past what is unreadable. An error means that it had to stop.
-func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
-	r := &run{
+func (j *Job) newRun(opts Options) *run {
+	return &run{
 		Options:   opts,
 		job:       j,
 		started:   time.Now(),
@@ -85,6 +84,12 @@ func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
 		ahead:     map[string]*aheadRecords{},
 		stopped:   map[*engine.Filter]bool{},
 	}
+}
+
+// Run reads the inputs, and goes on past what is unreadable. An error means that it had to stop.
+func (j *Job) Run(ctx context.Context, opts Options) (Summary, error) {
+	r := j.newRun(opts)
+	defer r.closeViews()
 	var err error
 	if opts.Why != "" {
 		r.work, err = r.whyWork()
@@ -118,7 +123,6 @@ func (r *run) readAll(ctx context.Context) error {
 	}
 	r.state = r.newState()
 	defer r.state.Close()
-	defer r.closeViews()
 	if err := r.state.Start(r.work.jobs...); err != nil {
 		return err
 	}
