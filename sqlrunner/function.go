@@ -2,11 +2,13 @@ package sqlrunner
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"modernc.org/libc"
 	sqlite "modernc.org/sqlite/lib"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
@@ -14,25 +16,35 @@ import (
 // Calls on long texts are so slow that SQLite's next regular check could be seconds away.
 const longArgBytes = 4096
 
-// createFunctions registers those of the stream's functions that are written in Go.
+// createFunctions registers the stream's visible functions, which an operator such as REGEXP may call too.
+// The hidden ones are many, so each is left until a query calls it.
 func (r *Runner) createFunctions() error {
+	return r.createFunctionsIf(func(f *catalog.Function) bool { return !f.Hidden })
+}
+
+// createCalled registers those of some functions that no earlier query has called.
+func (r *Runner) createCalled(names []string) error {
+	return r.createFunctionsIf(func(f *catalog.Function) bool { return slices.Contains(names, f.Name) })
+}
+
+func (r *Runner) createFunctionsIf(isWanted func(*catalog.Function) bool) error {
 	for i, f := range r.stream.Functions {
-		if f.IsBuiltIn() {
+		if r.created[i] || f.IsBuiltIn() || !isWanted(f) {
 			continue
 		}
-		if f.Aggregate {
-			if err := r.createAggregate(i); err != nil {
-				return fmt.Errorf("function %s: %w", f.Name, err)
-			}
-			continue
+		var err error
+		switch {
+		case f.Aggregate:
+			err = r.createAggregate(i)
+		case f.Clock != nil:
+			err = r.createFunction(f.Name, int32(f.Arity), sqlite.SQLITE_UTF8, i, callback(callFunction))
+		default:
+			err = r.createFunction(f.Name, int32(f.Arity), sqlite.SQLITE_UTF8|sqlite.SQLITE_DETERMINISTIC, i, callback(callFunction))
 		}
-		flags := int32(sqlite.SQLITE_UTF8)
-		if f.Clock == nil {
-			flags |= sqlite.SQLITE_DETERMINISTIC
-		}
-		if err := r.createFunction(f.Name, int32(f.Arity), flags, i, callback(callFunction)); err != nil {
+		if err != nil {
 			return fmt.Errorf("function %s: %w", f.Name, err)
 		}
+		r.created[i] = true
 	}
 	return nil
 }
@@ -43,7 +55,7 @@ func (r *Runner) createFunction(name string, arity, flags int32, index int, impl
 	return r.check(code)
 }
 
-// callFunction is the callback for every function that createFunctions registers.
+// callFunction is the callback for every scalar function of the stream.
 func callFunction(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 	r, index := fromUserData(sqlite.Xsqlite3_user_data(tls, call))
 	f := r.stream.Functions[index]

@@ -50,6 +50,9 @@ func (r *Runner) Prepare(p *filterplan.Query) (*Query, error) {
 
 func (q *Query) prepare(p *filterplan.Query) error {
 	r := q.runner
+	if err := r.createCalled(p.Calls); err != nil {
+		return err
+	}
 	for _, table := range p.Called() {
 		if err := r.acquire(table); err != nil {
 			return err

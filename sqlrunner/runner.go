@@ -32,6 +32,7 @@ type Runner struct {
 	stream  *catalog.Stream
 	handle  uintptr         // by which SQLite's callbacks find this runner
 	queries map[*Query]bool // those that are not closed yet
+	created []bool          // says which of the stream's functions are registered
 
 	// module is the sqlite3_module of every table. called has the tables that the open queries get from table functions.
 	module uintptr
@@ -67,6 +68,7 @@ func New(stream *catalog.Stream) (*Runner, error) {
 		return nil, err
 	}
 	r := &Runner{stream: stream, tls: libc.NewTLS(), queries: map[*Query]bool{}, groups: map[uintptr]*group{}}
+	r.created = make([]bool, len(stream.Functions))
 	r.handle = register(r)
 	steps := []func() error{r.open, r.createTables, r.createFunctions, r.createTimeCollation, r.createBoundedFunctions, r.confine}
 	for _, step := range steps {

@@ -1,7 +1,7 @@
 -- The table of every expression in expressions.txt. Its one row is in sample.jsonl.
 
 CREATE TABLE sample (
-  name STRING, uni STRING, blank STRING, nothing STRING, words STRING, digits STRING, link STRING, doc STRING,
+  name STRING, uni STRING, blank STRING, notext STRING, words STRING, digits STRING, link STRING, doc STRING,
   n INT, neg INT, zero INT, big BIGINT, absent INT,
   x DOUBLE, debt DOUBLE, f FLOAT, d DECIMAL(10, 3), huge DECIMAL(30, 10),
   yes BOOLEAN,

@@ -3,6 +3,7 @@ package statements
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
@@ -10,6 +11,7 @@ import (
 	"github.com/skysieve/skysieve/internal/infra/wire"
 	"github.com/skysieve/skysieve/internal/service/queries"
 	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/function"
 	"github.com/skysieve/skysieve/internal/store/registry"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
@@ -53,11 +55,13 @@ func SchemaOf(all []*catalog.Stream) *wire.Schema {
 		}
 		schema.Streams = append(schema.Streams, described)
 	}
-	for _, f := range all[0].Functions {
-		if !f.Hidden {
-			schema.Functions = append(schema.Functions, wire.Function{Name: f.Name, Parameters: f.Params, Type: f.Returns.String(), Meaning: f.Doc})
+	for _, f := range function.List(all[0].Functions) {
+		schema.Functions = append(schema.Functions, wire.Function{Name: f.Name, Parameters: f.Params, Type: f.Returns, Meaning: f.Doc})
+		for _, name := range f.Also {
+			schema.Functions = append(schema.Functions, wire.Function{Name: name, Parameters: f.Params, Type: f.Returns, Meaning: "Another name for " + f.Name + "."})
 		}
 	}
+	slices.SortStableFunc(schema.Functions, func(a, b wire.Function) int { return strings.Compare(a.Name, b.Name) })
 	for _, f := range all[0].TableFunctions {
 		schema.Functions = append(schema.Functions, wire.Function{Name: f.Name, Parameters: f.Params, Type: "TABLE", Meaning: f.Doc})
 	}

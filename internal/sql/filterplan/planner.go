@@ -147,6 +147,12 @@ func (p *planner) finish() (_ *Query, err error) {
 		}
 		seen[name] = true
 	}
+	tree.Walk(p.Tree.Enclosed(), func(n tree.Node) bool {
+		if e, _ := n.(*tree.Expr); e.Is(tree.Call) && !slices.Contains(p.Calls, e.Text) {
+			p.Calls = append(p.Calls, e.Text)
+		}
+		return true
+	})
 	p.Source, err = sqlite.Write(p.Tree)
 	if err != nil {
 		return nil, err

@@ -39,6 +39,8 @@ type Query struct {
 	Outputs []catalog.Column
 	// Tables are the tables that the query names, or gets from table functions.
 	Tables []*catalog.Table
+	// Calls names the functions that the query calls.
+	Calls []string
 	// Uses names the reference data that the functions which the query calls read.
 	Uses []string
 	// JSONKeys are the constant keys that the query reads from JSON.

@@ -133,7 +133,7 @@ func (t *index) add(r *row) {
 		panic("two functions are implemented as " + r.as)
 	}
 	f := &catalog.Function{
-		Name: r.as, Params: r.help(), Doc: r.doc, Arity: -1, Returns: r.usualType(), Aggregate: r.kind == Aggregate,
+		Name: r.as, Params: r.help(), Doc: r.doc, Arity: -1, Returns: r.usualType().Base, Aggregate: r.kind == Aggregate,
 		Call: r.call, Clock: r.clock, EventTime: r.eventTime, NewAggregator: r.aggregate,
 	}
 	f.Hidden = !f.IsBuiltIn() && !r.released
@@ -146,12 +146,19 @@ func (t *index) add(r *row) {
 func (r *row) names() []string { return append([]string{r.name}, strings.Fields(r.also)...) }
 
 // usualType is the type of the result when nothing is known of the arguments.
-func (r *row) usualType() value.Type {
-	t := r.gives(make([]Argument, len(r.params)))
-	if t.Truth {
-		return value.Boolean
+func (r *row) usualType() catalog.Type { return held(r.gives(make([]Argument, len(r.params)))) }
+
+func (r *row) typeName() string {
+	t := r.usualType()
+	switch {
+	case t.Keyed:
+		return "MAP"
+	case t.Element != nil:
+		return "ARRAY"
+	case t.Fields != nil:
+		return "STRUCT"
 	}
-	return t.Base
+	return t.Base.String()
 }
 
 // With returns the general functions and the given ones, sorted by name.
@@ -168,8 +175,9 @@ func With(extra ...*catalog.Function) []*catalog.Function {
 type Entry struct {
 	Topic, Name string
 	// Params is the list of parameters. Those in square brackets may be left out.
-	Params  string
-	Returns value.Type
+	Params string
+	// Returns names the type of the result. It is ANY if that depends on the arguments.
+	Returns string
 	Doc     string
 	// Also has the function's other names.
 	Also []string
@@ -182,13 +190,13 @@ func List(all []*catalog.Function) []Entry {
 	for _, topic := range table().topics {
 		for _, r := range topic.rows {
 			if r.doc != "" {
-				entries = append(entries, Entry{topic.title, r.name, r.help(), r.usualType(), r.doc, r.names()[1:], r.kind})
+				entries = append(entries, Entry{topic.title, r.name, r.help(), r.typeName(), r.doc, r.names()[1:], r.kind})
 			}
 		}
 	}
 	for _, f := range all {
 		if !f.Hidden && table().functions[f.Name] == nil {
-			entries = append(entries, Entry{Name: f.Name, Params: f.Params, Returns: f.Returns, Doc: f.Doc})
+			entries = append(entries, Entry{Name: f.Name, Params: f.Params, Returns: f.Returns.String(), Doc: f.Doc})
 		}
 	}
 	return entries

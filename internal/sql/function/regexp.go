@@ -121,7 +121,7 @@ func matches(s, expr string) (bool, error) {
 
 // allMatches returns the indexes of the groups of every match. Each search may read the rest of the text, so their number is bounded too.
 func allMatches(s, expr string) (*regexp.Regexp, [][]int, error) {
-	const allowance = 16 // since a search seldom reads far
+	const allowance = 4 // since a search seldom reads far
 	p, err := searchPattern(expr, len(s))
 	if err != nil {
 		return nil, nil, err
