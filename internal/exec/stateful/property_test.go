@@ -66,6 +66,37 @@ var equivalentQueries = map[string]queryPair{
 		"SELECT k, id FROM (SELECT k, id, row_number() OVER (PARTITION BY k ORDER BY ts) AS n FROM s) WHERE n = 1",
 		"SELECT k, id FROM (SELECT k, id, row_number() OVER (PARTITION BY k ORDER BY t) AS n FROM s) WHERE n = 1",
 	},
+	"top three": {
+		"SELECT * FROM (SELECT k, id, row_number() OVER (PARTITION BY k ORDER BY v DESC, id) AS n FROM s) WHERE n <= 3 EMIT CHANGES",
+		"SELECT * FROM (SELECT k, id, row_number() OVER (PARTITION BY k ORDER BY v DESC, id) AS n FROM s) WHERE n <= 3",
+	},
+	"ranks of an aggregate": {
+		"SELECT * FROM (SELECT v, rank() OVER (ORDER BY c DESC) AS n FROM (SELECT v, count(*) AS c FROM s GROUP BY v)) WHERE n <= 4 EMIT CHANGES",
+		"SELECT * FROM (SELECT v, rank() OVER (ORDER BY c DESC) AS n FROM (SELECT v, count(*) AS c FROM s GROUP BY v)) WHERE n <= 4",
+	},
+	"regular join": {
+		`SELECT x.id AS x, y.v AS y FROM (SELECT k, v, count(*) AS c FROM s GROUP BY k, v) y FULL JOIN s x ON x.v = y.c AND x.k < y.k
+			EMIT CHANGES`,
+		"SELECT x.id AS x, y.v AS y FROM (SELECT k, v, count(*) AS c FROM s GROUP BY k, v) y FULL JOIN s x ON x.v = y.c AND x.k < y.k",
+	},
+	"temporal join": {
+		`SELECT x.id AS x, y.id AS y FROM s x LEFT JOIN
+			(SELECT * FROM (SELECT id, k, v, ts, row_number() OVER (PARTITION BY id ORDER BY ts DESC) AS n FROM s) WHERE n = 1)
+			FOR SYSTEM_TIME AS OF x.ts AS y ON x.v = y.v AND x.k < y.k`,
+		"SELECT x.id AS x, y.id AS y FROM s x LEFT JOIN s y ON x.v = y.v AND x.k < y.k AND y.t <= x.t",
+	},
+	"cumulate": {
+		`SELECT k, timestampdiff(MILLISECOND, 0, window_end) AS w, count(DISTINCT v) AS n
+			FROM TABLE(CUMULATE(TABLE s, DESCRIPTOR(ts), INTERVAL '0.5' SECOND, $b)) GROUP BY k, window_start, window_end`,
+		`SELECT k, t / $b * $b + value * 500 AS w, count(DISTINCT v) AS n FROM s, json_each('[1,2,3,4,5,6,7,8,9]')
+			WHERE t < w AND value * 500 <= $b GROUP BY k, w`,
+	},
+	"pattern": {
+		`SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k ORDER BY ts MEASURES A.id AS a, C.id AS c AFTER MATCH SKIP TO NEXT ROW
+			PATTERN (A B C) WITHIN $b DEFINE B AS v > PREV(v), C AS C.v < A.v + B.v)`,
+		`SELECT k, a, id AS c FROM (SELECT *, lag(id, 2) OVER w AS a, lag(t, 2) OVER w AS since, lag(v, 2) OVER w AS av, lag(v) OVER w AS bv
+			FROM s WINDOW w AS (PARTITION BY k ORDER BY t)) WHERE bv > av AND v < av + bv AND t - since < $b`,
+	},
 }
 
 // randomEvents returns events with distinct times. They are out of order by less than the watermark's delay, so none is late.

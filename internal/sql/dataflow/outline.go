@@ -54,7 +54,7 @@ func (g *Graph) follow(node *Node, rows *tree.Query, outlines []*filterplan.Outl
 func (g *Graph) onward(node *Node, visited map[*Node]bool) filterplan.Onward {
 	visited[node] = true
 	switch node.Operator.(type) {
-	case *Assign, *Aggregate, *Join, *Table, *Best:
+	case *Assign, *Aggregate, *Join, *RegularJoin, *Table, *Best, *TopN, *Match:
 		return filterplan.Mingled
 	}
 	onward := filterplan.Sifted

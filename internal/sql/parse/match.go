@@ -11,10 +11,19 @@ func (p *parser) match() *tree.Match {
 	from := p.tokens[p.at-2].start
 	m := &tree.Match{}
 	m.Partition, m.OrderBy = p.partitionAndOrder()
+	final := -1 // the offset of the word FINAL
 	if p.accept("measures") {
-		m.Measures = list(p, p.measure)
+		m.Measures = list(p, func() tree.Item {
+			if p.is("final") && p.peek(2).key == "(" {
+				final = p.offset()
+			}
+			return p.measure()
+		})
 	}
 	m.AllRows = p.acceptPhrase("one row per match", "all rows per match") == "all rows per match"
+	if m.AllRows && final >= 0 {
+		panic(p.source.At(final, "FINAL is not supported with ALL ROWS PER MATCH").WithHint("There a measure is over the rows so far."))
+	}
 	if p.accept("after", "match") {
 		p.expect("skip")
 		m.Skip, m.SkipTo = p.skipClause()

@@ -113,7 +113,11 @@ func (c *compiler) project(in *relation, items []item, terms []*tree.Expr) *rela
 	if in.stream != nil {
 		out = c.source(q, in.node)
 	} else {
-		node := c.add(&dataflow.Map{Query: q, Updating: in.updating}, in.node)
+		var op dataflow.Operator = &dataflow.Map{Query: q, Updating: in.updating}
+		if in.updating && slices.ContainsFunc(in.from, isUnnest) {
+			op = &dataflow.Expand{Query: q}
+		}
+		node := c.add(op, in.node)
 		out = &relation{node: node, tables: []table{{columns: columnsOf(q.Outputs)}}, keyed: in.keyed, updating: in.updating}
 	}
 	for i, item := range items {

@@ -39,12 +39,21 @@ func (b *block) withItems(r *relation, items []*tree.Table) *relation {
 		if t.Rows != nil {
 			joined.beside = append(slices.Clip(joined.beside), tableOf(t.Rows, columnsOf(t.Rows.Columns)))
 		}
-		if r.updating && t.Rows != nil && t.Rows.Function != "" {
+		if r.updating && t.Rows != nil && t.Rows.Function != "" && !isUnnest(t) {
 			b.warn(t.Errorf("these rows change, so only the last element of each is kept").
-				WithHint("Take the elements of the stream's own rows, before they are grouped or joined to a view."))
+				WithHint("UNNEST keeps them all."))
 		}
 	}
 	return &joined
+}
+
+// isUnnest reports whether an item of a FROM stands for UNNEST or EXPLODE, and was not typed as a call of json_each.
+// Stored queries may have such a call over rows that change, and their plans must stay as they are.
+func isUnnest(t *tree.Table) bool {
+	if t.Rows == nil || t.Rows.Function == "" {
+		return false
+	}
+	return !slices.ContainsFunc(t.Path, func(name tree.Ident) bool { return name.Is(t.Rows.Function) })
 }
 
 // table compiles one item of a FROM by itself.

@@ -56,7 +56,7 @@ func isView(node *dataflow.Node) bool {
 		return true
 	case *dataflow.Aggregate:
 		return op.Window == nil
-	case *dataflow.Map:
+	case *dataflow.Map, *dataflow.Expand:
 		return isView(node.Inputs[0])
 	}
 	return false

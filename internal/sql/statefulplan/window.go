@@ -209,22 +209,36 @@ func (b *block) windowTable(t *tree.Table) *relation {
 func (b *block) assignWindows(r *relation, t *tree.Table) *relation {
 	w := windowOfTable(t)
 	window, options := b.window(r, w)
-	if window.Slide == 0 || r.updating {
-		panic(t.Errorf("SESSION, or a window over rows that change, is not supported without GROUP BY window_start, window_end"))
+	if r.updating {
+		panic(t.Errorf("a window is for a stream, and these rows change"))
 	}
+	op := &dataflow.Assign{Window: window, WindowOptions: options}
 	tables, items := b.kept(r, false)
+	var keys []item
+	for _, e := range w.Partition {
+		op.Keys = append(op.Keys, len(items)+len(keys))
+		keys = append(keys, r.item(e))
+	}
 	timeItem := b.windowTime(r, w)
-	rows := b.project(r, append(items, timeItem), nil)
-	rows = b.timeBy(rows, len(items), timeItem)
+	rows := b.project(r, slices.Concat(items, keys, []item{timeItem}), nil)
+	rows = b.timeBy(rows, len(items)+len(keys), timeItem)
 
-	// The rows still carry their own time, and not their window's.
-	bounds := windowColumns(&timing{endsWindow: true, retime: true}, options).columns
+	// The rows still carry their own time, and not their window's, unless they have had to wait for their session to close.
+	end := &timing{endsWindow: true, retime: true}
+	if window.Slide == 0 {
+		rows, end = b.then(rows, &dataflow.Sort{}), &timing{endsWindow: true}
+		rows.node.Key = strings.Join(spellings(keys), ", ")
+		for i := range tables[0].columns {
+			tables[0].columns[i].time = nil
+		}
+	}
+	bounds := windowColumns(end, options).columns
 	for i := range bounds {
 		bounds[i].read = tree.NewCall(value.Integer, bounds[i].name)
 		if index := len(t.Input.Rows.Columns) + i; index < len(t.Rows.Columns) {
 			bounds[i].read = t.Rows.Read(index)
 		}
 	}
-	tables[0].columns = slices.Concat(tables[0].columns, []column{{name: "#time"}}, bounds)
-	return &relation{node: b.add(&dataflow.Assign{Window: window, WindowOptions: options}, rows.node), tables: tables}
+	tables[0].columns = slices.Concat(tables[0].columns, make([]column, len(keys)), []column{{name: "#time"}}, bounds)
+	return &relation{node: b.add(op, rows.node), tables: tables}
 }
