@@ -113,7 +113,7 @@ func (a *app) filterEdit() *cobra.Command {
 		}
 		if change == (wire.FilterChange{}) {
 			return usagef("say what to change: the query, --payload, --repeats, --lateness, --retention, --on, --history, --backfill, " +
-				"--parallelism, --topic, --description, --public or --private")
+				"--booleans, --time-zone, --start, --parallelism, --topic, --description, --public or --private")
 		}
 		return a.saveFilter(ctx, http.MethodPatch, filterPath(args[0]), change)
 	})

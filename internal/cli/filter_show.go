@@ -84,11 +84,18 @@ func printFilter(f *wire.Filter, versions []wire.Version) {
 				"  Conditions", v.Lasair.Conditions,
 			)
 		}
+		booleans := ""
+		if v.Booleans != nil {
+			booleans = "true and false"
+		}
 		printFields(
 			"  Payload", v.Payload,
 			"  Repeats", v.Repeats,
 			"  Lateness", v.Lateness,
 			"  Retention", v.Retention,
+			"  Booleans", booleans,
+			"  Time zone", v.TimeZone,
+			"  Start", v.Start,
 			"  On", v.On,
 			"  History", v.History,
 			"  Backfill", v.Backfill,

@@ -21,20 +21,22 @@ type queryFlags struct {
 	// These are its settings.
 	stream, dialect, payload, repeats, lateness, retention string
 	archive                                                parse.ArchiveSettings
+	// checked has the settings that are checked as the flags are read: booleans, the time zone and the start.
+	checked parse.Settings
 }
 
-// archiveFlag is the flag for one of a query's archive settings. A bad value is refused as the flags are read.
-type archiveFlag struct {
-	settings *parse.ArchiveSettings
-	name     string
+// settingFlag is the flag for one of a query's settings. A bad value is refused as the flags are read.
+type settingFlag struct {
+	settings        interface{ Set(name, text string) error }
+	name, valueType string
 }
 
-func (f archiveFlag) String() string        { return "" }
-func (f archiveFlag) Type() string          { return "string" }
-func (f archiveFlag) Set(text string) error { return f.settings.Set(f.name, text) }
+func (f settingFlag) String() string        { return "" }
+func (f settingFlag) Type() string          { return f.valueType }
+func (f settingFlag) Set(text string) error { return f.settings.Set(f.name, text) }
 
 func (q *queryFlags) addArchiveFlag(command *cobra.Command, name, usage string) {
-	command.Flags().Var(archiveFlag{&q.archive, name}, name, usage)
+	command.Flags().Var(settingFlag{&q.archive, name, "string"}, name, usage)
 }
 
 func (q *queryFlags) register(command *cobra.Command) {
@@ -42,7 +44,8 @@ func (q *queryFlags) register(command *cobra.Command) {
 	flags.StringVar(&q.stream, "stream", "", "the stream whose tables the query names: "+surveyNames(", ")+" or a declared one")
 	flags.StringVar(&q.sql, "sql", "", "the SQL, as `TEXT`")
 	flags.StringVar(&q.file, "file", "", "read the SQL from `SCRIPT.sql`, or from standard input for -")
-	flags.StringVar(&q.dialect, "dialect", "", "sqlite (the default), or mysql for one SELECT with MariaDB's meaning")
+	flags.StringVar(&q.dialect, "dialect", "",
+		"sqlite (the default), mysql for one SELECT with MariaDB's meaning, or flink, ksqldb or native for that meaning whatever is read")
 	flags.StringVar(&q.lasair, "lasair", "", "read Lasair filters from a `FILE` of JSON lines: name, selected, tables, conditions")
 	flags.StringVar(&q.boxes.Selected, "selected", "", "a Lasair filter's first box")
 	flags.StringVar(&q.boxes.Tables, "tables", "", "a Lasair filter's tables, with --selected")
@@ -52,6 +55,10 @@ func (q *queryFlags) register(command *cobra.Command) {
 		"report an object for every alert (the default), once, or when what is selected has changed: every, once or changed")
 	flags.StringVar(&q.lateness, "lateness", "", "how long windows wait for rows that are out of order, as in 30s")
 	flags.StringVar(&q.retention, "retention", "", "how long a key is remembered after its last row, as in 30d (default: for ever)")
+	flags.VarPF(settingFlag{&q.checked, "booleans", "bool"}, "booleans", "", "write computed truth values as true and false, and not as 1 and 0").
+		NoOptDefVal = "true"
+	flags.Var(settingFlag{&q.checked, "time_zone", "string"}, "time-zone", "the `ZONE` of windows and local times, as in America/Santiago (default: UTC)")
+	flags.Var(settingFlag{&q.checked, "start", "string"}, "start", "where a new query begins to read: earliest, latest or a `TIME`")
 	command.MarkFlagsMutuallyExclusive("sql", "file", "lasair", "selected")
 }
 
@@ -80,7 +87,8 @@ func (q *queryFlags) isScript() bool {
 
 // normalDialect returns the dialect as the API spells it.
 func (q *queryFlags) normalDialect() string {
-	return strings.Replace(strings.ToLower(q.dialect), "mariadb", source.MySQL, 1)
+	typed := strings.ToLower(q.dialect)
+	return cmp.Or(map[string]string{"mariadb": source.MySQL, "ksql": "ksqldb"}[typed], typed)
 }
 
 // settings returns all of a query but its text.
@@ -92,6 +100,9 @@ func (q *queryFlags) settings() wire.Query {
 		Repeats:   strings.ToLower(q.repeats),
 		Lateness:  q.lateness,
 		Retention: q.retention,
+		Booleans:  q.checked.Booleans,
+		TimeZone:  q.checked.TimeZone,
+		Start:     q.checked.Start,
 		On:        q.archive.On,
 		History:   q.archive.History,
 		Backfill:  q.archive.Backfill,
@@ -104,8 +115,8 @@ func (q *queryFlags) all() ([]wire.NewFilter, error) {
 	query.SQL = q.sql
 	var err error
 	switch {
-	case !slices.Contains([]string{"", source.Native, source.MySQL}, query.Dialect):
-		return nil, usagef("--dialect is %s or %s", source.Native, source.MySQL)
+	case !slices.Contains([]string{"", source.Native, source.MySQL, "flink", "ksqldb", "native"}, query.Dialect):
+		return nil, usagef("--dialect is %s or %s, or else flink, ksqldb or native", source.Native, source.MySQL)
 	case q.lasair != "":
 		filters, err := readLasair(q.lasair, query)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/cli/shell"
 	"github.com/skysieve/skysieve/internal/infra/client"
+	"github.com/skysieve/skysieve/internal/service/queries"
 )
 
 func (a *app) sql() *cobra.Command {
@@ -48,7 +49,7 @@ func (a *app) sql() *cobra.Command {
 	command.Flags().IntVar(&session.Limit, "limit", 0, "with --archive, print at most `N` rows (default: as many as the server gives)")
 	command.Flags().IntVar(&session.Offset, "offset", 0, "with --archive, skip the first `N` rows")
 	query.registerHistory(command)
-	command.MarkFlagsMutuallyExclusive("archive", "from-start")
+	command.MarkFlagsMutuallyExclusive("archive", "from-start", "start")
 	command.MarkFlagsMutuallyExclusive("archive", "envelope")
 	command.MarkFlagsMutuallyExclusive("format", "envelope")
 	return command
@@ -58,6 +59,12 @@ func (a *app) sql() *cobra.Command {
 func runSQL(ctx context.Context, session *shell.Shell, query *queryFlags) error {
 	// Lasair's boxes, MariaDB's dialect and settings such as --payload apply to one SELECT, and not to a script.
 	isScript := query.isScript() && query.payload+query.repeats+query.lateness+query.retention == ""
+	if isScript {
+		var err error
+		if session.Session, err = queries.Definition(query.settings()).Settings(); err != nil {
+			return usageError{err}
+		}
+	}
 	if query.given() || !isScript {
 		q, err := query.one("")
 		if err != nil {

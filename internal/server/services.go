@@ -87,7 +87,7 @@ func newServices(cfg *config.Config, b *Backends, pusher *push.Pusher, log *slog
 		Guard:         b.Guard,
 		TNS:           tnsFeed,
 		Filters:       filterService,
-		Statements:    &statements.Service{Registry: b.Registry, Checker: checker, Filters: filterService, Streams: streamService},
+		Statements:    &statements.Service{Registry: b.Registry, Checker: checker, Filters: filterService, Streams: streamService, Kafka: b.Kafka},
 		Datasets:      datasetService,
 		Subscriptions: &subscriptions.Service{Registry: b.Registry, Pusher: pusher},
 		Quotas:        &quotas.Service{Registry: b.Registry},

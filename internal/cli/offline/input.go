@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/format/files"
+	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
@@ -36,10 +39,36 @@ func (j *Job) AddInput(topic string, paths []string) error {
 	}
 }
 
+// addValues keeps the rows of an INSERT ... VALUES, as records of its stream's topic.
+func (j *Job) addValues(s *parse.Statement) error {
+	src, records, err := j.scope.Records(s, time.Now())
+	if err != nil {
+		return err
+	}
+	topic := src.Stream.Topic
+	for _, m := range records {
+		m.Origin = batch.Origin{Topic: topic, Offset: int64(len(j.inserted[topic]))}
+		j.inserted[topic] = append(j.inserted[topic], m)
+	}
+	return nil
+}
+
+// allInputs returns the files, and then an input with no listing for each stream whose topic has inserted rows.
+func (j *Job) allInputs() []input {
+	inputs := slices.Clone(j.inputs)
+	for _, src := range j.scope.Sources {
+		if j.inserted[src.Stream.Topic] != nil {
+			inputs = append(inputs, input{sources: []*source.Source{src}})
+		}
+	}
+	return inputs
+}
+
 // CheckInputs makes sure that each query has something to read.
 func (j *Job) CheckInputs() error {
 	for _, src := range j.sourcesRead() {
-		if !slices.ContainsFunc(j.inputs, func(in input) bool { return slices.Contains(in.sources, src) }) {
+		hasFiles := slices.ContainsFunc(j.inputs, func(in input) bool { return slices.Contains(in.sources, src) })
+		if !hasFiles && j.inserted[src.Stream.Topic] == nil {
 			return fmt.Errorf("the stream %s has no input: name files or folders, - for standard input, or use --input TOPIC=FILE", src.Stream.Name)
 		}
 	}

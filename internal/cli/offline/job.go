@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/astro/reference"
+	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
@@ -31,10 +32,14 @@ type Job struct {
 	// Explained answers the EXPLAIN statements.
 	Explained []dataflow.Explained
 
-	scope     *source.Scope
-	queries   []*query
-	byName    map[string]*query // by the lower-case names that they define
-	inputs    []input
+	scope   *source.Scope
+	queries []*query
+	byName  map[string]*query // by the lower-case names that they define
+	// declarations has the statement of each declared stream, by its name in lower case.
+	declarations map[string]string
+	inputs       []input
+	// inserted has the records of INSERT ... VALUES, by topic.
+	inserted  map[string][]batch.Message
 	reference reference.Data
 }
 
@@ -49,7 +54,7 @@ type query struct {
 
 // NewJob returns a job with no queries, whose streams are those of a scope.
 func NewJob(scope *source.Scope) *Job {
-	j := &Job{scope: scope, byName: map[string]*query{}}
+	j := &Job{scope: scope, byName: map[string]*query{}, declarations: map[string]string{}, inserted: map[string][]batch.Message{}}
 	j.reference.PacketCatalogue = scope.PacketCatalogue()
 	scope.Directory = &j.reference
 	scope.Stored = func(name string) *registry.Filter {
@@ -69,6 +74,9 @@ func (j *Job) AddScript(text string) error {
 	if err != nil {
 		return err
 	}
+	if j.scope.Session, err = j.Base.Settings(); err != nil {
+		return err
+	}
 	for _, statement := range statements {
 		if err := j.addStatement(statement); err != nil {
 			return err
@@ -83,21 +91,22 @@ func (j *Job) AddScript(text string) error {
 func (j *Job) addStatement(s *parse.Statement) error {
 	switch s.Verb {
 	case parse.Declare:
-		old := j.scope.Find(s.Name)
-		if old != nil && s.Lenient {
+		if j.scope.Find(s.Name) != nil && s.Lenient {
 			return nil
 		}
-		if old != nil && slices.Contains(j.sourcesRead(), old) {
-			return s.Errorf("the stream %s is declared already, and a query reads it", s.Name)
-		}
-		return j.scope.Declare(s)
+		return j.declare(s)
 	case parse.Use:
 		if _, err := j.scope.Named(s); err != nil {
 			return err
 		}
 		return j.scope.Use(s.Name)
 	case parse.Set:
-		return nil // files are always read from their start
+		j.scope.Session = j.scope.Session.With(s)
+		return nil
+	case parse.InsertValues:
+		return j.addValues(s)
+	case parse.Alter:
+		return j.alter(s)
 	case parse.Explain:
 		steps, err := j.scope.Explain(s)
 		j.Explained = append(j.Explained, steps...)
@@ -106,6 +115,43 @@ func (j *Job) addStatement(s *parse.Statement) error {
 		return j.addQuery(s)
 	default:
 		return s.Source.At(0, "this statement needs a server").WithHint("Use it in `skysieve sql`.")
+	}
+}
+
+func (j *Job) declare(s *parse.Statement) error {
+	if old := j.scope.Find(s.Name); old != nil && slices.Contains(j.sourcesRead(), old) {
+		return s.Errorf("the stream %s is declared already, and a query reads it", s.Name)
+	}
+	if err := j.scope.Declare(s); err != nil {
+		return err
+	}
+	j.declarations[strings.ToLower(s.Name)] = s.Source.SQL
+	j.Warnings = append(j.Warnings, s.Warnings...)
+	j.warnOfStart(s.Source, s.Declaration.Start)
+	return nil
+}
+
+func (j *Job) alter(s *parse.Statement) error {
+	declaration, isDeclared := j.declarations[strings.ToLower(s.Name)]
+	switch {
+	case j.byName[strings.ToLower(s.Name)] != nil && !isDeclared:
+		return s.Errorf("a query can be altered only on a server").WithHint("Give the options in its WITH clause.")
+	case !isDeclared && s.Lenient:
+		return nil
+	case !isDeclared:
+		return s.Errorf("%.100s is not a declared stream", s.Name)
+	}
+	altered, err := s.Alteration.OfDeclaration(declaration)
+	if err != nil {
+		return err
+	}
+	return j.declare(altered)
+}
+
+// warnOfStart warns of a start that would leave out some records, since files are always read whole.
+func (j *Job) warnOfStart(statement diag.Source, start string) {
+	if start != "" && start != parse.Earliest {
+		j.Warnings = append(j.Warnings, statement.At(0, "the start %s has no effect here: files are read from their first record", start))
 	}
 }
 
@@ -175,6 +221,13 @@ func (j *Job) Add(name string, d source.Definition) error {
 	}
 	j.scope.Remember(q.record, p)
 	j.Warnings = append(j.Warnings, p.Warnings...)
+	if d.Lasair != nil {
+		d.SQL = diag.Whole("selected", d.Lasair.Selected)
+	}
+	j.warnOfStart(d.SQL, p.Settings.Start)
+	if p.Settings.Parallelism > 1 {
+		j.Warnings = append(j.Warnings, d.SQL.At(0, "the parallelism has no effect here: only workers split a query into shards"))
+	}
 	return nil
 }
 

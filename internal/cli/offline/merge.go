@@ -95,7 +95,7 @@ func (r *run) logRecords(ctx context.Context, src *source.Source) iter.Seq2[*sta
 			}
 			return nil
 		}
-		for _, in := range r.job.inputs {
+		for _, in := range r.job.allInputs() {
 			if !slices.Contains(in.sources, src) {
 				continue
 			}

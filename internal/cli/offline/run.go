@@ -129,7 +129,7 @@ func (r *run) readAll(ctx context.Context) error {
 
 	sources := r.job.sourcesRead()
 	timed := slices.DeleteFunc(slices.Clone(sources), func(src *source.Source) bool { return !r.feedsStateByTime(src) })
-	for _, in := range r.job.inputs {
+	for _, in := range r.job.allInputs() {
 		for _, src := range in.sources {
 			if slices.Contains(timed, src) || r.pipelines[src] == nil {
 				continue
@@ -170,13 +170,24 @@ func (r *run) read(ctx context.Context, listing *files.Listing, src *source.Sour
 	return r.pipelines[src].Run(ctx, input, pipeline.Sink{Results: results, State: state})
 }
 
-// messages yields the messages of some files, with the run's clock as their time of arrival.
+// messages yields the messages of some files, with the run's clock as their time of arrival. With no listing, it yields the inserted rows.
 func (r *run) messages(listing *files.Listing, src *source.Source) iter.Seq2[batch.Message, error] {
 	now := r.Now
 	if now.IsZero() && src.Stream.Identity == nil {
 		now = r.started // a survey's alert can use its time of observation, but a declared stream's record has none
 	}
 	return func(yield func(batch.Message, error) bool) {
+		if listing == nil {
+			for _, m := range r.job.inserted[src.Stream.Topic] {
+				if m.Time.IsZero() {
+					m.Time = now
+				}
+				if !yield(m, nil) {
+					return
+				}
+			}
+			return
+		}
 		for _, file := range listing.Files {
 			for m, err := range file.Messages(r.Progress) {
 				m.Time = now

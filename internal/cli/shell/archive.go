@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,9 @@ func (s *Shell) askArchive(ctx context.Context, query wire.Query) error {
 	}
 
 	query.History = s.History
+	query.Dialect = cmp.Or(s.Session.Dialect, query.Dialect)
+	query.Booleans = cmp.Or(s.Session.Booleans, query.Booleans)
+	query.TimeZone = cmp.Or(s.Session.TimeZone, query.TimeZone)
 	request := wire.ArchiveQuery{Query: query, Limit: s.Limit, Offset: s.Offset}
 	if err := s.Client.Follow(ctx, http.MethodPost, client.Path("archive", "query"), request, func(bool) {}, emit); err != nil {
 		return err

@@ -25,8 +25,10 @@ type Shell struct {
 	Out, Err io.Writer
 	// Stream is the default stream. USE changes it.
 	Stream string
-	// FromStart makes a SELECT begin with the oldest records, and not with the next. SET changes it.
+	// FromStart makes a SELECT begin with the oldest records, and not with the next, until SET gives a start.
 	FromStart bool
+	// Session has the settings for the queries of scripts. SET changes it.
+	Session parse.Settings
 	// CSV prints rows as CSV, and not as JSON lines.
 	CSV bool
 	// Envelope wraps each row with its id and operation.
@@ -57,10 +59,10 @@ func (s *Shell) execute(ctx context.Context, statement *parse.Statement) error {
 	// The statement is sent alone. It is padded to its place in the script, so that the server's errors have the right line and column.
 	at := statement.Source.At(0, "")
 	padding := strings.Repeat("\n", at.Line-1) + strings.Repeat(" ", at.Column-1)
-	script := wire.Script{Stream: s.Stream, SQL: padding + statement.Source.SQL}
+	script := wire.Script{Stream: s.Stream, SQL: padding + statement.Source.SQL, Set: s.Session.Texts()}
 	switch statement.Verb {
 	case parse.Set:
-		s.FromStart = statement.Options.Start == parse.Earliest
+		s.Session = s.Session.With(statement)
 		return nil
 	case parse.Tail:
 		return s.Select(ctx, wire.Query{Stream: script.Stream, SQL: script.SQL})
@@ -123,7 +125,7 @@ func (s *Shell) tail(ctx context.Context, query wire.Query) error {
 			fmt.Fprintln(s.Err, "Waiting for rows. Ctrl-C stops. To ask about stored objects instead, use --archive.")
 		}
 	}
-	request := wire.LiveQuery{Query: query, FromStart: s.FromStart}
+	request := wire.LiveQuery{Query: query, FromStart: s.FromStart && s.Session.Start == "", Set: s.Session.Texts()}
 	err := s.Client.Follow(ctx, http.MethodPost, client.Path("query"), request, opened, s.rows().Print)
 	if ctx.Err() != nil {
 		fmt.Fprintln(s.Err) // the terminal has echoed ^C, and a prompt must begin its line

@@ -88,10 +88,11 @@ func (j *runningJob) newResult(index int, r *row) engine.Result {
 	return result
 }
 
-// keyText returns the key of a row as the key of a message. A single value is written as plain text.
+func keyText(key string) string { return KeyText(value.Decode(nil, key)) }
+
+// KeyText returns the values of a row's key as the key of a message. A single value is written as plain text.
 // Several values are written as a JSON array, and so is one value that could be mistaken for an array or for no key.
-func keyText(key string) string {
-	values := value.Decode(nil, key)
+func KeyText(values []value.Value) string {
 	if len(values) == 0 {
 		return ""
 	}

@@ -9,13 +9,17 @@ import (
 type Query struct {
 	Stream  string `json:"stream,omitempty" doc:"ztf, lsst or a stream of your own. It is needed if the tables' names do not tell."`
 	SQL     string `json:"sql,omitempty" doc:"A SELECT. In the native dialect it may be CREATE ... AS SELECT, INSERT INTO or an application, and statements that declare its streams may come before it."`
-	Dialect string `json:"dialect,omitempty" enum:"sqlite,mysql" doc:"The dialect of sql. The default is sqlite."`
+	Dialect string `json:"dialect,omitempty" enum:"sqlite,mysql,flink,ksqldb,native" doc:"The dialect of sql. The default is sqlite, which is native SQL. flink and ksqldb give it that system's own meaning, and native gives it ours, whatever streams it reads."`
 	Lasair  *Boxes `json:"lasair,omitempty" doc:"A Lasair filter, which has MariaDB's meaning."`
 	Payload string `json:"payload,omitempty" enum:"plain,lite,full" doc:"How much of the alert goes with each result on Kafka. The default is plain: none."`
 
 	Repeats   string `json:"repeats,omitempty" enum:"every,once,changed" doc:"Whether an object is reported for every alert, which is the default, once, or when the selected values change."`
 	Lateness  string `json:"lateness,omitempty" doc:"How long windows wait for rows that are out of order, such as 30 seconds."`
 	Retention string `json:"retention,omitempty" doc:"How long a key is remembered after its last row, such as 30 days. The default is for ever."`
+
+	Booleans *bool  `json:"booleans,omitempty" doc:"Write computed truth values as true and false. The default is 1 and 0."`
+	TimeZone string `json:"time_zone,omitempty" doc:"The IANA zone of windows and of local times, such as America/Santiago. The default is UTC."`
+	Start    string `json:"start,omitempty" doc:"Where a new query begins to read: earliest, latest or a time."`
 
 	On       string `json:"on,omitempty" enum:"alert,annotation,both" doc:"What makes the filter run: an alert, which is the default, an annotation that it joins, or both."`
 	History  string `json:"history,omitempty" enum:"packet,full" doc:"Whether it sees the light curve in the alert, which is the default, or the archived one."`
@@ -54,14 +58,20 @@ func (d *Diagnostic) String() string {
 // LiveQuery is a SELECT to run over a stream for as long as the client listens.
 type LiveQuery struct {
 	Query
-	FromStart bool `json:"from_start,omitempty" doc:"Begin with the oldest records in Kafka, and not with the next."`
+	FromStart bool    `json:"from_start,omitempty" doc:"Begin with the oldest records in Kafka, and not with the next."`
+	Set       Session `json:"set,omitempty" doc:"What earlier SET statements have chosen, by name."`
 }
 
 // Script holds SQL statements to carry out.
 type Script struct {
-	Stream string `json:"stream,omitempty" doc:"The stream whose tables need no prefix."`
-	SQL    string `json:"sql"`
+	Stream string  `json:"stream,omitempty" doc:"The stream whose tables need no prefix."`
+	SQL    string  `json:"sql"`
+	Set    Session `json:"set,omitempty" doc:"What earlier SET statements have chosen, by name."`
 }
+
+// Session holds what SET statements have chosen. The server remembers nothing between requests, so a client sends it with each.
+// Its keys are start, dialect, booleans, time_zone, retention and parallelism.
+type Session map[string]string
 
 // Reply is the answer to one statement: a message or a table.
 type Reply struct {

@@ -36,7 +36,7 @@ func (s *Service) Query(ctx context.Context, by *registry.User, req wire.LiveQue
 	if !queries.IsNative(req.Query) {
 		return s.startLive(ctx, by, req)
 	}
-	scope, pull, err := s.planPull(by, wire.Script{Stream: req.Stream, SQL: req.SQL})
+	scope, pull, err := s.planPull(by, wire.Script{Stream: req.Stream, SQL: req.SQL, Set: req.Set}, req.Query)
 	if err != nil {
 		return nil, err
 	}

@@ -17,12 +17,17 @@ import (
 	"github.com/skysieve/skysieve/internal/service/feed"
 	"github.com/skysieve/skysieve/internal/service/live"
 	"github.com/skysieve/skysieve/internal/service/match"
+	"github.com/skysieve/skysieve/internal/service/queries"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/registry"
 )
 
 func (s *Service) startLive(ctx context.Context, by *registry.User, req wire.LiveQuery) (feed.Feed, error) {
-	checked, err := s.Checker.Check(by.Name, req.Query)
+	session, err := queries.Session(req.Set)
+	if err != nil {
+		return nil, err
+	}
+	checked, err := s.Checker.CheckWith(by.Name, req.Query, session)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +52,7 @@ func (s *Service) startLive(ctx context.Context, by *registry.User, req wire.Liv
 	f.query, err = live.Start(ctx, checked.Scope, checked.Query, live.Options{
 		Cluster:     s.Cluster,
 		Reference:   s.Reference.Source(ctx),
-		FromStart:   req.FromStart,
+		FromStart:   req.FromStart || checked.Settings.Start == parse.Earliest,
 		BatchSize:   s.BatchSize,
 		IdleTimeout: s.IdleTimeout,
 		Sink:        func(o *engine.Outcome) error { return f.collect(ctx, o) },

@@ -24,7 +24,7 @@ import (
 
 // Pull answers a SELECT over the present rows of views.
 func (s *Service) Pull(ctx context.Context, by *registry.User, script wire.Script) (*tabular.Table, error) {
-	scope, pull, err := s.planPull(by, script)
+	scope, pull, err := s.planPull(by, script, wire.Query{})
 	if err != nil {
 		return nil, err
 	}
@@ -35,11 +35,21 @@ func (s *Service) Pull(ctx context.Context, by *registry.User, script wire.Scrip
 }
 
 // planPull plans a script as a pull query. The plan is nil if the script is something else.
-func (s *Service) planPull(by *registry.User, script wire.Script) (*source.Scope, *statefulplan.Pull, error) {
+// The script's session overrides the settings of base.
+func (s *Service) planPull(by *registry.User, script wire.Script, base wire.Query) (*source.Scope, *statefulplan.Pull, error) {
 	scope, err := s.Checker.Scope(by.Name, script.Stream)
 	if err != nil {
 		return nil, nil, err
 	}
+	settings, err := queries.Definition(base).Settings()
+	if err != nil {
+		return nil, nil, err
+	}
+	session, err := queries.Session(script.Set)
+	if err != nil {
+		return nil, nil, err
+	}
+	scope.Session = session.Over(settings)
 	parsed, err := parse.Script(script.SQL)
 	if err != nil || len(parsed) != 1 {
 		return nil, nil, err

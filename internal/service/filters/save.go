@@ -32,6 +32,7 @@ func (s *Service) Add(ctx context.Context, by *registry.User, req wire.NewFilter
 		return nil, err
 	}
 	settings := wire.FilterChange{Description: &req.Description, Public: &req.Public, Paused: &req.Paused, Topic: &req.Topic}
+	settings.Parallelism = parallelismIn(query)
 	if req.Parallelism != 0 {
 		settings.Parallelism = &req.Parallelism
 	}
@@ -43,7 +44,7 @@ func (s *Service) AddChecked(ctx context.Context, by *registry.User, name string
 	if err := s.checkNewName(by, name); err != nil {
 		return nil, err
 	}
-	return s.create(ctx, name, edit{by: by, query: query})
+	return s.create(ctx, name, edit{by: by, query: query, settings: wire.FilterChange{Parallelism: parallelismIn(query)}})
 }
 
 // Change changes a filter's query, its settings or both. A different query makes a new version.
@@ -61,6 +62,9 @@ func (s *Service) Change(ctx context.Context, by *registry.User, ref wire.Ref, c
 		e.query, err = s.Checker.Check(f.Owner, text)
 		if err != nil {
 			return nil, err
+		}
+		if change.Parallelism == nil && text.SQL != f.Current.SQL { // the option in unchanged SQL must not undo a later choice
+			e.settings.Parallelism = parallelismIn(e.query)
 		}
 	}
 	return s.update(ctx, f, e)
@@ -85,7 +89,15 @@ func (s *Service) Revert(ctx context.Context, by *registry.User, ref wire.Ref, n
 
 // ReplaceQuery gives a filter a query that has been checked already. The caller must have checked the user's rights.
 func (s *Service) ReplaceQuery(ctx context.Context, by *registry.User, f *registry.Filter, query *queries.Checked) (*wire.Filter, error) {
-	return s.update(ctx, f, edit{by: by, query: query})
+	return s.update(ctx, f, edit{by: by, query: query, settings: wire.FilterChange{Parallelism: parallelismIn(query)}})
+}
+
+// parallelismIn returns the parallelism that a query's SQL asks for, or nil.
+func parallelismIn(query *queries.Checked) *int {
+	if query.Settings.Parallelism == 0 {
+		return nil
+	}
+	return &query.Settings.Parallelism
 }
 
 func (s *Service) checkNewName(by *registry.User, name string) error {

@@ -55,6 +55,11 @@ func (c *Checker) Scope(owner, defaultStream string) (*source.Scope, error) {
 
 // Check plans a query for its owner.
 func (c *Checker) Check(owner string, query wire.Query) (*Checked, error) {
+	return c.CheckWith(owner, query, parse.Settings{})
+}
+
+// CheckWith is like Check, for a session in which SET has given some settings.
+func (c *Checker) CheckWith(owner string, query wire.Query, session parse.Settings) (*Checked, error) {
 	if err := checkText(query); err != nil {
 		return nil, err
 	}
@@ -62,6 +67,7 @@ func (c *Checker) Check(owner string, query wire.Query) (*Checked, error) {
 	if err != nil {
 		return nil, err
 	}
+	scope.Session = session
 	definition := Definition(query)
 	if !IsNative(query) {
 		return c.CheckIn(scope, definition, nil)
@@ -74,9 +80,15 @@ func (c *Checker) Check(owner string, query wire.Query) (*Checked, error) {
 	if len(script) == 0 {
 		return nil, access.Invalid("the SQL has no query")
 	}
-	leading, last := script[:len(script)-1], script[len(script)-1]
-	for _, statement := range leading {
-		if statement.Verb != parse.Declare {
+	var leading []*parse.Statement
+	last := script[len(script)-1]
+	for _, statement := range script[:len(script)-1] {
+		switch statement.Verb {
+		case parse.Declare:
+			leading = append(leading, statement)
+		case parse.Set:
+			scope.Session = scope.Session.With(statement)
+		default:
 			return nil, misplaced(statement)
 		}
 	}
@@ -110,7 +122,7 @@ func translatedBytes(query wire.Query) int {
 }
 
 func misplaced(statement *parse.Statement) error {
-	return statement.Source.At(0, "a filter is one query, with nothing before it but the declarations of its streams").
+	return statement.Source.At(0, "a filter is one query, with nothing before it but the declarations of its streams, and SET").
 		WithHint("`skysieve sql --file` runs a script that stores several.")
 }
 
@@ -128,6 +140,9 @@ func (c *Checker) CheckIn(scope *source.Scope, definition source.Definition, dec
 	q, err := scope.Check(definition)
 	if err != nil {
 		return nil, err
+	}
+	for _, statement := range declarations {
+		q.Warnings = append(q.Warnings, statement.Warnings...)
 	}
 	if setting := q.ArchiveSetting(); setting != "" && c.Archive == nil {
 		return nil, access.Invalid("%q needs the archive, and this installation has none: an administrator can set SKYSIEVE_ARCHIVE", setting)

@@ -1,6 +1,8 @@
 package statements
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,8 +23,39 @@ var shownKinds = map[string][]string{
 	"QUERIES":      {registry.KindFilter, registry.KindStream, registry.KindView, registry.KindApplication},
 }
 
-// show answers SHOW with the user's streams and stored queries. what is the word after SHOW.
-func show(now *registry.Snapshot, scope *source.Scope, what string) wire.Reply {
+// show answers SHOW, and DESCRIBE FUNCTION.
+func show(now *registry.Snapshot, scope *source.Scope, statement *parse.Statement) (wire.Reply, error) {
+	reply := showRelations(now, scope, statement.Kind)
+	if statement.Kind == "FUNCTIONS" {
+		reply = showFunctions(scope)
+	}
+	pattern := strings.NewReplacer("%", ".*", "_", ".").Replace(regexp.QuoteMeta(cmp.Or(statement.Like, "%")))
+	like, err := regexp.Compile("(?is)^" + pattern + "$")
+	if err != nil {
+		return wire.Reply{}, statement.Source.At(0, "the pattern is too long, or is not UTF-8")
+	}
+	var names []string
+	reply.Rows = slices.DeleteFunc(reply.Rows, func(row []string) bool {
+		names = append(names, row[0])
+		return !like.MatchString(row[0]) || statement.Name != "" && !strings.EqualFold(row[0], statement.Name)
+	})
+	if statement.Name != "" && len(reply.Rows) == 0 {
+		return wire.Reply{}, statement.Errorf("no such function: %.100s", statement.Name).Suggest(statement.Name, names)
+	}
+	return reply, nil
+}
+
+func showFunctions(scope *source.Scope) wire.Reply {
+	reply := wire.Reply{Columns: []string{"name", "arguments", "type", "about"}}
+	for _, f := range SchemaOf(scope.Streams().All).Functions {
+		reply.Rows = append(reply.Rows, []string{f.Name, f.Parameters, f.Type, f.Meaning})
+	}
+	slices.SortStableFunc(reply.Rows, func(a, b []string) int { return strings.Compare(strings.ToLower(a[0]), strings.ToLower(b[0])) })
+	return reply
+}
+
+// showRelations lists the user's streams and stored queries. what is the word after SHOW.
+func showRelations(now *registry.Snapshot, scope *source.Scope, what string) wire.Reply {
 	reply := wire.Reply{Columns: []string{"name", "kind", "about"}}
 	add := func(name, kind, about string) {
 		if shownKinds[what] == nil || slices.Contains(shownKinds[what], kind) {
@@ -92,7 +125,7 @@ func listColumns(stream *catalog.Stream, tables ...*catalog.Table) wire.Reply {
 	reply := wire.Reply{Columns: []string{"table", "column", "type", "meaning"}}
 	for _, table := range tables {
 		for _, c := range table.Columns {
-			reply.Rows = append(reply.Rows, []string{table.Name, c.Name, c.Type.String(), meaning(stream, c)})
+			reply.Rows = append(reply.Rows, []string{table.Name, c.Name, c.FullType().String(), meaning(stream, c)})
 		}
 	}
 	return reply

@@ -1,4 +1,4 @@
-// Package statements carries out SQL statements that answer at once, such as CREATE, DROP, SHOW, DESCRIBE and EXPLAIN.
+// Package statements carries out SQL statements that answer at once, such as CREATE, ALTER, DROP, SHOW, DESCRIBE and EXPLAIN.
 // It also describes the schema. A SELECT is run by package adhoc instead.
 package statements
 
@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/infra/wire"
 	"github.com/skysieve/skysieve/internal/service/filters"
@@ -24,11 +26,17 @@ type Service struct {
 	Checker  *queries.Checker
 	Filters  *filters.Service
 	Streams  *streams.Service
+	// Kafka is a client of the main cluster, to which INSERT ... VALUES writes.
+	Kafka *kgo.Client
 }
 
 // Execute carries out a script's statements in order, and stops at the first that fails. The earlier ones stay in effect.
 func (s *Service) Execute(ctx context.Context, by *registry.User, script wire.Script) ([]wire.Reply, error) {
 	parsed, err := parse.Script(script.SQL)
+	if err != nil {
+		return nil, err
+	}
+	session, err := queries.Session(script.Set)
 	if err != nil {
 		return nil, err
 	}
@@ -40,12 +48,16 @@ func (s *Service) Execute(ctx context.Context, by *registry.User, script wire.Sc
 		if err != nil {
 			return nil, err
 		}
+		scope.Session = session
 		replies[i], err = s.execute(ctx, by, scope, statement)
 		if err != nil {
 			return nil, err
 		}
-		if statement.Verb == parse.Use {
+		switch statement.Verb {
+		case parse.Use:
 			defaultStream = statement.Name
+		case parse.Set:
+			session = session.With(statement)
 		}
 	}
 	return replies, nil
@@ -54,15 +66,20 @@ func (s *Service) Execute(ctx context.Context, by *registry.User, script wire.Sc
 func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.Scope, statement *parse.Statement) (wire.Reply, error) {
 	switch statement.Verb {
 	case parse.Declare:
-		message, err := s.Streams.Declare(ctx, by, statement)
-		return wire.Reply{Message: message}, err
+		return s.declare(ctx, by, statement)
+	case parse.Alter:
+		return s.alter(ctx, by, statement)
+	case parse.InsertValues:
+		return s.insertValues(ctx, by, scope, statement)
+	case parse.Set:
+		return wire.Reply{Message: "Set " + statement.Name + " for the rest of this script."}, nil
 	case parse.CreateFilter, parse.Insert, parse.Application:
 		return s.saveQuery(ctx, by, scope, statement)
 	case parse.Drop:
 		message, err := s.drop(ctx, by, statement)
 		return wire.Reply{Message: message}, err
 	case parse.Show:
-		return show(s.Registry.Snapshot(), scope, statement.Kind), nil
+		return show(s.Registry.Snapshot(), scope, statement)
 	case parse.Describe:
 		return describe(scope, statement)
 	case parse.Explain:
@@ -77,12 +94,18 @@ func (s *Service) execute(ctx context.Context, by *registry.User, scope *source.
 	return wire.Reply{}, statement.Source.At(0, "this statement belongs to a live query").WithHint("Send a SELECT to /api/query.")
 }
 
+func (s *Service) declare(ctx context.Context, by *registry.User, statement *parse.Statement) (wire.Reply, error) {
+	message, err := s.Streams.Declare(ctx, by, statement)
+	return wire.Reply{Message: message, Warnings: queries.DescribeWarnings(statement.Warnings)}, err
+}
+
 // saveQuery stores the query of a CREATE or INSERT statement, as a new filter or as the next version of an existing one.
 func (s *Service) saveQuery(ctx context.Context, by *registry.User, scope *source.Scope, statement *parse.Statement) (wire.Reply, error) {
 	name := statement.Name
 	if statement.Verb == parse.Insert {
 		name = insertName(statement)
-	} else if scope.Find(name) != nil {
+	}
+	if scope.Find(name) != nil {
 		return wire.Reply{}, statement.Errorf("%s is the name of a stream", name)
 	}
 	query, err := s.Checker.CheckIn(scope, source.Definition{SQL: statement.Source}, statement.Declarations())
@@ -103,13 +126,20 @@ func (s *Service) saveQuery(ctx context.Context, by *registry.User, scope *sourc
 	case statement.Replace:
 		return wire.Reply{}, statement.Errorf("%s is the name of your %s", old.Name, old.Kind())
 	}
+	kind := statement.Kind
+	if statement.Pump.IsTyped() {
+		kind = "PUMP"
+	}
 	return wire.Reply{}, statement.Errorf("you have a %s %s already", old.Kind(), old.Name).
-		WithHint("CREATE OR REPLACE %s %s saves a new version of it.", statement.Kind, old.Name)
+		WithHint("CREATE OR REPLACE %s %s saves a new version of it.", kind, old.Name)
 }
 
-// insertName makes up a name for INSERT INTO, which has none.
+// insertName returns the name of a pump, or makes one up for INSERT INTO, which has none.
 // The name depends only on the text, so that a script which is run again does not store the query twice.
 func insertName(statement *parse.Statement) string {
+	if statement.Pump.IsTyped() {
+		return statement.Pump.Text
+	}
 	target := statement.Name[strings.LastIndexByte(statement.Name, '.')+1:]
 	return fmt.Sprintf("into_%.50s_%.3x", target, sha256.Sum256([]byte(statement.Source.SQL)))
 }

@@ -21,6 +21,9 @@ import (
 // A stream is read with the installation's credentials. So each named cluster has its own list of open topics, which is empty by default.
 func (s *Service) checkCluster(by *registry.User, statement *parse.Statement) error {
 	d := statement.Declaration
+	if err := s.Checker.Sources.ChooseCluster(d); err != nil {
+		return err
+	}
 	cluster, found := s.Config.Cluster(cmp.Or(d.Cluster, config.DefaultCluster))
 	if !found {
 		names := []string{config.DefaultCluster, config.InputCluster}
@@ -39,6 +42,14 @@ func (s *Service) checkCluster(by *registry.User, statement *parse.Statement) er
 		variable = "SKYSIEVE_STREAM_TOPICS"
 	}
 	return access.Forbidden("you may not read the topic %s: an administrator allows topics with %s", d.Topic, variable)
+}
+
+// chosenCluster returns the cluster that a declaration's bootstrap servers have chosen, or "".
+func chosenCluster(d *parse.Declaration) string {
+	if !d.Servers.IsTyped() {
+		return ""
+	}
+	return d.Cluster
 }
 
 // clusterOf returns the name of the cluster from which a stream is read, or "" if its declaration cannot be read.

@@ -81,6 +81,7 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner, exceptU
 			Owner:     owner,
 			Name:      statement.Name,
 			SQL:       statement.Source.SQL,
+			Cluster:   chosenCluster(statement.Declaration),
 			Changelog: scope.Find(statement.Name).Stream.Key != nil,
 			Created:   time.Now().UTC(),
 		}

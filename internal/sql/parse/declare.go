@@ -36,6 +36,8 @@ type Declaration struct {
 	table             *catalog.Table
 	time              *catalog.EventTime
 	primaryKey        []string
+	// columnsEnd is where the last of the columns ends in the statement.
+	columnsEnd int
 }
 
 // Stream returns the declared stream, which has one table of its own name.
@@ -67,10 +69,14 @@ type declarer struct {
 	given map[string]option
 }
 
+func (p *parser) newDeclarer(name string) *declarer {
+	table := &catalog.Table{Name: name, Doc: "One row for each record.", Single: true, Main: true, From: []catalog.Source{{}}}
+	return &declarer{parser: p, Declaration: &Declaration{table: table, delimiter: ','}, given: map[string]option{}}
+}
+
 // declaration reads the columns and options that follow the name of a STREAM, TABLE or CHANGELOG.
 func (p *parser) declaration(s *Statement) *Declaration {
-	table := &catalog.Table{Name: s.Name, Doc: "One row for each record.", Single: true, Main: true, From: []catalog.Source{{}}}
-	d := &declarer{parser: p, Declaration: &Declaration{table: table, delimiter: ','}, given: map[string]option{}}
+	d := p.newDeclarer(s.Name)
 	start := p.next().start
 	for more := true; more; more = p.accept(",") {
 		d.element()
@@ -79,12 +85,17 @@ func (p *parser) declaration(s *Statement) *Declaration {
 		panic(p.errorf("%.30s is not supported in a column's definition", p.found()).
 			WithHint("A column is a name and a type, and perhaps NOT NULL, KEY, PRIMARY KEY, METADATA or COMMENT."))
 	}
+	d.columnsEnd = p.lastEnd()
 	p.expect(")")
-	table.Doc = d.comment(table.Doc)
+	d.table.Doc = d.comment(d.table.Doc)
 	with := p.offset()
-	if p.accept("with", "(") {
-		d.readOptions()
-	} else if !s.Virtual {
+	switch {
+	case p.withOptions(s):
+		d.applyOptions()
+	case s.Virtual:
+	case s.Kind == KindStream && p.done():
+		s.Virtual, s.Pumped = true, true
+	default:
 		panic(p.errorf("expected WITH (kafka_topic='...', value_format='JSON')").
 			WithHint("A stream with columns reads a topic. For one that takes results, write CREATE STREAM name AS SELECT."))
 	}

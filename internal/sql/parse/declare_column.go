@@ -50,7 +50,7 @@ func (d *declarer) attribute(c *catalog.Column, name tree.Ident) bool {
 	case d.accept("primary", "key"):
 		d.accept("not", "enforced")
 		d.primary = append(d.primary, name)
-	case d.is("key") && kind != KindStream:
+	case d.is("key") && kind != KindStream && kind != "":
 		panic(d.errorf("the key of a %s is its PRIMARY KEY", kind).WithHint("Write PRIMARY KEY in place of KEY."))
 	case d.accept("key"):
 		c.InKey = true

@@ -52,11 +52,9 @@ var (
 	readTimeFormats = regexp.MustCompile(`^((?i:sql|iso-?8601)|yyyy-MM-dd(( |'T')HH:mm(:ss(\.S{1,9})?)?(X{1,3}|Z|'Z')?)?)$`)
 )
 
-func (d *declarer) readOptions() {
-	options := d.options()
-	checkStart(options)
+func (d *declarer) applyOptions() {
 	var settings Settings
-	for _, o := range options {
+	for _, o := range d.statement.given {
 		meaning := optionMeaning(o.name.Text)
 		if earlier, given := d.given[meaning]; given && earlier.value.Text != o.value.Text {
 			panic(o.name.Errorf("the option %.60s contradicts the %.60s before it", o.name.Text, earlier.name.Text))
@@ -138,7 +136,7 @@ func (o option) refuse(instead string) *diag.Diagnostic {
 
 func (d *declarer) checkFixed(meaning string, o option) {
 	if why, known := idleOptions[meaning]; known {
-		d.statement.Warnings = append(d.statement.Warnings, o.name.Errorf("the option %s has no effect: %s", o.name.Text, why))
+		d.statement.warnIdle(o, why)
 		return
 	}
 	if fixed, known := fixedOptions[meaning]; known {
@@ -195,6 +193,11 @@ func (d *declarer) settleTopic(with int) {
 	if o, given := d.given["csv.field-delimiter"]; given && d.format != catalog.CSV {
 		panic(o.name.Errorf("the option %s is for CSV, and the format is %s", o.name.Text, d.format))
 	}
+	for _, meaning := range []string{"partitions", "replicas"} {
+		if o, given := d.given[meaning]; given && d.Cluster != "" {
+			d.statement.warnIdle(o, "no topic is created on the "+d.Cluster+" cluster")
+		}
+	}
 }
 
 func (d *declarer) settleVirtual() {
@@ -202,6 +205,11 @@ func (d *declarer) settleVirtual() {
 	for _, meaning := range []string{"topic", "partitions", "replicas", "store", "properties.bootstrap.servers"} {
 		if o, given := d.given[meaning]; given {
 			panic(o.name.Errorf("the option %s is not supported here: what is VIRTUAL has no topic", o.name.Text))
+		}
+	}
+	for _, o := range d.statement.given {
+		if o.name.Is("timestamp") || o.setting() == "start" {
+			d.statement.warnIdle(o, "a VIRTUAL relation gets its rows, and their times, from the queries that fill it")
 		}
 	}
 }

@@ -2,7 +2,6 @@ package parse
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -57,6 +56,20 @@ var settingNames = map[string]string{
 	"scan.startup.timestamp-millis": "start", "starting.position.timestamp": "start",
 }
 
+const settingList = "lateness, retention, repeats, on, history, backfill, start, dialect, booleans, time_zone and parallelism"
+
+// setting returns the name of the setting that an option of a query gives, or "".
+func (o option) setting() string {
+	switch key := o.key(); key {
+	case "on", "history", "backfill":
+		return key
+	case "retention.ms", "retention.millis":
+		return "retention"
+	default:
+		return settingNames[key]
+	}
+}
+
 // apply sets what an option names, and reports whether it is a setting.
 func (s *Settings) apply(o option) bool {
 	name, text := settingNames[o.key()], o.value.Text
@@ -65,6 +78,8 @@ func (s *Settings) apply(o option) bool {
 		name, text = "retention", text+" ms"
 	case name == "":
 		return false
+	case o.key() == "table.exec.state.ttl" && err == nil: // Flink's bare number counts milliseconds
+		text += " ms"
 	case name == "start" && o.is("timestamp"): // another option has the time
 		return true
 	case name == "start" && strings.Contains(o.key(), "timestamp") && err == nil:
@@ -96,49 +111,65 @@ func checkStart(options []option) {
 	}
 }
 
+// withOptions reads the WITH clause of a CREATE into the statement, and reports whether there is one.
+func (p *parser) withOptions(s *Statement) bool {
+	from := p.offset()
+	if !p.accept("with", "(") {
+		return false
+	}
+	s.given = p.options()
+	s.with = p.span(from)
+	checkStart(s.given)
+	return true
+}
+
 func (p *parser) queryOptions(s *Statement) {
-	options := p.options()
-	checkStart(options)
-	for _, o := range options {
-		if err := s.applyOption(o); err != nil {
-			panic(o.value.Errorf("%v", err))
-		}
+	p.withOptions(s)
+	for _, o := range s.given {
+		s.applyOption(o)
 	}
 }
 
-func (s *Statement) applyOption(o option) error {
+func (s *Statement) applyOption(o option) {
 	name, text := o.key(), o.value.Text
-	only := func(choice, why string) error {
-		if o.is(choice) {
-			return nil
+	only := func(choice, why string) {
+		if !o.is(choice) {
+			panic(o.value.Errorf("the %s %.30s is not supported: %s", name, text, why))
 		}
-		return fmt.Errorf("the %s %.30s is not supported: %s", name, text, why)
 	}
+	before := s.Options
 	switch name {
 	case "kafka.topic", "topic":
 		if s.Options.Topic = text; !ValidTopic(text) {
-			return fmt.Errorf("%.60q is not the name of a topic", text)
+			panic(o.value.Errorf("%.60q is not the name of a topic", text))
 		}
 	case "partitions", "topic.partitions":
 		s.Options.Partitions = int32(o.count(1000))
 	case "replicas", "topic.replicas":
 		s.Options.Replicas = int16(o.count(1000))
 	case "value.format", "format":
-		return only("json", "results are JSON")
+		only("json", "results are JSON")
 	case "store":
-		return only("default", "results go to skysieve's own cluster, whose name is default")
+		only("default", "results go to skysieve's own cluster, whose name is default")
 	case "key", "key.columns", "key.fields":
 		s.Key = append(s.Key, keysOf(o.value)...)
 	case "on", "history", "backfill":
-		return s.Options.Archive.Set(name, text)
+		if err := s.Options.Archive.Set(name, text); err != nil {
+			panic(o.value.Errorf("%v", err))
+		}
 	default:
 		if !s.Options.apply(o) {
 			panic(o.name.Errorf("the option %.40s is not supported here", o.name.Text).
-				WithHint("A query's options are kafka_topic, partitions, replicas, key, lateness, retention, repeats, on, history, backfill, " +
-					"start, dialect, booleans, time_zone and parallelism."))
+				WithHint("A query's options are kafka_topic, partitions, replicas, key, %s.", settingList))
 		}
 	}
-	return nil
+	switch now := s.Options; {
+	case !s.Virtual:
+	case now.Topic != before.Topic || now.Partitions != before.Partitions || now.Replicas != before.Replicas:
+		s.warnIdle(o, "what is virtual has no topic")
+	case o.setting() == "start":
+		s.warnIdle(o, "what is virtual begins wherever the query that reads it does")
+	}
 }
 
 func (o option) count(most int) int {
@@ -188,12 +219,22 @@ func (p *parser) sourceOptions() {
 	p.statement.Options.Start = given.Start
 }
 
+var sessionSettings = []string{"start", "dialect", "booleans", "time_zone", "retention", "parallelism"}
+
+// IsSessionSetting reports whether SET can give a setting to all the queries that follow it.
+func IsSessionSetting(name string) bool { return slices.Contains(sessionSettings, name) }
+
 func (p *parser) set(s *Statement) {
 	s.Verb = Set
 	o := p.option()
 	s.setName(o.name)
-	if o.value.Text == "" || o.is("timestamp") || !s.Options.apply(o) {
-		panic(o.name.Errorf("cannot set %.60s to %.40s", o.name.Text, o.value.Typed()).
-			WithHint("The settings are start, dialect, booleans, time_zone, lateness, retention, repeats and parallelism."))
+	s.given = []option{o}
+	switch {
+	case !IsSessionSetting(o.setting()):
+		panic(o.name.Errorf("there is no setting %.60s: SET takes %s", o.name.Text, strings.Join(sessionSettings, ", ")).
+			WithHint("Other options belong to a query: CREATE STREAM name WITH ('lateness' = '1 minute') AS SELECT ..."))
+	case o.value.Text == "" || o.is("timestamp"):
+		panic(o.value.Errorf("%s needs a value of its own", o.name.Text).WithHint("To start from a time, write SET 'start' = '2026-03-01 12:00:00'."))
 	}
+	s.Options.apply(o)
 }

@@ -37,7 +37,7 @@ func (p *parser) query() *tree.Query {
 		arm.Operator = operator
 		q.Arms = append(q.Arms, arm)
 	}
-	if p.ordering(q); p.is("union") {
+	if p.ordering(q); p.is("union") || !p.isMariaDB && p.isAny("except", "intersect") {
 		panic(p.errorf("ORDER BY and LIMIT can only follow the last SELECT of a UNION"))
 	}
 	q.Span = p.span(from)

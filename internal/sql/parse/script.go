@@ -2,6 +2,7 @@ package parse
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,8 +42,18 @@ func Query(source diag.Source) (_ *Statement, err error) {
 }
 
 func statementsOf(script diag.Source) (statements []*Statement) {
-	for span := range statementSpans(script.SQL) {
-		statements = append(statements, parseStatement(script.Slice(span.start, span.end)))
+	var parsed []*Statement
+	spans := slices.Collect(statementSpans(script.SQL))
+	for _, span := range spans {
+		parsed = append(parsed, parseStatement(script.Slice(span.start, span.end)))
+	}
+	for i := 0; i < len(parsed); i++ {
+		s := parsed[i]
+		if s.Pumped {
+			s = kinesisApplication(script, parsed[i:], spans[i:])
+			i += len(s.Body) - 1
+		}
+		statements = append(statements, s)
 	}
 	return statements
 }
@@ -91,11 +102,17 @@ func isLookAlike(r rune) bool {
 }
 
 // Complete reports whether typed text is empty or ends in a semicolon, outside any string, comment or application.
+// An in-application stream of Kinesis is not complete until its pump has followed it.
 func Complete(text string) bool {
+	awaited := 0
 	for span := range statementSpans(text) {
 		if !span.closed {
 			return false
 		}
+		change := awaitedPumps(text[span.start:span.end])
+		if awaited = max(awaited+change, 0); change == 0 {
+			awaited = 0
+		}
 	}
-	return true
+	return awaited == 0
 }

@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -123,6 +124,33 @@ func startOf(text string) (string, error) {
 		return "", fmt.Errorf("give %s, %s or a time such as 2026-03-01 12:00:00, not %.40q", Earliest, Latest, text)
 	}
 	return when.UTC().Format(time.RFC3339Nano), nil
+}
+
+// Texts returns the settings that are set, by name, in the form that [Settings.Set] takes.
+func (s Settings) Texts() map[string]string {
+	texts := map[string]string{"repeats": s.Repeats, "dialect": s.Dialect, "time_zone": s.TimeZone, "start": s.Start}
+	if s.Lateness != nil {
+		texts["lateness"] = fmt.Sprint(s.Lateness.Milliseconds(), " ms")
+	}
+	if s.Retention > 0 {
+		texts["retention"] = fmt.Sprint(s.Retention.Milliseconds(), " ms")
+	}
+	if s.Booleans != nil {
+		texts["booleans"] = strconv.FormatBool(*s.Booleans)
+	}
+	if s.Parallelism > 0 {
+		texts["parallelism"] = strconv.Itoa(s.Parallelism)
+	}
+	maps.DeleteFunc(texts, func(_, text string) bool { return text == "" })
+	return texts
+}
+
+// With returns the settings after a SET statement. Unlike [Settings.Over], it lets a retention of zero undo an earlier one.
+func (s Settings) With(set *Statement) Settings {
+	if set.given[0].setting() == "retention" {
+		s.Retention = 0
+	}
+	return set.Options.Over(s)
 }
 
 // DropsRepeats reports whether an object is reported only once, or only when its result changes.

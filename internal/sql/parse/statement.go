@@ -50,8 +50,13 @@ type Statement struct {
 
 	Declaration *Declaration // of Declare
 	Body        []*Statement // of Application and Explain
+	Alteration  *Alteration  // of Alter
+	// Like is the pattern that the names of a Show must match, if it has one.
+	Like string
 	// Pump is the name that CREATE PUMP gives to an Insert.
 	Pump tree.Ident
+	// Pumped marks the Declare of Kinesis's in-application stream. It is Virtual, but is an output if nothing in its application reads it.
+	Pumped bool
 
 	// Select is the query, or the rows of InsertValues. Emit is set if EMIT follows it, and Key is from PARTITION BY or a declared key.
 	Select *tree.Query
@@ -63,6 +68,10 @@ type Statement struct {
 	Options    Options
 	// Warnings are about options that will have no effect.
 	Warnings []*diag.Diagnostic
+
+	// with is the WITH clause of a CREATE, and given has its options as they were typed.
+	with  tree.Span
+	given []option
 }
 
 // IsQuery reports whether the statement runs a query: CREATE ... AS SELECT, SELECT, INSERT INTO or an application.
@@ -79,3 +88,8 @@ func (s *Statement) Errorf(format string, args ...any) *diag.Diagnostic {
 }
 
 func (s *Statement) setName(name tree.Ident) { s.Name, s.NameOffset = name.Text, name.From }
+
+// warnIdle warns that an option has no effect.
+func (s *Statement) warnIdle(o option, why string) {
+	s.Warnings = append(s.Warnings, o.name.Errorf("the option %s has no effect: %s", o.name.Text, why))
+}

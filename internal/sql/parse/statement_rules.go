@@ -22,6 +22,8 @@ func parseStatement(source diag.Source) *Statement {
 		p.application(s)
 	case p.accept("explain"):
 		p.explain(s)
+	case p.accept("alter"):
+		p.alter(s)
 	case p.accept("drop"):
 		s.Verb = Drop
 		p.target(s, "DROP")
@@ -65,7 +67,7 @@ func (p *parser) target(s *Statement, verb string) {
 func (p *parser) create(s *Statement) {
 	s.Replace, s.Virtual = p.accept("or", "replace"), p.accept("virtual")
 	if p.acceptPhrase("temporary", "source"); !s.Virtual && p.accept("pump") {
-		s.Pump = p.statementName()
+		s.Kind, s.Pump = KindStream, p.statementName()
 		p.expect("as", "insert", "into")
 		p.insert(s)
 		return
@@ -90,9 +92,7 @@ func (p *parser) create(s *Statement) {
 		panic(p.errorf("the columns of %.60s must be listed, since they are not read from a schema", s.Name).
 			WithHint("A stream over a topic lists its columns before WITH: CREATE STREAM name (id BIGINT, ...) WITH (...). A query has AS SELECT after it."))
 	}
-	if p.accept("with", "(") {
-		p.queryOptions(s)
-	}
+	p.queryOptions(s)
 	if !p.accept("as") {
 		panic(p.errorf("expected AS SELECT, found %.30s", p.found()).WithHint("A stream over a topic lists its columns before WITH."))
 	}
@@ -104,18 +104,18 @@ func (p *parser) insert(s *Statement) {
 	if s.setName(p.dottedName()); p.is("(") && !p.startsSubquery() {
 		s.Columns = bracketedList(p, p.statementName)
 	}
-	if p.is("values") && !s.Pump.IsTyped() {
-		s.Verb = InsertValues
-	}
 	p.statementQuery(s)
+	if q := s.Select; q.Arms[0].Values != nil && len(q.Arms) == 1 && q.With == nil && !s.Pump.IsTyped() {
+		if s.Verb = InsertValues; s.Emit || s.Key != nil || q.OrderBy != nil || q.Limit != nil {
+			panic(s.Source.At(q.Arms[0].To, "nothing may follow the rows of INSERT ... VALUES"))
+		}
+	}
 }
 
 // statementQuery reads the rest of a statement as a query, with the clauses that say what becomes of its rows.
 func (p *parser) statementQuery(s *Statement) {
 	defer p.descend()()
-	if s.Verb != InsertValues {
-		checkText(p.source.Slice(p.offset(), len(p.source.SQL)))
-	}
+	checkText(p.source.Slice(p.offset(), len(p.source.SQL)))
 	if otherStatements[p.key()] {
 		panic(p.errorf(onlyReads))
 	}
@@ -135,20 +135,6 @@ func (p *parser) statementQuery(s *Statement) {
 	}
 }
 
-func (p *parser) application(s *Statement) {
-	s.Verb, s.Replace = Application, true
-	s.setName(p.statementName())
-	start := p.offset()
-	for !p.done() && !p.is("end", "application") {
-		p.next()
-	}
-	end := p.offset()
-	if !p.accept("end", "application") {
-		panic(p.source.At(0, "the application has no END APPLICATION"))
-	}
-	s.Body = statementsOf(p.source.Slice(start, end))
-}
-
 func (p *parser) explain(s *Statement) {
 	s.Verb = Explain
 	if p.acceptPhrase("plan for", "query plan"); p.peek(1).kind == tokenEnd {
@@ -165,15 +151,23 @@ func (p *parser) explain(s *Statement) {
 }
 
 func (p *parser) show(s *Statement) {
-	p.accept("materialized")
+	p.acceptPhrase("materialized", "system")
 	s.Verb, s.Kind = Show, p.acceptPhrase("STREAMS", "TABLES", "VIEWS", "CHANGELOGS", "RELATIONS", "QUERIES", "FILTERS", "APPLICATIONS", "FUNCTIONS")
 	if s.Kind == "" {
 		panic(p.errorf("expected STREAMS, TABLES, VIEWS, QUERIES, APPLICATIONS or FUNCTIONS, found %.30s", p.found()).
 			WithHint("DESCRIBE lists a stream's tables and columns."))
 	}
+	if p.acceptPhrase("like", "ilike") != "" {
+		s.Like = p.statementName().Text
+	}
 }
 
 func (p *parser) describe(s *Statement) {
+	if p.peek(1).kind != tokenEnd && p.accept("function") {
+		s.Verb, s.Kind = Show, "FUNCTIONS"
+		s.setName(p.statementName())
+		return
+	}
 	s.Verb = Describe
 	if p.peek(1).kind != tokenEnd {
 		p.acceptPhrase("stream", "table", "relation", "application", "extended")

@@ -26,6 +26,8 @@ func (c *compiler) application(app *parse.Statement) {
 	for _, s := range app.Body {
 		name := strings.ToLower(s.Name)
 		switch {
+		case s.Verb == parse.InsertValues:
+			panic(s.Source.At(0, "an application holds only queries").WithHint("Put INSERT ... VALUES before it or after it."))
 		case s.Verb != parse.Declare && s.Verb != parse.CreateFilter && s.Verb != parse.Insert:
 			panic(s.Source.At(0, "an application holds only CREATE and INSERT INTO"))
 		case s.Verb == parse.Declare && !s.Virtual:
@@ -40,6 +42,11 @@ func (c *compiler) application(app *parse.Statement) {
 			r := c.define(s, s.Name)
 			stream := &catalog.Stream{Meaning: c.current.Meaning, Tables: []*catalog.Table{{Columns: declared(r.columns())}}}
 			c.locals[name] = &local{stream: stream, parts: []*relation{r}, open: s.Virtual && !r.updating}
+		}
+	}
+	for _, s := range app.Body {
+		if l := c.locals[strings.ToLower(s.Name)]; s.Pumped && l.open {
+			c.addSink(&dataflow.Sink{Name: s.Name}, c.union(l.parts))
 		}
 	}
 	if c.graph.Sinks == nil {

@@ -26,6 +26,9 @@ type Version struct {
 	Repeats   string `json:"repeats,omitempty"`
 	Lateness  string `json:"lateness,omitempty"`
 	Retention string `json:"retention,omitempty"`
+	Booleans  bool   `json:"booleans,omitempty"`
+	TimeZone  string `json:"time_zone,omitempty"`
+	Start     string `json:"start,omitempty"`
 	On        string `json:"on,omitempty"`
 	History   string `json:"history,omitempty"`
 	Backfill  string `json:"backfill,omitempty"`

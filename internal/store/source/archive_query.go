@@ -25,8 +25,8 @@ func (s *Scope) CheckArchiveQuery(d Definition, maxRows int) (*ArchiveQuery, err
 	if err != nil {
 		return nil, err
 	}
-	if d.hasPayload() || d.Repeats+d.Lateness+d.Retention+d.On+d.Backfill != "" {
-		return nil, fmt.Errorf("%w: of a filter's settings, a query of the archive takes only history", ErrDefinition)
+	if d.hasPayload() || d.Repeats+d.Lateness+d.Retention+d.Start+d.On+d.Backfill != "" {
+		return nil, fmt.Errorf("%w: of a filter's settings, a query of the archive takes only history, dialect, booleans and time_zone", ErrDefinition)
 	}
 	streams := d.streamsFor(s.Streams())
 	streams.User = s.User
@@ -49,6 +49,10 @@ func (s *Scope) CheckArchiveQuery(d Definition, maxRows int) (*ArchiveQuery, err
 
 // bindForArchive binds the definition's one SELECT.
 func (d Definition) bindForArchive(streams bind.Streams) (*dialect.Translation, error) {
+	settings, err := d.Settings()
+	if err != nil {
+		return nil, err
+	}
 	if !d.isNative() {
 		return d.translate(streams)
 	}
@@ -56,9 +60,10 @@ func (d Definition) bindForArchive(streams bind.Streams) (*dialect.Translation, 
 	if err != nil {
 		return nil, err
 	}
-	if len(statements) != 1 || statements[0].Verb != parse.Tail || statements[0].Emit || statements[0].Key != nil {
+	if len(statements) != 1 || statements[0].Verb != parse.Tail || statements[0].Emit || statements[0].Key != nil || statements[0].Options.Start != "" {
 		return nil, d.SQL.At(0, "a query of the archive is one SELECT, with no EMIT")
 	}
-	bound, err := bind.Query(statements[0].Select, bind.Scope{Streams: streams})
+	options := bind.Options{Meaning: settings.Meaning(), Booleans: settings.WritesBooleans(), Zone: settings.Zone()}
+	bound, err := bind.Query(statements[0].Select, bind.Scope{Streams: streams, Options: options})
 	return &dialect.Translation{Bound: bound}, err
 }

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"cmp"
+
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/parse"
@@ -10,10 +12,11 @@ import (
 // Check plans a query in the scope. If the query is a filter, Check also has SQLite compile it, which finds the remaining mistakes.
 // If the query is at fault, the error is a *diag.Diagnostic, or wraps ErrDefinition.
 func (s *Scope) Check(d Definition) (*Query, error) {
-	q, err := d.planIn(s.forPlanner(), s.User)
+	q, err := d.inSession(s.Session).planIn(s.forPlanner(), s.User)
 	if err != nil {
 		return nil, err
 	}
+	q.Settings.Parallelism = cmp.Or(q.Settings.Parallelism, s.Session.Parallelism)
 	if q.Query != nil {
 		q.needs, err = engine.Check(q.Query)
 		if err != nil {
@@ -29,7 +32,9 @@ func (s *Scope) Check(d Definition) (*Query, error) {
 // Pull plans and checks a statement that asks for the present rows of views. It returns nil for any other statement.
 // An error is a *diag.Diagnostic.
 func (s *Scope) Pull(statement *parse.Statement) (*statefulplan.Pull, error) {
-	pull, err := statefulplan.PullOf(statement, s.forPlanner())
+	inSession := *statement
+	inSession.Options.Settings = statement.Options.Over(s.Session)
+	pull, err := statefulplan.PullOf(&inSession, s.forPlanner())
 	if err != nil || pull == nil {
 		return pull, err
 	}

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,19 +34,23 @@ var ErrDefinition = errors.New("cannot use the query")
 
 // Definition is a query as its author gave it: either a statement in some dialect, or the three boxes of a Lasair filter.
 type Definition struct {
-	SQL     diag.Source
-	Dialect string // empty for Native
+	SQL diag.Source
+	// Dialect is empty for Native. It may also be one of those of parse.Settings, which give native SQL another meaning.
+	Dialect string
 	Lasair  *dialect.Boxes
 	// Payload names what is added to each result besides its columns. It is empty for Plain.
 	Payload string
 	// These are the fields of parse.Settings, as text. A setting in the statement's own WITH clause takes precedence.
-	Repeats, Lateness, Retention string
+	Repeats, Lateness, Retention, Booleans, TimeZone, Start string
 	// These are the fields of parse.ArchiveSettings. Planning checks them, and empties those that have their defaults.
 	On, History, Backfill string
 	// Bindings are set for a query that has been saved. Any other name is looked up in the scope.
 	Bindings []registry.Binding
 	// OwnNames is set for a query that has been saved. It is as in bind.Streams.
 	OwnNames map[string]bool
+
+	// retentionIsDefault is set if Retention came from SET. A query that keeps no state then goes without it, and is not refused.
+	retentionIsDefault bool
 }
 
 // Plan plans a definition on behalf of a user.
@@ -78,7 +81,7 @@ func (d Definition) planIn(scope statefulplan.Scope, user string) (*Query, error
 
 // planBound is planIn for a scope whose Directory has the definition's bindings.
 func (d Definition) planBound(scope statefulplan.Scope, user string) (*Query, error) {
-	settings, err := d.settings()
+	settings, err := d.Settings()
 	if err != nil {
 		return nil, err
 	}
@@ -101,23 +104,10 @@ func (d Definition) planBound(scope statefulplan.Scope, user string) (*Query, er
 }
 
 func (d Definition) isNative() bool {
-	return d.Lasair == nil && (d.Dialect == "" || d.Dialect == Native)
+	return d.Lasair == nil && d.Dialect != MySQL
 }
 
 func (d Definition) hasPayload() bool { return d.Payload != "" && d.Payload != Plain }
-
-func (d Definition) settings() (parse.Settings, error) {
-	var settings parse.Settings
-	err := errors.Join(
-		settings.Set("repeats", d.Repeats),
-		settings.Set("lateness", d.Lateness),
-		settings.Set("retention", d.Retention),
-	)
-	if err != nil {
-		return settings, fmt.Errorf("%w: %w", ErrDefinition, err)
-	}
-	return settings, nil
-}
 
 // planStatement plans native SQL, which may turn out to be a filter or a stateful query.
 func (d Definition) planStatement(scope statefulplan.Scope, settings parse.Settings) (*Query, error) {
@@ -134,7 +124,8 @@ func (d Definition) planStatement(scope statefulplan.Scope, settings parse.Setti
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{Statement: statement, Definition: d, Warnings: graph.Warnings, defaultStream: scope.Default}
+	q := &Query{Statement: statement, Definition: d, Settings: statement.Options.Over(settings), defaultStream: scope.Default}
+	q.Warnings = append(optionWarnings(statement), graph.Warnings...)
 	if graph.Plain == nil {
 		if d.hasPayload() {
 			return nil, fmt.Errorf("%w: a payload goes with the results of a filter on one stream", ErrDefinition)
@@ -145,15 +136,12 @@ func (d Definition) planStatement(scope statefulplan.Scope, settings parse.Setti
 
 	// A filter is stored as a bare SELECT, so the settings in its WITH clause move into the definition.
 	q.Query = graph.Plain
+	q.Definition = d.with(statement.Options.Settings)
 	q.Definition.SQL = statement.SelectText
-	q.Definition.Repeats = cmp.Or(statement.Options.Repeats, d.Repeats)
-	if statement.Options.Retention > 0 {
-		q.Definition.Retention = fmt.Sprint(statement.Options.Retention.Milliseconds(), " ms")
-	}
 	if err := q.choosePayload(); err != nil {
 		return nil, err
 	}
-	if err := q.applySettings(statement.Options.Over(settings)); err != nil {
+	if err := q.applySettings(q.Settings); err != nil {
 		return nil, err
 	}
 	return q, nil
@@ -182,24 +170,21 @@ func (d Definition) planFilter(streams bind.Streams, user string) (*Query, error
 
 // translate binds a definition that is not in native SQL.
 func (d Definition) translate(streams bind.Streams) (*dialect.Translation, error) {
-	switch {
-	case d.Lasair != nil:
-		stream := streams.Find(streams.Default)
-		if stream == nil || stream.Identity == nil {
-			var flags []string
-			for _, def := range survey.All() {
-				flags = append(flags, "--stream "+def.Name)
-			}
-			return nil, fmt.Errorf("%w: a Lasair filter needs its survey, as %s", ErrDefinition, strings.Join(flags, " or "))
-		}
-		if streams.Archive {
-			return dialect.LasairQuery(*d.Lasair, stream, streams.Directory)
-		}
-		return dialect.Lasair(*d.Lasair, stream, streams.Directory)
-	case d.Dialect == MySQL:
+	if d.Lasair == nil {
 		return dialect.MySQL(d.SQL, streams)
 	}
-	return nil, fmt.Errorf("%w: the dialect is %s or %s, not %.30q", ErrDefinition, Native, MySQL, d.Dialect)
+	stream := streams.Find(streams.Default)
+	if stream == nil || stream.Identity == nil {
+		var flags []string
+		for _, def := range survey.All() {
+			flags = append(flags, "--stream "+def.Name)
+		}
+		return nil, fmt.Errorf("%w: a Lasair filter needs its survey, as %s", ErrDefinition, strings.Join(flags, " or "))
+	}
+	if streams.Archive {
+		return dialect.LasairQuery(*d.Lasair, stream, streams.Directory)
+	}
+	return dialect.Lasair(*d.Lasair, stream, streams.Directory)
 }
 
 // namedData lists the reference data that a Lasair filter names among its tables, sorted by kind.
@@ -224,6 +209,10 @@ func (q *Query) applySettings(settings parse.Settings) error {
 	if q.Graph != nil {
 		q.Warnings = append(slices.Clip(q.Warnings), q.Graph.Warnings...)
 	}
+	if q.Graph == nil && q.Definition.retentionIsDefault {
+		q.Definition.Retention, settings.Retention = "", 0
+	}
+	q.Settings = settings
 	retainsNothing := settings.Retention > 0 && q.Graph == nil
 	if settings.Lateness != nil || retainsNothing {
 		return fmt.Errorf("%w: it keeps no state, so a lateness or a retention would do nothing", ErrDefinition)

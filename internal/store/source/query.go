@@ -22,7 +22,9 @@ type Query struct {
 	Statement *parse.Statement
 	// Definition is the query's definition in the form in which it is stored.
 	Definition Definition
-	Warnings   []*diag.Diagnostic
+	// Settings are those that apply: the statement's own, and then those of the definition.
+	Settings parse.Settings
+	Warnings []*diag.Diagnostic
 	// Named is the reference data that a Lasair filter names among its tables.
 	Named []reference.Name
 

@@ -24,6 +24,8 @@ type Scope struct {
 	User string
 	// Directory describes the catalogues and watchlists that queries may name. If it is nil, there are none.
 	Directory reference.Directory
+	// Session has the settings that SET has given. They apply to the queries that are checked here, and not to stored ones.
+	Session parse.Settings
 	// Stored returns the stored query that defines a name, or nil. If Stored itself is nil, the scope has only streams.
 	Stored func(name string) *registry.Filter
 
@@ -143,6 +145,11 @@ func (s *Scope) Declare(statement *parse.Statement) error {
 		return statement.Errorf("there is a query named %s already", statement.Name)
 	}
 
+	if s.now != nil { // a script reads files, whatever servers it names
+		if err := s.set.ChooseCluster(statement.Declaration); err != nil {
+			return err
+		}
+	}
 	declared, err := s.set.Declare(statement.Declaration)
 	if err != nil {
 		return err

@@ -54,6 +54,8 @@ type Set struct {
 	PacketCatalogue bool
 	// declared holds the engine options of every declared stream.
 	declared engine.Options
+	// brokers has the addresses of each configured cluster, under its name.
+	brokers map[string][]string
 	// rights is nil unless Enforce has been called.
 	rights *rights
 }
@@ -86,6 +88,7 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 		TimeLimit: cfg.QueryTimeout, ClockTolerance: tolerance,
 	}}
 	set.PacketCatalogue = cfg.PacketCatalogue
+	set.brokers = brokersOf(cfg)
 	var err error
 	for _, d := range survey.All() {
 		src := &Source{Stream: survey.Stream(d.Name), Survey: d, Topics: d.Topics.Value(cfg), Cluster: survey.Cluster(d, cfg)}
@@ -143,5 +146,7 @@ func Declaration(stream *registry.Stream) (*parse.Declaration, error) {
 	if len(statements) != 1 || statements[0].Verb != parse.Declare {
 		return nil, fmt.Errorf("stored stream %s of %s: it is not a declaration", stream.Name, stream.Owner)
 	}
-	return statements[0].Declaration, nil
+	d := statements[0].Declaration
+	d.Cluster = cmp.Or(stream.Cluster, d.Cluster)
+	return d, nil
 }

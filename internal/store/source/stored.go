@@ -84,7 +84,7 @@ func (s *Scope) Derived(name string) (*statefulplan.Derived, error) {
 		derived.Default = f.Current.Stream
 		derived.Directory = q.binder
 		derived.OwnNames = q.Definition.OwnNames
-		derived.Settings, _ = q.Definition.settings() // planning has checked them
+		derived.Settings, _ = q.Definition.Settings() // planning has checked them
 	case sink < 0:
 		return nil, fmt.Errorf("%s is an application: read one of the streams or views that it creates", name)
 	default:

@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
@@ -27,6 +28,9 @@ func Stored(v registry.Version) Definition {
 		Repeats:   v.Repeats,
 		Lateness:  v.Lateness,
 		Retention: v.Retention,
+		Booleans:  strconv.FormatBool(v.Booleans),
+		TimeZone:  v.TimeZone,
+		Start:     v.Start,
 		On:        v.On,
 		History:   v.History,
 		Backfill:  v.Backfill,
@@ -38,12 +42,16 @@ func Stored(v registry.Version) Definition {
 // Version returns the query as it is stored, with the defaults left out. The caller adds the version's number, time and author.
 func (q *Query) Version() registry.Version {
 	d := q.Definition
+	settings, _ := d.Settings() // planning has checked them
 	v := registry.Version{
 		Stream:    q.defaultStream,
 		SQL:       d.SQL.SQL,
 		Lasair:    (*registry.Boxes)(d.Lasair),
 		Lateness:  d.Lateness,
 		Retention: d.Retention,
+		Dialect:   settings.Dialect,
+		Booleans:  settings.WritesBooleans(),
+		Start:     settings.Start,
 		On:        d.On,
 		History:   d.History,
 		Backfill:  d.Backfill,
@@ -52,8 +60,11 @@ func (q *Query) Version() registry.Version {
 	if q.Query != nil {
 		v.Stream = q.Stream.Name
 	}
-	if d.Dialect != Native && d.Lasair == nil {
-		v.Dialect = d.Dialect
+	if d.Dialect == MySQL && d.Lasair == nil {
+		v.Dialect = MySQL
+	}
+	if settings.Zone() != nil {
+		v.TimeZone = settings.TimeZone
 	}
 	if d.hasPayload() {
 		v.Payload = d.Payload

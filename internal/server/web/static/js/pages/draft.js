@@ -9,21 +9,24 @@ import { defaultStream } from "../surveys.js";
  * @property {string} form sqlite, mysql or lasair
  * @property {string} sql @property {string} selected @property {string} tables @property {string} conditions
  * @property {string} repeats @property {string} payload @property {string} lateness @property {string} retention
+ * @property {string} meaning sqlite, flink, ksqldb or native, for the form sqlite
+ * @property {boolean} booleans @property {string} time_zone @property {string} start
  * @property {string} on @property {string} history @property {string} backfill
  */
 
 /** Starts from a filter, or from nothing. @param {Partial<Api<"Filter">>} f @returns {Draft} */
 export const draftOf = (f) => ({
   name: f.name ?? "", description: f.description ?? "", public: f.public ?? false, stream: f.stream ?? (f.sql ? "" : defaultStream),
-  form: f.lasair ? "lasair" : (f.dialect ?? "sqlite"), sql: f.sql ?? "", selected: "", tables: "objects", conditions: "", ...f.lasair,
+  form: f.lasair ? "lasair" : f.dialect === "mysql" ? "mysql" : "sqlite", sql: f.sql ?? "", selected: "", tables: "objects", conditions: "", ...f.lasair,
   repeats: f.repeats ?? "every", payload: f.payload ?? "plain", lateness: f.lateness ?? "", retention: f.retention ?? "",
+  meaning: f.dialect && f.dialect !== "mysql" ? f.dialect : "sqlite", booleans: f.booleans ?? false, time_zone: f.time_zone ?? "", start: f.start ?? "",
   on: f.on ?? "alert", history: f.history ?? "packet", backfill: f.backfill ?? "",
 });
 
 /** @param {Draft} d @returns {Api<"Candidate">} */
-export function queryOf({ form, sql, selected, tables, conditions, stream, repeats, payload, lateness, retention, on, history, backfill }) {
-  const text = form === "lasair" ? { lasair: { selected, tables, conditions } } : { sql, dialect: form };
-  return /** @type {Api<"Candidate">} */ ({ ...text, stream, repeats, payload, lateness, retention, on, history, backfill });
+export function queryOf({ form, sql, selected, tables, conditions, stream, repeats, payload, lateness, retention, on, history, backfill, meaning, booleans, time_zone, start }) {
+  const text = form === "lasair" ? { lasair: { selected, tables, conditions } } : form === "mysql" ? { sql, dialect: form } : { sql, dialect: meaning, booleans, time_zone };
+  return /** @type {Api<"Candidate">} */ ({ ...text, stream, repeats, payload, lateness, retention, start, on, history, backfill });
 }
 
 /** Keeps a draft in the browser's tab, so that a look at another page loses nothing. @param {string} key @param {Draft} first */

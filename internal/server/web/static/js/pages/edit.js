@@ -66,9 +66,9 @@ function Findings({ checked: { mistake, diagnostic, warnings, notes, columns, ki
 
 /** @param {Drafting} props */
 function Settings({ draft, set }) {
-  /** @param {"repeats" | "payload" | "on" | "history"} name @param {string} label @param {Record<string, string>} options */
+  /** @param {"repeats" | "payload" | "on" | "history" | "meaning"} name @param {string} label @param {Record<string, string>} options */
   const choice = (name, label, options) => html`<${Field} label=${label} grow><${Select} options=${options} value=${draft[name]} set=${(/** @type {string} */ value) => set({ [name]: value })} /><//>`;
-  /** @param {"lateness" | "retention" | "backfill"} name @param {string} label @param {string} hint */
+  /** @param {"lateness" | "retention" | "backfill" | "time_zone" | "start"} name @param {string} label @param {string} hint */
   const length = (name, label, hint) => html`<${Field} label=${label} grow><input value=${draft[name]} placeholder=${hint} onInput=${input((text) => set({ [name]: text }))} /><//>`;
   const hasArchive = useHasArchive();
   const usesArchive = draft.on !== "alert" || draft.history !== "packet" || draft.backfill !== "";
@@ -86,6 +86,21 @@ function Settings({ draft, set }) {
     <details open=${Boolean(draft.lateness || draft.retention)}>
       <summary class="small quiet">For windows, views and repeats</summary>
       <div class="row">${length("lateness", "Wait for late rows", "as in 10 minutes")}${length("retention", "Remember a key", "for ever, or as in 30 days")}</div>
+    </details>
+    <details open=${Boolean(draft.start || draft.time_zone || draft.booleans || draft.meaning !== "sqlite")}>
+      <summary class="small quiet">Start, time zone and dialect</summary>
+      <div class="row">
+        ${length("start", "Start from", "earliest, latest or a time")}
+        ${draft.form === "sqlite" && length("time_zone", "Time zone", "UTC, or as in America/Santiago")}
+      </div>
+      ${draft.form === "sqlite" && html`
+        <div class="row">
+          ${choice("meaning", "Give the answers of", { sqlite: "The streams it reads", flink: "Flink", ksqldb: "ksqlDB", native: "Native SQL" })}
+          <${Field} label="Write truth values as" grow>
+            <${Select} options=${{ numbers: "1 and 0", words: "true and false" }} value=${draft.booleans ? "words" : "numbers"}
+              set=${(/** @type {string} */ value) => set({ booleans: value === "words" })} />
+          <//>
+        </div>`}
     </details>`;
 }
 

@@ -13,7 +13,7 @@ const mostShown = 1000;
 /** @typedef {{columns: string[], rows: Api<"Match">[], warnings: string[], cut?: Api<"CutShort">}} Answer */
 
 /** Leaves out the settings that only a filter has. @param {Api<"Candidate">} draft */
-export const archiveQueryOf = ({ stream, sql, dialect, lasair, history }) => ({ stream, sql, dialect, lasair, history });
+export const archiveQueryOf = ({ stream, sql, dialect, lasair, history, booleans, time_zone }) => ({ stream, sql, dialect, lasair, history, booleans, time_zone });
 
 /** Runs one query at a time. Leaving the page cancels it. The answer is kept in the browser's history, so Back shows it again. */
 function useArchiveQuery() {

@@ -1,0 +1,152 @@
+package source
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/skysieve/skysieve/internal/data/batch"
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/exec/stateful"
+	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/parse"
+	"github.com/skysieve/skysieve/internal/sql/tree"
+)
+
+// Records returns the stream that an INSERT ... VALUES names, and a record for each of its rows. now is the clock for their expressions.
+// A record has a Time only if its row gives ROWTIME, or a column that is the record's timestamp. An error is a *diag.Diagnostic.
+func (s *Scope) Records(statement *parse.Statement, now time.Time) (_ *Source, records []batch.Message, err error) {
+	defer diag.Catch(&err)
+	src := s.Find(statement.Name[strings.LastIndexByte(statement.Name, '.')+1:])
+	switch {
+	case src == nil || src.Survey != nil:
+		return nil, nil, statement.Errorf("%.100s is not a declared stream", statement.Name).
+			WithHint("INSERT ... VALUES writes to the topic of a stream that was declared with its columns.")
+	case src.Cluster != "" && s.now != nil:
+		return nil, nil, statement.Errorf("%s is on the %s cluster, which is only read", src.Stream.Name, src.Cluster)
+	case src.Stream.Format != catalog.JSON:
+		return nil, nil, statement.Errorf("the format %s is not supported for writing: rows are written as JSON", src.Stream.Format)
+	}
+	columns := insertedColumns(src.Stream, statement.Columns)
+	rows := statement.Select.Arms[0].Values
+	for _, row := range rows {
+		if len(row) != len(columns) {
+			return nil, nil, row[0].Errorf("%s takes %d columns, and this row has %d", statement.Name, len(columns), len(row))
+		}
+	}
+	values := s.evaluate(slices.Concat(rows...), columns, src.Stream, now)
+	for i, row := range rows {
+		records = append(records, recordOf(src.Stream, columns, values[i*len(columns):][:len(columns)], row[0].Span))
+	}
+	return src, records, nil
+}
+
+// insertedColumns returns the columns that an INSERT names. If it names none, they are those that a record holds.
+func insertedColumns(stream *catalog.Stream, names []tree.Ident) (columns []catalog.Column) {
+	table := stream.Tables[0]
+	if names == nil {
+		return slices.DeleteFunc(slices.Clone(table.Columns), func(c catalog.Column) bool { return !c.Carried() })
+	}
+	for at, name := range names {
+		i := table.Column(name.Text)
+		switch {
+		case slices.ContainsFunc(names[:at], func(earlier tree.Ident) bool { return earlier.Is(name.Text) }):
+			panic(name.Errorf("%.60s is named twice", name.Text))
+		case i < 0 && name.Is("rowtime"):
+			columns = append(columns, catalog.Column{Name: name.Text, Type: value.Timestamp, Arrival: true})
+		case i < 0:
+			panic(name.Errorf("%s has no column %.60s", stream.Name, name.Text))
+		case !table.Columns[i].Carried() && (!table.Columns[i].Arrival || table.Columns[i].Processing):
+			panic(name.Errorf("%s is computed, and cannot be given a value", name.Text))
+		default:
+			columns = append(columns, table.Columns[i])
+		}
+	}
+	return columns
+}
+
+// evaluate computes the values of some rows, one after another, and converts each to the type of its column.
+func (s *Scope) evaluate(exprs []*tree.Expr, columns []catalog.Column, into *catalog.Stream, now time.Time) (values []value.Value) {
+	const valuesInQuery = 500 // SQLite limits the columns of a result
+	options := bind.Options{Meaning: s.Session.Meaning(), Zone: s.Session.Zone()}
+	if options.Meaning == nil {
+		options.Meaning = &into.Meaning
+	}
+	oneRow := &catalog.Table{Name: "row", Single: true, Main: true, Columns: []catalog.Column{{Name: " ", Type: value.Integer}}}
+	stream := &catalog.Stream{Name: oneRow.Name, Tables: []*catalog.Table{oneRow}, Functions: into.Functions}
+	for chunk := range slices.Chunk(exprs, valuesInQuery) {
+		from := tree.TableOf(stream, oneRow)
+		selected := &tree.Select{From: []*tree.Table{from}}
+		for i, parsed := range chunk {
+			if typ := columns[(len(values)+i)%len(columns)].FullType(); typ.Base == value.JSON && parsed.Is(tree.Call, "row", "array", "map") {
+				parsed = &tree.Expr{Span: parsed.Span, Kind: tree.Cast, Text: "JSON", Type: typ, Args: []*tree.Expr{parsed}} // it names a ROW's fields
+			}
+			e, _, err := bind.Expression(parsed, from.Rows, stream.Functions, options)
+			if err != nil {
+				panic(err)
+			}
+			checkComputable(e, stream)
+			selected.Items = append(selected.Items, tree.Item{Expr: e, Name: tree.Named(strconv.Itoa(i))})
+		}
+		computed, err := computeOnce(&bind.Bound{Query: tree.QueryOf(selected), Meaning: *options.Meaning}, now)
+		if err != nil {
+			panic(chunk[0].Errorf("cannot compute the values: %v", err))
+		}
+		for i, v := range computed {
+			column := columns[len(values)%len(columns)]
+			if v, err = column.Type.Convert(v); err != nil {
+				panic(chunk[i].Errorf("%s: %v", column.Name, err))
+			}
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// computeOnce returns what a query selects from one row, of which it reads nothing.
+func computeOnce(b *bind.Bound, now time.Time) ([]value.Value, error) {
+	plan, err := filterplan.PlanWhole(b, bind.Streams{})
+	if err != nil {
+		return nil, err
+	}
+	formula, err := engine.NewFormula(plan)
+	if err != nil {
+		return nil, err
+	}
+	return formula.Compute(now, nil, nil)
+}
+
+// recordOf writes one row as INSERT INTO ... SELECT would, so that both send the rows of one key to one partition.
+func recordOf(stream *catalog.Stream, columns []catalog.Column, values []value.Value, at tree.Span) (m batch.Message) {
+	given := map[string]value.Value{}
+	for i, c := range columns {
+		if given[c.Name] = values[i]; c.Arrival && !values[i].IsNull() {
+			m.Time, _ = value.ParseTime(values[i].Text())
+		}
+	}
+	carried := insertedColumns(stream, nil)
+	var row, key []value.Value
+	for _, c := range carried {
+		v := given[c.Name]
+		isTime := stream.Time != nil && stream.Time.Column == c.Name
+		if v.IsNull() && (c.Required || isTime || slices.Contains(stream.Key, c.Name)) {
+			panic(at.Errorf("%s needs a value in this row", c.Name))
+		}
+		if row = append(row, v); c.InKey && stream.Key == nil && !v.IsNull() {
+			key = append(key, v)
+		}
+	}
+	for _, name := range stream.Key {
+		key = append(key, given[name])
+	}
+	m.Value = stateful.AppendObject(nil, carried, row)
+	if key != nil {
+		m.Key = []byte(stateful.KeyText(key))
+	}
+	return m
+}
