@@ -63,7 +63,6 @@ func (d Definition) bindForArchive(streams bind.Streams) (*dialect.Translation, 
 	if len(statements) != 1 || statements[0].Verb != parse.Tail || statements[0].Emit || statements[0].Key != nil || statements[0].Options.Start != "" {
 		return nil, d.SQL.At(0, "a query of the archive is one SELECT, with no EMIT")
 	}
-	options := bind.Options{Meaning: settings.Meaning(), Booleans: settings.WritesBooleans(), Zone: settings.Zone()}
-	bound, err := bind.Query(statements[0].Select, bind.Scope{Streams: streams, Options: options})
+	bound, err := bind.Query(statements[0].Select, bind.Scope{Streams: streams, Options: bind.OptionsOf(settings)})
 	return &dialect.Translation{Bound: bound}, err
 }

@@ -53,7 +53,7 @@ func TestAMistakeOutsideTheSQLIsAnErrDefinition(t *testing.T) {
 		definition source.Definition
 		want       string
 	}{
-		{source.Definition{SQL: filter, Dialect: "oracle"}, `the dialect is sqlite or mysql, not "oracle"`},
+		{source.Definition{SQL: filter, Dialect: "oracle"}, `the dialect is sqlite or mysql, or else flink, ksqldb or native, not "oracle"`},
 		{source.Definition{SQL: filter, Payload: "huge"}, "the payload on ztf is plain or "},
 		{source.Definition{SQL: filter, Repeats: "sometimes"}, "sometimes"},
 		{source.Definition{SQL: filter, Retention: "1 day"}, "it keeps no state"},
