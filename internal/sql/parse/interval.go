@@ -10,13 +10,13 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-// intervalLiteral reads an INTERVAL in an expression. Only there may it count months, whose lengths vary.
+// intervalLiteral reads an INTERVAL in an expression. Only there may it have a sign, or count months, whose lengths vary.
 func (p *parser) intervalLiteral() *tree.Expr {
 	from := p.offset()
 	months := monthsIn[unitName(p.peek(2).key)]
 	count, err := strconv.ParseInt(strings.Trim(p.typed(p.peek(1)), "' "), 10, 16)
 	if months == 0 || err != nil {
-		return p.length()
+		return p.interval(from, p.readDuration(true).Milliseconds(), "millisecond")
 	}
 	p.skip(3)
 	return p.interval(from, count*months, "month")
@@ -35,13 +35,21 @@ func (p *parser) interval(from int, count int64, unit string) *tree.Expr {
 }
 
 // duration reads INTERVAL '2' SECOND, INTERVAL '1:30' MINUTE TO SECOND, INTERVAL '2 hours' or a bare 10 SECONDS.
-func (p *parser) duration() time.Duration {
+func (p *parser) duration() time.Duration { return p.readDuration(false) }
+
+func (p *parser) readDuration(mayHaveSign bool) time.Duration {
 	p.accept("interval")
 	if p.kind() != tokenString && p.kind() != tokenNumber {
 		panic(p.errorf("expected a length of time, found %.30s", p.found()).WithHint("Write it as INTERVAL '5' MINUTE."))
 	}
 	count := p.ident()
-	text := strings.TrimSpace(count.Text)
+	text, sign := strings.TrimSpace(count.Text), time.Duration(1)
+	if rest, isNegative := strings.CutPrefix(text, "-"); isNegative && mayHaveSign {
+		text, sign = rest, -1
+	} else if mayHaveSign {
+		text = strings.TrimPrefix(text, "+")
+	}
+	count.Text = text
 	// With a unit in the quotes, a word that follows belongs to the caller.
 	if count.Quote == 0 || strings.Trim(text, "0123456789.:+- ") == "" {
 		text = p.spellInterval(count)
@@ -50,7 +58,7 @@ func (p *parser) duration() time.Duration {
 	if err != nil {
 		panic(count.Errorf("%v", err))
 	}
-	return length
+	return sign * length
 }
 
 // intervalFields are the units of a range such as DAY TO SECOND.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // so that a query means the same on every machine
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/timetext"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
@@ -40,7 +40,7 @@ type Settings struct {
 	Dialect string
 	// Booleans says whether computed truth values are written as true and false.
 	Booleans *bool
-	// TimeZone is an IANA name, such as America/Santiago.
+	// TimeZone is an IANA name, such as America/Santiago, or an offset such as -03:00.
 	TimeZone string
 	// Start is Earliest, Latest, or a time in the form of RFC 3339.
 	Start string
@@ -109,8 +109,8 @@ func zoneName(text string) (string, error) {
 	if strings.EqualFold(text, "utc") {
 		return "UTC", nil
 	}
-	if _, err := time.LoadLocation(text); err != nil || text == "Local" || text == "localtime" || text == "" {
-		return "", fmt.Errorf("%.40q is not a time zone: give an IANA name with its capitals, such as America/Santiago", text)
+	if _, err := timetext.Zone(text); err != nil {
+		return "", fmt.Errorf("%.40q is not a time zone: give an IANA name with its capitals, such as America/Santiago, or an offset such as -03:00", text)
 	}
 	return text, nil
 }
@@ -169,10 +169,10 @@ func (s Settings) WritesBooleans() bool { return s.Booleans != nil && *s.Boolean
 
 // Zone returns the time zone. It returns nil for UTC.
 func (s Settings) Zone() *time.Location {
-	zone, err := time.LoadLocation(s.TimeZone)
-	if err != nil || zone == time.UTC {
+	if s.TimeZone == "" || s.TimeZone == "UTC" {
 		return nil
 	}
+	zone, _ := timetext.Zone(s.TimeZone) // Set has checked it
 	return zone
 }
 

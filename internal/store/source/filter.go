@@ -55,7 +55,7 @@ func (d Definition) planStoredFilter(streams bind.Streams, user string) (*Query,
 	if !d.isNative() {
 		return d.planFilter(streams, user)
 	}
-	settings, err := d.settings()
+	settings, err := d.Settings()
 	if err != nil {
 		return nil, err
 	}
