@@ -5,8 +5,8 @@ type Vector struct {
 	typ   Type
 	reals []float64 // for Float and Double, with NaN for NULL
 	ints  []int64   // for Integer and Boolean
-	texts []string  // for Text, Timestamp, JSON and Bytes
-	any   []Value   // for Any
+	texts []string  // for the types that are held as text, and for Bytes
+	any   []Value   // for Any and Decimal, whose values are of several kinds
 	valid []bool    // for each of ints or texts: false if the value is NULL
 }
 
@@ -16,7 +16,7 @@ func NewVector(t Type) *Vector { return &Vector{typ: t} }
 // Append adds a value that is already of the column's type.
 func (v *Vector) Append(x Value) {
 	switch v.typ {
-	case Any:
+	case Any, Decimal:
 		v.any = append(v.any, x)
 	case Float, Double:
 		v.reals = append(v.reals, x.Real())
@@ -32,7 +32,7 @@ func (v *Vector) Append(x Value) {
 // Set replaces the value in a row. In a Float column, the number is rounded to 32 bits.
 func (v *Vector) Set(row int, x Value) {
 	switch v.typ {
-	case Any:
+	case Any, Decimal:
 		v.any[row] = x
 	case Float:
 		v.reals[row] = float64(float32(x.Real()))
@@ -52,7 +52,7 @@ func (v *Vector) At(row int) Value {
 	switch {
 	case v.typ == Float || v.typ == Double:
 		return Real(v.reals[row])
-	case v.typ == Any:
+	case v.typ == Any || v.typ == Decimal:
 		return v.any[row]
 	case !v.valid[row]:
 		return Null

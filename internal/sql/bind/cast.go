@@ -44,7 +44,7 @@ var affinities = []struct {
 	{"INT", value.Integer},
 	{"CHAR", value.Text}, {"CLOB", value.Text}, {"TEXT", value.Text},
 	{"BLOB", value.Bytes},
-	{"REAL", value.Double}, {"FLOA", value.Double}, {"DOUB", value.Double},
+	{"REAL", value.Double}, {"FLOA", value.Double}, {"DOUB", value.Double}, //nolint:misspell // SQLite looks for just these letters
 	{"NUMERIC", value.Any}, {"DECIMAL", value.Any},
 }
 

@@ -144,6 +144,7 @@ func TestDecimalsAreExact(t *testing.T) {
 		{"max(-id, 1.5)", "1.5", ""},
 		{"abs(-id)", "99999999999999999999", ""},
 		{"json_array(id, price)", "[99999999999999999999,5]", ""},
+		{"price < 10 AND price = 5 AND price IN (5.0) AND price < x", "1", ""},
 		{"price / 0", "null", ""},
 		{"price * 0.1 + 0.2 = 0.7", "1", ""},
 		{"price % 1.5", "0.5", ""},
