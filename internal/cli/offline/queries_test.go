@@ -34,7 +34,7 @@ func TestQueries(t *testing.T) {
 			sql, want, _ := strings.Cut(rest, "\n--\n")
 			t.Run(base+"/"+name, func(t *testing.T) {
 				for _, batch := range []int{1, 1000} {
-					r.sql, r.batch = sql, batch
+					r.sql, r.batch, r.final = sql, batch, strings.HasPrefix(sql, "-- final")
 					out := r.run(t)
 					got := slices.Concat(out.warnings, out.problems, out.rows)
 					if base == "streaming" {
