@@ -36,7 +36,11 @@ func (c *compiler) query(q *tree.Query, d demand) *relation {
 		return c.arm(q.Arms[0], d)
 	}
 	arms := []*relation{c.arm(q.Arms[0], d)}
-	for _, arm := range q.Arms[1:] {
+	for i, arm := range q.Arms[1:] {
+		if u.isFlink() && arm.Operator == "INTERSECT" && i > 0 && q.Arms[i].Operator != "INTERSECT" {
+			panic(arm.Errorf("in Flink INTERSECT comes before %s, and here they would go from left to right", q.Arms[i].Operator).
+				WithHint("Put the INTERSECT in a subquery."))
+		}
 		arms = append(arms, c.arm(arm, d))
 		switch arm.Operator {
 		case unionAll:

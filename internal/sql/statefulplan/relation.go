@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -142,6 +143,10 @@ func withType(e *tree.Expr, typ catalog.Type) *tree.Expr {
 	typed := *e
 	typed.Type = typ
 	return &typed
+}
+
+func isNotNull(e *tree.Expr) *tree.Expr {
+	return tree.NewOperator(tree.OpNot, tree.NewOperator(tree.OpIs, e, tree.Constant(value.Null)))
 }
 
 // allColumns returns the select list of SELECT *.

@@ -114,7 +114,7 @@ func asTable(e *tree.Expr) (*tree.Table, *tree.Expr) {
 		}
 		t.inner.Distinct = true
 	case e.Text == tree.OpExists:
-		result = tree.NewOperator(tree.OpNot, tree.NewOperator(tree.OpIs, t.add(one().expr), tree.Constant(value.Null)))
+		result = isNotNull(t.add(one().expr))
 		t.inner.Distinct = true
 	case hasAggregate(s):
 		t.inner.GroupBy = exprsOf(t.inner.Items)
