@@ -154,6 +154,7 @@ func (j *runningJob) restore(saved jobCheckpoint) {
 		watermarks := saved.Marks[i]
 		copy(n.inputWatermarks, watermarks)
 		n.watermark = watermarks[len(n.inputWatermarks)]
+		n.waitForViewAgain()
 		if op, ok := n.op.(statefulOperator); ok {
 			if err := unmarshal(saved.Operators[i], op); err != nil {
 				panic(unreadable(err))

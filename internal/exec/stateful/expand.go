@@ -23,8 +23,8 @@ func (o *expandOperator) processRows(n *node, _ int, rows []row) {
 	}
 	o.query.run(n.job, rows, func(i int, data string) {
 		finishBefore(i)
+		n.job.countSteps(int(min(count, 1)))
 		count++
-		n.job.countSteps(1)
 		n.emit(numberedResult(rows[i], count, data))
 	})
 	finishBefore(len(rows))

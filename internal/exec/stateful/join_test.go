@@ -156,3 +156,18 @@ func TestLateVersionCountsUnlessThereIsANewerOne(t *testing.T) {
 	require.Equal(t, [][]int64{{1, 100, 1, 50}, {2, 100, 2, 40}}, r.appended())
 	require.Len(t, r.outcome.Late, 1)
 }
+
+func TestTemporalJoinCarriesOnFromAJoinToTheLatestRow(t *testing.T) {
+	spec := &dataflow.Join{Keys: 1, Widths: [2]int{2, 2}, Latest: true}
+	r := newRig(t, spec, 0, false)
+	r.send(rightSide, keyed(1, 10, 1, 10))
+	r.advance(20)
+	spec.Versioned = true
+	r.failOver()
+
+	r.send(leftSide, rowOf(30, 1, 30), rowOf(50, 1, 50))
+	r.do(func() { r.node.receiveWatermark(leftSide, 60) })
+	r.send(rightSide, keyed(1, 40, 1, 40))
+	r.advance(60)
+	require.Equal(t, [][]int64{{1, 30, 1, 10}, {1, 50, 1, 40}}, r.appended())
+}

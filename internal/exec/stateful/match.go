@@ -8,6 +8,10 @@ import (
 // endOfInput is a time that only the watermark at the end of the input passes, whatever the output delays upstream.
 const endOfInput = maxTime / 2
 
+// freeStepsPerRow is the work that each input row may cause without counting toward the job's limit.
+// That limit is for work that grows faster than the input, and all the rows of a file may come at once.
+const freeStepsPerRow = 50
+
 // matchOperator is MATCH_RECOGNIZE. Its input comes from a sortOperator, and so is in order of event time.
 //
 // Each key has one attempt at a time, at the earliest row at which a match may still begin. The rows since then are kept.
@@ -53,6 +57,7 @@ func (o *matchOperator) stateBytes() int {
 func (o *matchOperator) processRows(n *node, _ int, rows []row) {
 	for i := range rows {
 		r := &rows[i]
+		n.job.countSteps(-freeStepsPerRow)
 		o.processWatermark(n, r.time) // the input is sorted, so no earlier row can follow
 		key := string(appendKey(nil, value.Decode(nil, r.data), o.spec.Keys))
 		s := search{Timer: maxTime}

@@ -122,7 +122,7 @@ func TestLongRunThatFailsIsNotReadAgainFromEachRow(t *testing.T) {
 	}
 	r.send(0, append(rows, matchRowOf(length, 0, length, 0))...)
 	require.Empty(t, r.appended())
-	require.Less(t, r.node.job.steps, 10*length)
+	require.Less(t, r.node.job.steps+freeStepsPerRow*length, 10*length)
 	require.Less(t, r.runtime.Size(), 1000)
 }
 

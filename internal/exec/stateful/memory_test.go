@@ -47,6 +47,12 @@ func TestTheReportedSizeIsCloseToTheHeap(t *testing.T) {
 		"lag":            "SELECT id, LAG(v) OVER (PARTITION BY k ORDER BY ts) FROM s",
 		"long frame":     "SELECT id, sum(v) OVER (ORDER BY ts ROWS 9000 PRECEDING), max(v) OVER (ORDER BY ts ROWS 9000 PRECEDING) FROM s",
 		"first":          "SELECT id FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts) AS n FROM s) WHERE n = 1",
+		"top few":        "SELECT * FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY k ORDER BY v DESC) AS n FROM s) WHERE n <= 3 EMIT CHANGES",
+		"regular join":   "SELECT a.id, b.v FROM s a JOIN s b ON a.k = b.k",
+		"long match":     "SELECT * FROM s MATCH_RECOGNIZE (ORDER BY ts MEASURES B.id AS id PATTERN (A+ B) DEFINE B AS v < 0)",
+		"many matches":   "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES B.id AS id PATTERN (A B) DEFINE B AS v < A.v)",
+		"cumulate":       "SELECT k, count(*) FROM TABLE(CUMULATE(TABLE s, DESCRIPTOR(ts), INTERVAL '1' MINUTE, " + hour + ")) GROUP BY k, window_start, window_end",
+		"median":         "SELECT median(v), median(t) FROM s GROUP BY TUMBLE(ts, " + hour + ")",
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t, 1, 1<<30, query)

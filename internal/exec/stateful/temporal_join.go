@@ -49,6 +49,15 @@ func isComputed(job *Job, spec *dataflow.Node) bool {
 	return true
 }
 
+// waitForViewAgain mends the restored watermarks of a temporal join. Earlier releases ran it as a join to the latest row,
+// and so stored a watermark for the view that never holds the stream back.
+func (n *node) waitForViewAgain() {
+	join, ok := n.spec.Operator.(*dataflow.Join)
+	if ok && join.Versioned && n.inputWatermarks[rightSide] == maxTime {
+		n.inputWatermarks[rightSide] = n.watermark
+	}
+}
+
 // hold keeps rows until the watermark has passed them. timeColumn is where a row of the view has the time of its version.
 func (b *versionBuffer) hold(n *node, side int, rows []row, timeColumn int) {
 	for i := range rows {

@@ -3,6 +3,7 @@ package stateful
 import (
 	"time"
 
+	"github.com/skysieve/skysieve/internal/data/timetext"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
@@ -30,8 +31,7 @@ func (c windowClock) wallTime(instant int64) int64 {
 	if c.zone == nil {
 		return instant
 	}
-	_, seconds := time.UnixMilli(instant).In(c.zone).Zone()
-	return instant + int64(seconds)*1000
+	return timetext.Wall(time.UnixMilli(instant), c.zone).UnixMilli()
 }
 
 // opensAt returns the first instant at which the clocks have reached a wall time.

@@ -220,6 +220,39 @@ var released = []struct {
 		},
 	},
 	{
+		name: "a pattern",
+		sql: `SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k ORDER BY ts MEASURES count(A.id) AS n
+			PATTERN (A+ B) WITHIN INTERVAL '1' HOUR DEFINE A AS v < PREV(v), B AS v > FIRST(A.v))`,
+		shape: "*plan.Tap 6;*plan.Sort 0 0;*plan.Over 0 1;*plan.Map 6 2;Match 0 3;*plan.Map 2 4;*plan.Map 2 5;",
+		explain: []string{
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"put in order of time | rows | time | until the watermark passes them",
+			"slide over earlier rows | the rows of each frame | k | for ever; the setting retention limits that",
+			"match a pattern | the rows of a match under way | k | until it succeeds or fails, or for 1h",
+		},
+	},
+	{
+		name:  "the session of each row",
+		sql:   "SELECT id, window_start FROM TABLE(SESSION(TABLE s PARTITION BY k, DESCRIPTOR(ts), INTERVAL '1' MINUTE))",
+		shape: "*plan.Tap 6;*plan.Sort 0 0;*plan.Assign 0 1;*plan.Map 2 2;",
+		explain: []string{
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"put in order of time | rows | time | until the watermark passes them",
+			"find the session of each row | rows | k | until a gap of 1m",
+		},
+	},
+	{
+		name:  "the elements of rows that change",
+		sql:   "SELECT k, x FROM (SELECT k, ARRAY[min(v), max(v)] AS ends FROM s GROUP BY k) CROSS JOIN UNNEST(ends) AS e (x)",
+		shape: "*plan.Tap 2;*plan.Aggregate 0 0;*plan.Map 2 1;Expand 2 2;*plan.Table 0 3;",
+		explain: []string{
+			"filter s; the watermark is 5s behind its event time | nothing",
+			"group | running totals | k | for ever; the setting retention limits that",
+			"make a row of each element | the number of elements | k | for as long as its input has the row",
+			"hold the view | the latest row | k | for ever; the setting retention limits that",
+		},
+	},
+	{
 		name: "a chain of views, which become part of the source operator",
 		sql: `CREATE MATERIALIZED VIEW q WITH ('dialect' = 'flink') AS
 			WITH a AS (SELECT k, v + 1 AS v FROM s), b AS (SELECT * FROM a WHERE v > 2) SELECT k, sum(v) AS total FROM b GROUP BY k`,
