@@ -18,6 +18,7 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
 	"github.com/skysieve/skysieve/internal/infra/kafka"
+	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/registry"
@@ -166,4 +167,19 @@ func TestRowsHeldDuringAPauseDoNotKeepTheLogForEver(t *testing.T) {
 func TestAUserWithNoJobDoesNotKeepTheLog(t *testing.T) {
 	users := map[string]*source.OwnerJobs{"ann": {Jobs: []*stateful.Job{{}}}, "bob": {}}
 	assert.Equal(t, []string{"ann"}, (&statePartition{count: 1}).ownersAmong(users))
+}
+
+func TestEachOfAUsersShardsHasItsOwnPartition(t *testing.T) {
+	for _, user := range []string{"ann", "b", strings.Repeat("x", 64)} {
+		partitions := map[int]bool{}
+		for shard := 1; shard <= dataflow.MaxShards; shard++ {
+			name := ownerName(user, shard)
+			require.Regexp(t, ownerKey, name)
+			gotUser, gotShard := splitOwnerName(name)
+			require.Equal(t, user, gotUser)
+			require.Equal(t, shard, gotShard)
+			partitions[partitionOf(name, dataflow.MaxShards)] = true
+		}
+		require.Len(t, partitions, dataflow.MaxShards)
+	}
 }

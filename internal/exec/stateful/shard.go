@@ -165,7 +165,7 @@ func (n *node) routingKey() keyFunc {
 			if key, canMatch := join.joinKey(r.data); canMatch {
 				return append(dst, key...)
 			}
-			return value.Encode(dst, value.Null)
+			return append(dst, unmatchable...)
 		}
 	}
 	columns := n.job.Split.Places[n.index()].Columns

@@ -2,9 +2,11 @@ package stateful
 
 import (
 	"encoding/binary"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -32,6 +34,20 @@ type movable interface {
 type rerouter interface {
 	// routeOf returns the routing key for a key of one of its containers. A container's timers are taken before its entries.
 	routeOf(container, key string) string
+}
+
+// routeOf finds the join key for the name of a row. A timer whose row has gone does nothing, in whichever shard it is.
+func (o *regularJoin) routeOf(container, key string) string {
+	for side := range o.JoinKeys {
+		if !strings.HasPrefix(container, fmt.Sprintf(".JoinKeys[%d]", side)) {
+			continue
+		}
+		if e, ok := o.JoinKeys[side].entries().peek(key); ok {
+			return e.Value
+		}
+		return unmatchable
+	}
+	return key
 }
 
 // totalled is an operator that keeps a running total of the sizes of the entries in its stateMaps.

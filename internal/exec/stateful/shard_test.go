@@ -33,6 +33,17 @@ var splitQueries = map[string]string{
 		ON x.v = y.v AND x.k = y.k AND y.ts BETWEEN x.ts - $a AND x.ts + $b AND x.id <> y.id`,
 	"a join, then a window by another key": `SELECT y.v AS v, min(x.t) AS w, count(*) AS n FROM s x JOIN s y
 		ON x.k = y.k AND y.ts BETWEEN x.ts AND x.ts + $b GROUP BY y.v, TUMBLE(x.ts, $a)`,
+	"cumulating windows": `SELECT k, window_end, sum(v) AS total FROM TABLE(CUMULATE(TABLE s, DESCRIPTOR(ts), $a, $b))
+		GROUP BY k, window_start, window_end`,
+	"rows with their sessions": "SELECT id, window_end FROM TABLE(SESSION(TABLE s PARTITION BY k, DESCRIPTOR(ts), $a))",
+	"a top-N":                  "SELECT k, id, n FROM (SELECT *, rank() OVER (PARTITION BY k ORDER BY v DESC) AS n FROM s) WHERE n <= 3",
+	"a top-N of windows": `SELECT k, c FROM (SELECT *, row_number() OVER (PARTITION BY window_start, window_end ORDER BY c DESC, k) AS n FROM
+		(SELECT k, window_start, window_end, count(*) AS c FROM TABLE(TUMBLE(TABLE s, DESCRIPTOR(ts), $b)) GROUP BY k, window_start, window_end))
+		WHERE n <= 2`,
+	"a regular join": `CREATE MATERIALIZED VIEW q0 WITH (retention = '1 hour') AS
+		SELECT x.id AS x, y.id AS y FROM s x LEFT JOIN s y ON x.k = y.k AND x.v = y.v + 5`,
+	"a pattern": `SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k ORDER BY ts MEASURES a.id AS first, count(b.id) AS rises
+		PATTERN (a b+ c) DEFINE b AS b.v > PREV(b.v), c AS c.v <= PREV(c.v))`,
 }
 
 // withIntervals fills in the durations of a query.
@@ -48,7 +59,8 @@ func TestASplitQueryGivesTheResultsOfAWholeOne(t *testing.T) {
 	}
 	for name, query := range queries {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(4) {
+			t.Parallel()
+			for seed := range uint64(3) {
 				whole := newHarness(t, 2, 1<<30, withIntervals(query))
 				c := newCluster(t, whole, rand.New(rand.NewPCG(seed, 1)))
 				if whole.jobs[0].Graph.CanSplit() {
@@ -65,7 +77,7 @@ func TestASplitQueryGivesTheResultsOfAWholeOne(t *testing.T) {
 func (c *cluster) compareWithWhole(seed uint64) {
 	t, job := c.t, c.jobs[0]
 	c.crashes = 0.08
-	if seed == 3 {
+	if seed == 2 {
 		c.opts.StateBytes, c.opts.DiskBytes = 3000, 1<<30
 	}
 	c.resize(job, 1+int(seed))

@@ -98,8 +98,24 @@ func (n *Node) route() (Placement, string) {
 			return Placement{}, updates
 		}
 		columns = leadingColumns(op.Keys)
+	case *RegularJoin:
+		if op.Retracts != [2]bool{} {
+			return Placement{}, updates
+		}
+		columns = leadingColumns(op.Keys)
+	case *TopN:
+		if op.Retracts && len(op.Keys) > 0 {
+			return Placement{}, updates
+		}
+		columns = op.Keys
+	case *Match:
+		columns = op.Keys
+	case *Assign:
+		columns = op.Keys
 	case *Sort:
 		return Placement{}, "it puts the rows of all keys in one order"
+	case *Expand:
+		return Placement{}, updates
 	default:
 		return Placement{}, "steps of its kind are not split"
 	}
@@ -142,8 +158,10 @@ func (n *Node) keying() keying {
 	switch n.Operator.(type) {
 	case *Map, *Retime, *Assign:
 		return n.Inputs[0].keying()
-	case *Aggregate, *First, *Best, *Table, *Repeats:
+	case *Aggregate, *TopN, *First, *Best, *Table, *Repeats:
 		return byKey
+	case *RegularJoin:
+		return oneShard
 	}
 	return anyShard
 }
@@ -164,25 +182,43 @@ func (g *Graph) orderedNodes() map[*Node]bool {
 }
 
 // takesAnyOrder reports whether the node ends up with the same rows, however the rows of different shards are interleaved.
-// An operator that is not listed here is taken to depend on their order.
+// Rows that tie in a Top-N are an exception: SQL does not say which of them wins. An operator that is not listed here
+// is taken to depend on their order.
 func (n *Node) takesAnyOrder() bool {
 	if n.isRowByRow() {
 		return true
 	}
 	if n.goesByRowKey() {
-		return n.Inputs[0].keying() != anyShard
+		return n.keysStayInOrder(true)
 	}
 	switch op := n.Operator.(type) {
 	case *Union:
-		return true
+		return n.keysStayInOrder(op.Retracts...)
+	case *Expand:
+		return n.keysStayInOrder(true)
 	case *Join:
 		return !op.Latest
+	case *RegularJoin:
+		return n.Retention == 0 && n.keysStayInOrder(op.Retracts[:]...)
+	case *TopN:
+		keysExpire := !op.Windowed && !op.Retracts && n.Retention > 0
+		return !keysExpire && n.keysStayInOrder(op.Retracts)
 	case *Aggregate:
 		dependsOnOrder := func(c Call) bool { return c.Function.DependsOnOrder() || c.Function == Latest && c.Column >= op.Keys }
 		groupsExpire := op.Window == nil && !op.Retracts && n.Retention > 0
-		return !op.Staggers && !groupsExpire && !slices.ContainsFunc(op.Calls, dependsOnOrder)
+		return !op.Staggers && !groupsExpire && n.keysStayInOrder(op.Retracts) && !slices.ContainsFunc(op.Calls, dependsOnOrder)
 	}
 	return false
+}
+
+// keysStayInOrder reports whether the rows of each key would come in order from the inputs for which that matters.
+func (n *Node) keysStayInOrder(matters ...bool) bool {
+	for i, doesMatter := range matters {
+		if doesMatter && n.Inputs[i].keying() == anyShard {
+			return false
+		}
+	}
+	return true
 }
 
 // Unsplit describes each step that keeps state and cannot be split into shards, with the reason.

@@ -63,12 +63,14 @@ func (s *Scope) whyWhole(f *registry.Filter, q *Query) string {
 	return ""
 }
 
-// explainShards returns the rows that EXPLAIN adds for a stored query that has a parallelism.
+// explainShards returns the rows that EXPLAIN adds for a query that has a parallelism.
 func (s *Scope) explainShards(statement *parse.Statement, q *Query) []dataflow.Explained {
+	f := &registry.Filter{}
 	if statement.Body != nil {
-		return nil
+		f.SetParallelism(statement.Body[0].Options.Parallelism)
+	} else {
+		f = s.Stored(statement.Name)
 	}
-	f := s.Stored(statement.Name)
 	if f.Shards() == 1 {
 		return nil
 	}
