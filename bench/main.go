@@ -44,6 +44,7 @@ var parts = []part{
 	{"windows", withRig((*live.Rig).Windows)},
 	{"takeover", withRig((*live.Rig).Takeover)},
 	{"spill", withRig((*live.Rig).Spill)},
+	{"shards", withRig((*live.Rig).Shards)},
 	{"tiles", (*bench).tiles},
 }
 

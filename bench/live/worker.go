@@ -20,13 +20,19 @@ type worker struct {
 }
 
 func (s *stack) startWorker(topic string, settings ...string) (*worker, error) {
+	return s.startWorkerWith(nil, topic, settings...)
+}
+
+// startWorkerWith starts a worker through another command, such as taskset.
+func (s *stack) startWorkerWith(launcher []string, topic string, settings ...string) (*worker, error) {
 	ports, err := freePorts(1)
 	if err != nil {
 		return nil, err
 	}
 	w := &worker{stack: s, topic: topic, url: "http://127.0.0.1:" + ports[0], notifiedBefore: s.subscriber.total()}
 	env := slices.Concat(s.env, settings, []string{"SKYSIEVE_ZTF_TOPICS=^" + topic + "$", "SKYSIEVE_WORKER_LISTEN=127.0.0.1:" + ports[0]})
-	w.process, err = s.start(env, s.binary(), "worker")
+	command := slices.Concat(launcher, []string{s.binary(), "worker"})
+	w.process, err = s.start(env, command[0], command[1:]...)
 	return w, err
 }
 
