@@ -87,6 +87,13 @@ func (r *rig) addState() {
 	for _, u := range r.stateOwners {
 		u.change("sql", "--stream", "ztf", "--sql", rigState)
 	}
+	r.stateOwners[2].change("filter", "edit", "app", "--parallelism", "3")
+}
+
+// changeParallelism gives the last owner's application another number of shards. The next fault strikes while its state moves.
+func (r *rig) changeParallelism(fault int) {
+	shards := []string{"2", "4", "1", "3"}
+	r.stateOwners[3].ok("filter", "edit", "app", "--parallelism", shards[fault%len(shards)])
 }
 
 // awaitState waits until the workers have committed every partition of the state log up to its present end.

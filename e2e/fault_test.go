@@ -47,6 +47,9 @@ func (r *rig) injectFaults(round func(*rand.Rand) []injection) {
 	for i, s := range injections[:count] {
 		began := time.Now()
 		r.t.Logf("seed %d, fault %d of %d: %s at %s", seed, i+1, count, s.name, s.step)
+		if r.stateOwners != nil {
+			r.changeParallelism(i)
+		}
 		s.do(r, s.step)
 		r.keepWorkers(workers)
 		r.awaitProgress()
