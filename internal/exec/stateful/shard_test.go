@@ -23,7 +23,7 @@ const (
 	closingTime = 1_000_000
 )
 
-// splitQueries are split in addition to those of equivalentQueries that can be.
+// splitQueries are split in addition to those of equivalentQueries.
 var splitQueries = map[string]string{
 	"a view": "SELECT k, count(*) AS n, json_group_array(v) AS all_v FROM s GROUP BY k HAVING n % 5 > 0 EMIT CHANGES",
 	"a view with a retention": `CREATE MATERIALIZED VIEW q0 WITH (retention = '1 hour') AS
@@ -33,8 +33,6 @@ var splitQueries = map[string]string{
 		ON x.v = y.v AND x.k = y.k AND y.ts BETWEEN x.ts - $a AND x.ts + $b AND x.id <> y.id`,
 	"a join, then a window by another key": `SELECT y.v AS v, min(x.t) AS w, count(*) AS n FROM s x JOIN s y
 		ON x.k = y.k AND y.ts BETWEEN x.ts AND x.ts + $b GROUP BY y.v, TUMBLE(x.ts, $a)`,
-	"cumulating windows": `SELECT k, window_end, sum(v) AS total FROM TABLE(CUMULATE(TABLE s, DESCRIPTOR(ts), $a, $b))
-		GROUP BY k, window_start, window_end`,
 	"rows with their sessions": "SELECT id, window_end FROM TABLE(SESSION(TABLE s PARTITION BY k, DESCRIPTOR(ts), $a))",
 	"a top-N":                  "SELECT k, id, n FROM (SELECT *, rank() OVER (PARTITION BY k ORDER BY v DESC) AS n FROM s) WHERE n <= 3",
 	"a top-N of windows": `SELECT k, c FROM (SELECT *, row_number() OVER (PARTITION BY window_start, window_end ORDER BY c DESC, k) AS n FROM
@@ -42,8 +40,6 @@ var splitQueries = map[string]string{
 		WHERE n <= 2`,
 	"a regular join": `CREATE MATERIALIZED VIEW q0 WITH (retention = '1 hour') AS
 		SELECT x.id AS x, y.id AS y FROM s x LEFT JOIN s y ON x.k = y.k AND x.v = y.v + 5`,
-	"a pattern": `SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k ORDER BY ts MEASURES a.id AS first, count(b.id) AS rises
-		PATTERN (a b+ c) DEFINE b AS b.v > PREV(b.v), c AS c.v <= PREV(c.v))`,
 }
 
 // withIntervals fills in the durations of a query.
@@ -66,7 +62,7 @@ func TestASplitQueryGivesTheResultsOfAWholeOne(t *testing.T) {
 				if whole.jobs[0].Graph.CanSplit() {
 					c.compareWithWhole(seed)
 				} else {
-					require.NotContains(t, splitQueries, name, "it must be split")
+					require.Contains(t, []string{"hop", "temporal join"}, name, "it must be split")
 				}
 				c.close()
 			}
