@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skysieve/skysieve/internal/data/sample"
+	shared "github.com/skysieve/skysieve/internal/data/sample"
 )
 
 // wantedInWords has the answers to those of the shared cases whose file "want" is a sentence, and not rows. It is keyed by their numbers.
@@ -31,7 +31,7 @@ var wantedInWords = map[string]struct {
 
 // TestSharedCases runs inputs that users of other brokers and stream engines have seen go wrong.
 func TestSharedCases(t *testing.T) {
-	commands, err := filepath.Glob(filepath.Join(sample.Path(t, "cases"), "*", "cmd"))
+	commands, err := filepath.Glob(filepath.Join(shared.Path(t, "cases"), "*", "cmd"))
 	require.NoError(t, err)
 	require.NotEmpty(t, commands)
 	for _, path := range commands {
