@@ -59,6 +59,9 @@ func finalRows(t require.TestingT, r request, batches ...int) (rows []string) {
 	return rows
 }
 
+// needFlinksMeaning names the cases that have another answer, and a warning, unless the dialect is stated. docs/streaming-sql.md says why.
+var needFlinksMeaning = []string{"avg of an INT column", "regular join of a stream to an aggregate"}
+
 func TestFlinksAnswers(t *testing.T) {
 	t.Chdir("../../../testdata/flink")
 	sources, err := os.ReadFile("sources.sql")
@@ -76,14 +79,16 @@ func TestFlinksAnswers(t *testing.T) {
 				want = append(want, rounded(t, line))
 			}
 			slices.Sort(want)
-			r := request{sql: string(sources) + sql, inputs: []string{"sightings=sightings.jsonl", "triggers=triggers.jsonl"}}
-			switch name { // docs/streaming.md says where we differ
-			case "TABLE(SESSION) with no aggregate":
-				require.ErrorContains(t, r.run(t).err, "not supported")
-			case "avg of an INT column":
-				require.NotEqual(t, want, finalRows(t, r, 1000))
-			default:
-				require.Equal(t, want, finalRows(t, r, 1, 7, 1000), sql)
+			inputs := []string{"sightings=sightings.jsonl", "triggers=triggers.jsonl"}
+			strict := request{sql: strings.ReplaceAll(string(sources), "'json'", "'json', 'dialect' = 'flink'") + sql, inputs: inputs}
+			require.Equal(t, want, finalRows(t, strict, 1, 1000), sql)
+
+			plain := request{sql: string(sources) + sql, inputs: inputs}
+			if slices.Contains(needFlinksMeaning, name) {
+				require.NotEqual(t, want, finalRows(t, plain, 1000))
+				require.Contains(t, strings.Join(plain.run(t).warnings, "\n"), "'dialect' = 'flink'")
+			} else {
+				require.Equal(t, want, finalRows(t, plain, 7, 1000), sql)
 			}
 		})
 	}
