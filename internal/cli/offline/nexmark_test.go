@@ -63,8 +63,8 @@ func byPosition(t *testing.T, rows []gjson.Result) (arrays []string) {
 	return arrays
 }
 
-// winningBids keeps the row of q9 that has the highest price for each auction. The query gives one row for an auction,
-// but its record also has rows that were outbid later.
+// winningBids keeps the row of q9 that has the highest price for each auction. The query gives one row for an auction.
+// But Flink updates that row with no retraction before it, so its record also has the rows that were outbid later.
 func winningBids(rows []gjson.Result) []gjson.Result {
 	const auction, price = "0", "12"
 	best := map[int64]gjson.Result{}

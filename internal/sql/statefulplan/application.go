@@ -6,6 +6,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/sql/tree"
@@ -138,7 +139,7 @@ func (c *compiler) fit(s *parse.Statement, r *relation, into *catalog.Stream) *r
 	}
 	var items []item
 	for i, target := range targets {
-		items = append(items, item{expr: withType(values[i], target.typ), name: target.name, time: r.timing(values[i])})
+		items = append(items, item{expr: c.converted(values[i], target.typ), name: target.name, time: r.timing(values[i])})
 	}
 	r = c.project(r, items, nil)
 	if into.Key == nil || r.updating {
@@ -146,4 +147,23 @@ func (c *compiler) fit(s *parse.Statement, r *relation, into *catalog.Stream) *r
 		return r
 	}
 	return c.rekey(r, primaryKey(into))
+}
+
+// converted gives a type to a column that is inserted. Only a DECIMAL needs a cast, since it has a form of its own, and is rounded.
+func (c *compiler) converted(column *tree.Expr, to catalog.Type) *tree.Expr {
+	from := column.Type
+	isExact := from.Base == value.Decimal || to.Base == value.Decimal
+	if column.Kind != tree.Column || !isExact || to.Base == value.Any || from.String() == to.String() {
+		return withType(column, to)
+	}
+	alone := &tree.Relation{Columns: []catalog.Column{from.Column("x")}}
+	cast := &tree.Expr{Kind: tree.Cast, Type: to, Text: to.Base.String(), Args: asNames([]tree.Ident{tree.Named("x")})}
+	bound, _, err := bind.Expression(cast, alone, c.scope.All[0].Functions, bind.Options{})
+	c.check(err)
+	return tree.Rewrite(withType(bound, to), func(part *tree.Expr) *tree.Expr {
+		if part.Relation != alone {
+			return nil
+		}
+		return withType(column, part.Type)
+	})
 }

@@ -35,6 +35,7 @@ func Compile(s *parse.Statement, scope Scope, base parse.Settings) (_ *dataflow.
 		panic(repeatsNeedsKey(s))
 	}
 	c.setDelays()
+	c.warnOfIdleSettings()
 	return c.graph, nil
 }
 

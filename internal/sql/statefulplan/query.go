@@ -27,6 +27,11 @@ func (c *compiler) query(q *tree.Query, d demand) *relation {
 	u.hasWith = u.hasWith || q.With != nil
 	summary := u.ofQuery(q)
 	d.merges = d.merges && isPlain(q) && summary.main
+	if slices.ContainsFunc(q.Arms, func(s *tree.Select) bool { return s.Distinct || s.Operator != "" && s.Operator != unionAll }) {
+		for _, limit := range d.ranks {
+			limit.numbered = true // Rows that differ only in their rank are not the same.
+		}
+	}
 	switch {
 	case !summary.needsGraph && !d.merges:
 		return c.filter(q)
