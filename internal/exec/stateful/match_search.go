@@ -12,7 +12,7 @@ import (
 
 // deadEnds has the places from which earlier attempts found no match, so that later ones need not try them again.
 // Without it, a long run of rows that fails at its end would be read again from each of its rows.
-// It serves only if the conditions recall nothing, since a thread's future then depends on its place alone.
+// It serves only if no variable has a Test, since a thread's future then depends on its place alone.
 type deadEnds struct {
 	known map[threadPlace]bool
 	// tried has the places of the current attempt.
@@ -51,37 +51,39 @@ func (d *deadEnds) learn(from int64) {
 // run goes on with the search of a key until it needs another row. If isLast is set no other will come, and it runs to the end.
 func (o *matchOperator) run(n *node, key string, s *search, isLast bool) {
 	var dead deadEnds
-	// A test that recalls nothing can still read the number of the match.
-	learns := len(o.recalls) == 0 && !slices.ContainsFunc(o.tests, func(test *evaluator) bool { return test != nil })
-	for s.Start < s.End {
-		timedOut := false
+	for s.Start < s.End && (s.Next < s.End || isLast) {
+		inTime := true
 		if s.Next < s.End {
-			r := o.rowAt(key, s.Next)
-			if s.Next == s.Start {
-				s.Attempt, s.StartTime = o.begin(), r.time
+			inTime = o.readNext(n, key, s, &dead)
+			if inTime && len(s.Attempt.Threads) > 0 {
+				continue
 			}
-			timedOut = o.spec.Within > 0 && r.time-s.StartTime >= o.spec.Within
-			if learns {
-				dead.avoid(s)
-			}
-			if !timedOut {
-				o.advance(n, &s.Attempt, &r, s.Matches+1)
-				s.Next++
-			}
-			n.settle()
-		} else if !isLast {
-			return
-		} else {
-			s.Attempt.Threads = nil
 		}
-		if timedOut || len(s.Attempt.Threads) == 0 {
-			if !timedOut && s.Next > s.Start+1 {
-				dead.learn(s.Start + countRows(s.Attempt.Match))
-			}
-			dead.tried = dead.tried[:0]
-			o.finishAttempt(n, key, s)
+		// An attempt that ran out of time proves nothing of those that begin later.
+		if inTime && s.Next > s.Start+1 {
+			dead.learn(s.Start + countRows(s.Attempt.Match))
 		}
+		dead.tried = dead.tried[:0]
+		o.finishAttempt(n, key, s)
 	}
+}
+
+// readNext gives the attempt of a key the next row that is kept. It returns false if that row is too late to be part of it.
+func (o *matchOperator) readNext(n *node, key string, s *search, dead *deadEnds) bool {
+	r := o.rowAt(key, s.Next)
+	if s.Next == s.Start {
+		s.Attempt, s.StartTime = o.begin(), r.time
+	}
+	if o.spec.Within > 0 && r.time-s.StartTime >= o.spec.Within {
+		return false
+	}
+	if !slices.ContainsFunc(o.tests, func(test *evaluator) bool { return test != nil }) {
+		dead.avoid(s)
+	}
+	o.advance(n, &s.Attempt, &r, s.Matches+1)
+	s.Next++
+	n.settle()
+	return true
 }
 
 func (o *matchOperator) rowAt(key string, index int64) row {
