@@ -11,7 +11,7 @@ import (
 // SQLite can join the items within a side. Joining two sides needs state.
 type side struct {
 	tables []*tree.Table
-	// summary is that of the first item, except that main is set if it is for any of them.
+	// summary is that of the first item, except that main and mains take in all of them.
 	summary
 }
 
@@ -21,8 +21,20 @@ type summary struct {
 	stream *catalog.Stream
 	// main is set if it has rows that stand for alerts, and not only a light curve or the like.
 	main bool
+	// mains are the main tables of streams that those rows come from.
+	mains []*catalog.Table
 	// needsGraph is set if its rows must come from a node of the graph, and cannot be read straight from a stream.
 	needsGraph bool
+}
+
+// addMains notes that the rows also stand for those of another summary.
+func (s *summary) addMains(other summary) {
+	s.main = s.main || other.main
+	for _, table := range other.mains {
+		if !slices.Contains(s.mains, table) {
+			s.mains = append(slices.Clip(s.mains), table)
+		}
+	}
 }
 
 // nestedQuery returns the query of a subquery or of a WITH table. For any other item of a FROM it returns nil.
@@ -38,8 +50,10 @@ func (u *unit) ofTable(t *tree.Table) summary {
 	switch {
 	case nestedQuery(t) != nil:
 		return u.ofQuery(nestedQuery(t))
+	case t.Stored() != nil && t.Stored().Main:
+		return summary{stream: t.Rows.Stream, main: true, mains: []*catalog.Table{t.Stored()}}
 	case t.Stored() != nil:
-		return summary{stream: t.Rows.Stream, main: t.Stored().Main}
+		return summary{stream: t.Rows.Stream}
 	case t.Input != nil || t.Rows != nil && t.Rows.Derived != "":
 		return summary{main: true, needsGraph: true}
 	}
@@ -73,7 +87,9 @@ func (u *unit) ofQuery(q *tree.Query) summary {
 		if i == 0 {
 			s.stream = first.stream
 		}
-		s.main = s.main || slices.ContainsFunc(sides, func(s side) bool { return s.main })
+		for _, side := range sides {
+			s.addMains(side.summary)
+		}
 		changesStream := previous != nil && first.stream != previous
 		joins := len(sides) > 1 || u.hasCrossingSubquery(arm, sides)
 		s.needsGraph = s.needsGraph || joins || first.needsGraph || changesStream || u.combinesRows(arm, first)
@@ -98,9 +114,7 @@ func (u *unit) combinesRows(s *tree.Select, only side) bool {
 
 // sides divides the items of a FROM into sides.
 func (u *unit) sides(from []*tree.Table) (sides []side) {
-	// These describe the last side so far: the stream that it reads directly, if any, and its main tables.
-	var stream *catalog.Stream
-	var mains []*catalog.Table
+	var stream *catalog.Stream // the one that the last side so far reads directly, if any
 	for _, t := range from {
 		next := u.ofTable(t)
 		last := len(sides) - 1
@@ -110,7 +124,7 @@ func (u *unit) sides(from []*tree.Table) (sides []side) {
 		}
 
 		// The item belongs to the last side if it is another part of the same alert. A second use of a main table is not.
-		sameAlert := next.stream != nil && next.stream == stream && !slices.Contains(mains, named)
+		sameAlert := next.stream != nil && next.stream == stream && !slices.Contains(sides[last].mains, named)
 		if sameAlert && named == nil {
 			sameAlert = !next.needsGraph && !sides[last].main
 		}
@@ -119,16 +133,13 @@ func (u *unit) sides(from []*tree.Table) (sides []side) {
 
 		if last >= 0 && (sameAlert || dependent) {
 			sides[last].tables = append(sides[last].tables, t)
-			sides[last].main = sides[last].main || next.main
+			sides[last].addMains(next)
 		} else {
 			sides = append(sides, side{[]*tree.Table{t}, next})
-			stream, mains = next.stream, nil
+			stream = next.stream
 			if next.needsGraph {
 				stream = nil
 			}
-		}
-		if named != nil && named.Main {
-			mains = append(mains, named)
 		}
 	}
 	return sides
