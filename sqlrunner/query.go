@@ -3,6 +3,7 @@ package sqlrunner
 import (
 	"errors"
 	"math"
+	"strings"
 	"sync"
 
 	sqlite "modernc.org/sqlite/lib"
@@ -72,6 +73,9 @@ func (q *Query) prepare(p *filterplan.Query) error {
 	if failure, ok := errors.AsType[*sqliteError](err); ok {
 		if failure.code == sqlite.SQLITE_NOMEM || failure.code == sqlite.SQLITE_INTERRUPT {
 			failure.message = errExpands.Error()
+		}
+		if strings.HasSuffix(failure.message, "syntax error") { // The compiler has written this text, so the user cannot be at fault.
+			failure.message = "internal error: " + failure.message
 		}
 		return p.Source.At(failure.offset, "%.300s", failure.message)
 	}

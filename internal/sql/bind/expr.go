@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ func (b *binder) expr(e *tree.Expr, in *scope) *tree.Expr {
 	if e == nil {
 		return nil
 	}
+	e = b.preferColumn(e, in)
 	var bound *tree.Expr
 	switch e.Kind {
 	case tree.Literal:
@@ -45,6 +47,25 @@ func (b *binder) expr(e *tree.Expr, in *scope) *tree.Expr {
 func (b *binder) attempt(e *tree.Expr, in *scope) (_ *tree.Expr, err error) {
 	defer diag.Catch(&err)
 	return b.expr(e, in), nil
+}
+
+// preferColumn reads x IS UNKNOWN and x IS JSON as SQLite does, if a column has that name. It returns any other expression as it is.
+func (b *binder) preferColumn(e *tree.Expr, in *scope) *tree.Expr {
+	var word string
+	switch {
+	case e.Is(tree.Operator, tree.OpIs) && e.Args[1].IsNull() && strings.EqualFold(e.Args[1].Typed(), "unknown"):
+		word = "unknown"
+	case e.Is(tree.Call, "is_json") && len(e.Args) == 2 && e.Args[1].Is(tree.Word, "value"):
+		word = "json"
+	default:
+		return e
+	}
+	name := &tree.Expr{Span: e.Span, Kind: tree.Name, Path: []tree.Ident{{Span: e.Span, Text: word}}}
+	testsItself := e.Args[0].Is(tree.Name) && last(e.Args[0].Path).Is(word) // as in json IS JSON
+	if testsItself || b.findName(name, in) == nil {
+		return e
+	}
+	return tree.NewOperator(tree.OpIs, e.Args[0], name).At(e.Span)
 }
 
 // finished returns a copy of a bound expression that stands for some of the user's text.
@@ -105,7 +126,36 @@ func (b *binder) operator(e *tree.Expr, in *scope) *tree.Expr {
 		return b.arrow(e, in)
 	case e.Is(tree.Operator, "+", "-") && slices.ContainsFunc(e.Args, isMonths):
 		return b.addMonths(e, in)
+	case isNever(e):
+		return b.never(e, in)
 	}
+	return b.applied(e, in)
+}
+
+// isNever reports whether SQLite's parser takes a condition for false, as it does x IN () and x AND 0.
+func isNever(e *tree.Expr) bool {
+	isZero := func(arg *tree.Expr) bool {
+		return isConstant(arg, value.KindInt) && arg.Value.Int() == 0 || isNever(arg)
+	}
+	return e.Is(tree.Operator, tree.OpIn) && len(e.Args) == 1 || e.Is(tree.Operator, tree.OpAnd) && slices.ContainsFunc(e.Args, isZero)
+}
+
+// never binds a condition that isNever. SQLite does not look into it, so a stored query may have a mistake there. That is only a warning.
+func (b *binder) never(e *tree.Expr, in *scope) (bound *tree.Expr) {
+	var err error
+	func() {
+		defer diag.Catch(&err)
+		bound = b.applied(e, in)
+	}()
+	if problem, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		b.add(problem)
+		return typed(integer(0), truth)
+	}
+	return bound
+}
+
+// applied binds an operator whose operands are all values.
+func (b *binder) applied(e *tree.Expr, in *scope) *tree.Expr {
 	args := b.exprs(e.Args, in)
 	switch op := e.Text; op {
 	case "=", "<>", "<", "<=", ">", ">=", tree.OpBetween, tree.OpIn, tree.OpIs:

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,6 +92,9 @@ func isMergedByRightJoin(later []*source, name string) bool {
 	return slices.ContainsFunc(later, func(s *source) bool { return s.using != nil && s.using[indexOf(s.columns, name)].KeepsRight() })
 }
 
+// nameNumber matches what SQLite adds to the second use of a name.
+var nameNumber = regexp.MustCompile(`:\d+$`)
+
 // columnsOf returns the columns of a subquery or a WITH table, each with a name of its own.
 // A second id becomes id:1 as in SQLite or, if the query keeps state, id0 as in Flink.
 func columnsOf(q *tree.Query) []catalog.Column {
@@ -103,7 +107,14 @@ func columnsOf(q *tree.Query) []catalog.Column {
 		if e := item.Expr; !item.Aliased && e.Is(tree.Operator, tree.OpCollate) && e.Args[0].Kind == tree.Column {
 			stem = e.Args[0].Column().Name
 		}
+		if !item.Aliased && strings.HasPrefix(item.Name.Typed(), "(") && isStateful() {
+			stem = item.Name.Typed()
+		}
+		if strings.EqualFold(stem, "true") || strings.EqualFold(stem, "false") {
+			stem = "column" + strconv.Itoa(i+1)
+		}
 		name := stem
+		stem = nameNumber.ReplaceAllString(stem, "")
 		for ; taken[strings.ToLower(name)]; numbers[stem]++ {
 			name = stem + ":" + strconv.Itoa(numbers[stem]+1)
 			if isStateful() {

@@ -36,7 +36,7 @@ func termsOf(arm *tree.Select) (terms []Term) {
 		// An AND that the binder has made of one typed condition stays whole.
 		isSplit := e.Is(tree.Operator, tree.OpAnd) && !isAlias(arm, e) && (!e.IsTyped() || e.Args[0].IsTyped())
 		if !isSplit {
-			terms = append(terms, Term{Text: cmp.Or(e.Typed(), "a condition that the plan adds"), Test: e, Operands: appendOperands(nil, arm, e, false)})
+			terms = append(terms, Term{Text: cmp.Or(e.Unbracketed(), "a condition that the plan adds"), Test: e, Operands: appendOperands(nil, arm, e, false)})
 			return
 		}
 		for _, arg := range e.Args {
@@ -51,14 +51,14 @@ func termsOf(arm *tree.Select) (terms []Term) {
 
 // isAlias reports whether an expression was typed as the alias of one of a SELECT's items.
 func isAlias(arm *tree.Select, e *tree.Expr) bool {
-	name := strings.Trim(e.Typed(), "\"`[]")
+	name := strings.Trim(e.Unbracketed(), "\"`[]")
 	return slices.ContainsFunc(arm.Items, func(item tree.Item) bool { return item.Aliased && item.Name.Is(name) })
 }
 
 // appendOperands appends the values that e compares, and the columns, subqueries and parts of JSON within them.
 // compared is set if e is itself one side of a comparison.
 func appendOperands(all []Operand, arm *tree.Select, e *tree.Expr, compared bool) []Operand {
-	operand := Operand{Text: e.Typed(), Value: e, Plain: e.Kind == tree.Column}
+	operand := Operand{Text: e.Unbracketed(), Value: e, Plain: e.Kind == tree.Column}
 	if isAlias(arm, e) {
 		return AddOperand(all, operand)
 	}

@@ -192,6 +192,15 @@ func (c *perAlertChecker) checkOwnAggregate(arm *tree.Select, call *tree.Expr, n
 	if call.Find(isOwn) != nil {
 		return
 	}
+	if !outer.IsTyped() { // The binder has put an outer query's aggregate in the place of its alias.
+		isOutermost := func(s *tree.Select) bool {
+			return slices.ContainsFunc(s.From, func(t *tree.Table) bool { return t.Rows == outer.Relation })
+		}
+		if slices.ContainsFunc(c.Tree.Arms, isOutermost) && !c.streams.PerObject {
+			panic(call.Errorf("the name of this %s() cannot be used in a subquery", name).WithHint("Select it in an inner query, and use its name outside that."))
+		}
+		return
+	}
 	problem := outer.Errorf("%s is the outer query's, so %s() of it would reach across alerts", outer.Typed(), name).
 		WithHint("Take a column of the subquery's own table.")
 	// Where a subquery or a WITH table is involved, stored filters may have this form. So it only gets a warning.

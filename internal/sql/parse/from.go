@@ -51,6 +51,9 @@ func (p *parser) join() (_ tree.Join, natural bool) {
 	if len(has) == 0 && !p.is("join") {
 		return "", false
 	}
+	if !p.isMariaDB && (has["left"] || has["right"] || has["full"]) && p.peek(1).key == "join" && !p.is("join") {
+		p.next() // stored queries may have any word in the place of OUTER
+	}
 	p.expect("join")
 	left, right, join := has["left"] || has["full"], has["right"] || has["full"], tree.Inner
 	switch isOuter := left || right; {
@@ -94,7 +97,7 @@ func (p *parser) tableSource() *tree.Table {
 		return &tree.Table{Nested: bracketed(p, p.tables)}
 	case p.accept("table", "("):
 		t := p.calledOrNamedTable()
-		p.expect(")")
+		p.accept(")") // stored queries may lack it
 		return t
 	}
 	return p.calledOrNamedTable()

@@ -96,6 +96,8 @@ func (w *writer) tables(from []*tree.Table) {
 func (w *writer) table(t *tree.Table) {
 	defer w.enter(w.enter(t.Span))
 	switch r := t.Rows; {
+	case len(t.Nested) == 1: // In brackets, a lone table would lose its alias.
+		w.table(t.Nested[0])
 	case t.Nested != nil:
 		w.write("(")
 		w.tables(t.Nested)

@@ -155,8 +155,10 @@ func (g *grouping) resultFor(part *tree.Expr) *tree.Expr {
 		return bound.read.At(part.Span)
 	case isAggregate(part):
 		return g.result(g.aggregateCall(part, &g.args), part)
-	case needsRow(part) || g.windowEnd != nil && tree.Equal(part, g.windowEnd.expr):
-		return g.latest(g.in.item(part))
+	case isTruthTest(part):
+		return rewriteTruthTest(part, g.resultFor, g.latest)
+	case isStoredWhole(part) || g.windowEnd != nil && tree.Equal(part, g.windowEnd.expr):
+		return g.latest(g.in.bare(part))
 	}
 	return nil
 }
@@ -165,6 +167,9 @@ func (g *grouping) resultFor(part *tree.Expr) *tree.Expr {
 func (g *grouping) resultInHaving(part *tree.Expr) *tree.Expr {
 	if aliased := g.aliased(part); aliased != nil {
 		return tree.Rewrite(aliased, g.resultFor).At(part.Span)
+	}
+	if isTruthTest(part) {
+		return rewriteTruthTest(part, g.resultInHaving, g.latest)
 	}
 	return g.resultFor(part)
 }

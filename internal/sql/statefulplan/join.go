@@ -155,7 +155,7 @@ func (j *joining) sideOf(e *tree.Expr) int {
 		uses[survey] = true
 	}
 	switch {
-	case elsewhere:
+	case elsewhere || staysAboveJoin(e, survey >= 0):
 		return noSide
 	case uses[leftSide] && uses[rightSide]:
 		return bothSides

@@ -2,6 +2,7 @@ package statefulplan
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,14 @@ func (a *arguments) add(next item) int {
 // one is the argument of count(*). It also fills a select list that would otherwise be empty.
 func one() item { return item{expr: tree.Constant(value.Int(1)), spelling: "1"} }
 
+// record->field counts as the same spelling as record.field, and ROWTIME in any letter case as rowtime().
+var (
+	fieldArrow  = regexp.MustCompile(`\s*->\s*(\pL)`)
+	rowtimeWord = regexp.MustCompile(`(?i:\browtime\b)(\(\))?`)
+)
+
+func isBracketed(e *tree.Expr) bool { return strings.HasPrefix(e.Typed(), "(") }
+
 // spelling returns the text of an expression.
 func spelling(e *tree.Expr) string {
 	switch {
@@ -38,10 +47,10 @@ func spelling(e *tree.Expr) string {
 		return "rowtime()"
 	case isRowtime(e):
 		return "time_text(" + spelling(e.Args[0]) + ")"
-	case e.Kind == tree.Column:
+	case e.Kind == tree.Column && !isBracketed(e):
 		return columnSpelling(e)
 	case e.IsTyped():
-		return e.Typed()
+		return rowtimeWord.ReplaceAllString(fieldArrow.ReplaceAllString(e.Typed(), ".$1"), "rowtime()")
 	case len(e.Args) > 0: // The binder has put a conversion around it.
 		return spelling(e.Args[0])
 	}
@@ -72,6 +81,24 @@ func (r *relation) starred(e *tree.Expr) item {
 	return item{expr: e, time: r.timing(e), spelling: "*." + e.Column().Name}
 }
 
+// bare returns the item for a column or the like that is part of a larger expression, to which any brackets around it belong.
+func (r *relation) bare(e *tree.Expr) item {
+	bare := r.item(e)
+	if e.Kind == tree.Column {
+		bare.spelling = columnSpelling(e)
+	}
+	return bare
+}
+
+// nameOf returns the name of a selected value. In a query that keeps state, brackets around a column are part of its name.
+func (b *block) nameOf(selected tree.Item) string {
+	isFilter := b.in.stream != nil && !b.hasWith && b.core.From[0].Input == nil && !isGrouped(b.core) && !hasOver(b.core)
+	if selected.Aliased || selected.Starred || isFilter || !strings.HasPrefix(selected.Name.Typed(), "(") {
+		return selected.Name.Text
+	}
+	return selected.Name.Typed()
+}
+
 // label names an item in the report of a late row.
 func (i item) label() string {
 	if i.name != "" {
@@ -92,9 +119,37 @@ func needsRow(e *tree.Expr) bool {
 	case tree.Column, tree.Subquery, tree.Rowtime:
 		return true
 	case tree.Literal:
-		return strings.EqualFold(e.Typed(), "true") || strings.EqualFold(e.Typed(), "false")
+		return strings.EqualFold(e.Unbracketed(), "true") || strings.EqualFold(e.Unbracketed(), "false")
 	}
 	return e.Is(tree.Call, "proctime") || e.Is(tree.Call, windowColumnNames...)
+}
+
+// isStoredWhole reports whether an operator stores the value of an expression, and not those of its operands.
+// The NOT of x NOT IN (SELECT ...) is part of that value, but that of NOT x IN (SELECT ...) is not.
+func isStoredWhole(e *tree.Expr) bool {
+	return needsRow(e) || e.Is(tree.Operator, tree.OpNot) && e.Args[0].Is(tree.Subquery, tree.OpIn) && e.Caret > e.Args[0].From
+}
+
+func isTruthTest(e *tree.Expr) bool { return e.Is(tree.Operator, tree.OpIsTrue, tree.OpIsFalse) }
+
+// rewriteTruthTest rewrites x IS TRUE or x IS FALSE. Its last word counts as a column, so that is given to store after the parts of x.
+func rewriteTruthTest(e *tree.Expr, rewrite func(*tree.Expr) *tree.Expr, store func(item) *tree.Expr) *tree.Expr {
+	test := *e
+	test.Args = []*tree.Expr{tree.Rewrite(e.Args[0], rewrite)}
+	word := strings.ToUpper(strings.TrimPrefix(e.Text, "is "))
+	if text := e.Unbracketed(); strings.HasSuffix(strings.ToUpper(text), word) {
+		word = text[len(text)-len(word):]
+	}
+	store(item{expr: tree.Constant(value.Bool(e.Text == tree.OpIsTrue)), spelling: word})
+	return &test
+}
+
+// staysAboveJoin reports whether a condition is tested on the rows that a join gives, though it may read only one side.
+// The rows that a join has stored have then not been tested.
+func staysAboveJoin(e *tree.Expr, readsSurvey bool) bool {
+	namesSide := e.Find(func(part *tree.Expr) bool { return part.Relation != nil }) != nil ||
+		tree.Find(e, func(part *tree.Expr) bool { return part.Relation != nil && strings.Contains(part.Typed(), ".") }) != nil
+	return e.Find(isTruthTest) != nil || !namesSide && !readsSurvey
 }
 
 // aliased returns the selected expression whose alias is the whole text of e, or nil.

@@ -80,8 +80,10 @@ func (s *sliding) resultFor(part *tree.Expr) *tree.Expr {
 	case isOver(part):
 		s.op.Calls = append(s.op.Calls, s.overCall(part))
 		return s.results.read(len(s.op.Calls)-1, part)
-	case needsRow(part):
-		return s.carry(s.in.item(part))
+	case isTruthTest(part):
+		return rewriteTruthTest(part, s.resultFor, s.carry)
+	case isStoredWhole(part):
+		return s.carry(s.in.bare(part))
 	}
 	return nil
 }

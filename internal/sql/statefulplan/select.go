@@ -75,7 +75,7 @@ func (b *block) selectList(itemOf func(tree.Item) item) (items []item) {
 	taken := uniqueNames{}
 	for _, selected := range b.core.Items {
 		made := itemOf(selected)
-		made.name = taken.add(selected.Name.Text)
+		made.name = taken.add(b.nameOf(selected))
 		items = append(items, made)
 	}
 	return items

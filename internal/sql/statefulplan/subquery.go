@@ -140,7 +140,9 @@ func (t *subqueryTable) takeKeys(s *tree.Select) {
 		own = append(own, table.Rows)
 	}
 	reads := func(e *tree.Expr, inner bool) bool {
-		return tree.Find(e, func(part *tree.Expr) bool { return part.Relation != nil && slices.Contains(own, part.Relation) == inner }) != nil
+		return tree.Find(e, func(part *tree.Expr) bool {
+			return part.Relation != nil && slices.Contains(own, part.Relation) == inner
+		}) != nil
 	}
 	var terms []*tree.Expr
 	for _, term := range tree.Conjuncts(s.Where) {

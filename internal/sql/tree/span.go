@@ -25,6 +25,25 @@ func (s Span) Typed() string {
 	return s.Source.SQL[s.From:s.To]
 }
 
+// Unbracketed returns the user's text for an expression, without any brackets around the whole of it.
+func (e *Expr) Unbracketed() string {
+	text := e.Typed()
+	if text == "" {
+		return ""
+	}
+	// Its own brackets are those that open before its first word, and before those of its first operand.
+	start := e.Caret
+	if len(e.Args) > 0 && e.Args[0].Source == e.Source && e.Args[0].From >= e.From {
+		start = min(start, e.Args[0].From)
+	}
+	for range strings.Count(text[:max(start-e.From, 0)], "(") {
+		if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
+			text = strings.TrimSpace(text[1 : len(text)-1])
+		}
+	}
+	return text
+}
+
 // Errorf returns an error or a warning that points at the span.
 func (s Span) Errorf(format string, args ...any) *diag.Diagnostic {
 	if !s.IsTyped() {
