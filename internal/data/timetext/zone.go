@@ -15,7 +15,7 @@ var (
 	offsetText = regexp.MustCompile(`^(?:GMT|UTC)?([-+])(0?\d|1[0-8])(?::?([0-5]\d))?$`)
 	// abbreviations are the common ones that the database of zones lacks.
 	abbreviations = map[string]string{
-		"Z": "UTC", "utc": "UTC", "PST": "America/Los_Angeles", "PDT": "America/Los_Angeles", "MDT": "America/Denver",
+		"Z": "UTC", "z": "UTC", "utc": "UTC", "PST": "America/Los_Angeles", "PDT": "America/Los_Angeles", "MDT": "America/Denver",
 		"CST": "America/Chicago", "CDT": "America/Chicago", "EDT": "America/New_York", "CEST": "Europe/Paris", "JST": "Asia/Tokyo",
 	}
 	// zones caches those that have been loaded, by name.

@@ -11,7 +11,10 @@ import (
 func (b *binder) arithmetic(e, x, y *tree.Expr) *tree.Expr {
 	op := e.Text
 	if bound := timeArithmetic(op, x, y); bound != nil {
-		return bound
+		return b.keepingDate(bound, e.Span)
+	}
+	if op == "/" {
+		x, y = b.divided(x), b.divided(y)
 	}
 	if op == "+" && b.joinsTexts(x, y) {
 		return concatenation(x, y)

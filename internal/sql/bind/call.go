@@ -25,6 +25,8 @@ func (b *binder) call(e *tree.Expr, in *scope) *tree.Expr {
 		return &tree.Expr{Kind: tree.Rowtime, Type: catalog.TypeOf(value.Integer)}
 	case e.Text == "try_cast" && len(e.Args) == 1 && e.Args[0].Is(tree.Cast):
 		return b.tryCast(e.Args[0], in)
+	case slices.ContainsFunc(e.Args, isLambda):
+		return b.expr(withoutLambdas(e), in)
 	case e.Text == "explode":
 		return b.explode(e, in)
 	case e.Text == "array" && len(e.Args) == 1 && strings.HasSuffix(e.Typed(), "]"):

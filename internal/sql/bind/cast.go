@@ -16,13 +16,13 @@ func (b *binder) cast(e, x *tree.Expr) *tree.Expr {
 	case value.Integer, value.Float, value.Double, value.Decimal:
 		return b.toNumber(e, x)
 	case value.Text:
-		return b.toText(e, x)
+		return b.sized(e, b.toText(e, x))
 	case value.Bytes:
 		return sqliteCast(x, value.Bytes)
 	case value.Boolean:
 		return call(to, "cast_boolean", unquoted(x))
 	case value.Timestamp:
-		return b.toTimestamp(x, to)
+		return b.sized(e, b.toTimestamp(x, to))
 	case value.Date, value.TimeOfDay:
 		return b.toPartOfTime(x, to)
 	case value.JSON:
@@ -78,6 +78,9 @@ func (b *binder) toNumber(e, x *tree.Expr) *tree.Expr {
 	}
 	switch {
 	case to.Base == value.Decimal:
+		if to.Precision == 0 {
+			b.follows(e.Span, "CAST", "a DECIMAL of no stated size has no fraction")
+		}
 		return b.toDecimal(x, to)
 	case to.Base == value.Integer:
 		return typed(sqliteCast(x, value.Integer), to)
@@ -117,6 +120,13 @@ func (b *binder) toText(e, x *tree.Expr) *tree.Expr {
 	if isTruth && b.follows(e.Span, "CAST", "a truth value becomes '"+yes+"' or '"+no+"'") {
 		return operator(e.Type, tree.OpCaseOf, x, integer(1), text(yes), integer(0), text(no), tree.Constant(value.Null))
 	}
+	switch {
+	case isReal(x) && b.follows(e.Span, "CAST", "a real number is written as Java writes it, such as 2.5E10"):
+		bits := map[value.Type]int{value.Float: 32, value.Double: 64}[x.Type.Base]
+		return tree.NewCall(value.Text, "java_digits", x, integer(bits))
+	case isNested(x) && b.isForeign():
+		b.warn(e.Span, "this gives JSON text, which "+b.meaning.Dialect.String()+" does not", "To get JSON in both, call json_string or to_json_string.")
+	}
 	return sqliteCast(spelt(b.wallClock(x)), value.Text)
 }
 
@@ -153,13 +163,19 @@ func (b *binder) toPartOfTime(x *tree.Expr, to catalog.Type) *tree.Expr {
 	if part, err := to.Base.Convert(x.Value); err == nil && isConstant(x, value.KindText) && strings.ContainsAny(x.Value.Text(), "-/:") {
 		return typed(tree.Constant(part), to)
 	}
+	if to.Base == value.TimeOfDay && b.isStrict() && isText(x) { // SQLite's time() drops the fraction of a second.
+		return call(to, "cast_time", b.wallClock(x))
+	}
 	return call(to, strings.ToLower(to.Base.String()), b.wallClock(unquoted(x)))
 }
 
-// toJSON converts to JSON, or to an ARRAY, a MAP or a STRUCT. Elements and fields are converted when they are read.
+// toJSON converts to JSON, or to an ARRAY, a MAP or a STRUCT.
 func (b *binder) toJSON(x *tree.Expr, to catalog.Type) *tree.Expr {
 	from := x.Type.Fields
 	if b.meaning.Dialect == catalog.KSQL || to.Fields == nil || len(from) != len(to.Fields) {
+		if to.Element != nil || to.Fields != nil {
+			return respelt(call(to, "json", x), to)
+		}
 		return call(to, "json", x)
 	}
 	// Flink matches fields by their places, and ksqlDB by their names.

@@ -26,7 +26,13 @@ func (b *binder) comparable(op string, operands []*tree.Expr) []*tree.Expr {
 	case len(others) == 0:
 	case slices.ContainsFunc(operands, isMillis):
 		apply(operands, besideMillis)
+	case !isOrdered && isNested(operands[0]) && all(others, isNested):
+		t := operands[0].Type
+		apply(operands, func(e *tree.Expr) *tree.Expr { return respelt(e, t) })
 	case slices.ContainsFunc(operands, isClock):
+		if !all(operands, b.isLocal) { // A time that has no zone is one on the query's clocks.
+			apply(operands, b.wallClock)
+		}
 		b.alignTimes(operands)
 	case isNumber(operands[0]):
 		convertsText := operands[0].Kind == tree.Column && operands[0].Relation.Stored != nil && !isDecimal(operands[0])

@@ -57,6 +57,7 @@ func (b *binder) arm(s *tree.Select, in *scope) *tree.Select {
 	in.items = bound.Items
 	f.finish()
 	bound.TimeWindow = b.timeWindow(s.TimeWindow, in)
+	b.adjustItems(bound)
 	bound.Where = b.where(s.Where, bound, in)
 	for i, term := range s.GroupBy {
 		bound.GroupBy = append(bound.GroupBy, b.groupTerm(term, i, in))

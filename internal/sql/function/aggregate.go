@@ -21,6 +21,10 @@ var aggregateRows = ofKind(Aggregate, []row{
 	},
 	{sig: "count_distinct(x)", gives: integer, aggregate: keeping(countDistinct), doc: "How many different values are not NULL."},
 	{
+		sig: "stddev_samp(x)", as: "var_samp", only: ksql, gives: double,
+		differs: "it gives the variance, and only stddev_sample() gives its square root",
+	},
+	{
 		sig: "stddev_samp(x)", also: "stddev stddev_sample", gives: double, aggregate: spreading(1, math.Sqrt),
 		doc: "The standard deviation of a sample, or NULL for fewer than two values.",
 	},

@@ -13,6 +13,7 @@ import (
 )
 
 var arrayRows = []row{
+	{sig: "array(x...)", as: "array", only: flinkAndKSQL, when: hasMixedTypes, gives: arrayOfAll, extra: argumentTypes, warning: unconverted},
 	{sig: "array(x?...)", gives: arrayOfAll, call: makeArray, extra: argumentTypes, doc: "An array of the arguments. Written ARRAY[x, ...]."},
 	{sig: "generate_series(start INT, end INT, step INT?)", gives: arrayOf(value.Integer), call: series, doc: "An array of the whole numbers from start to end."},
 	{sig: "cardinality(COLLECTION)", also: "array_length", gives: integer, call: try1(cardinality), doc: "The number of elements of an array or a map."},
@@ -54,6 +55,16 @@ var arrayRows = []row{
 	{sig: "array_intersect(ARRAY, other ARRAY)", gives: sameArray, call: onArrays(selecting(true)), extra: elementType, doc: "The elements that are in both arrays, without repeats."},
 	{sig: "array_except(ARRAY, other ARRAY)", gives: sameArray, call: onArrays(selecting(false)), extra: elementType, doc: "The elements that the other array lacks, without repeats."},
 }
+
+var unconverted = &catalog.Warning{Message: "these values have different types, and are not converted to one", Hint: "Cast them to one type."}
+
+// areMixed reports whether some values are known to have no type in common.
+func areMixed(args []Argument) bool {
+	known := slices.DeleteFunc(slices.Clone(args), func(a Argument) bool { return a.Type.Base == value.Any })
+	return len(known) > 1 && commonElement(known).Base == value.Any
+}
+
+func hasMixedTypes(c *site) bool { return areMixed(c.args) }
 
 func arrayOf(t value.Type) func([]Argument) catalog.Type {
 	return always(catalog.ArrayOf(catalog.TypeOf(t)))

@@ -153,12 +153,14 @@ func argumentTypes(c *site) []value.Value {
 	return []value.Value{value.String(string(letters))}
 }
 
+func typeOfLetter(letter byte) value.Type { return value.Type(letter - 'a') }
+
 // encodeArguments returns the arguments of a function that has argumentTypes as its extra. Their values are as they were given.
 func encodeArguments(args []value.Value) array {
 	letters := lastOf(args).Text()
 	encoded := make(array, len(letters))
 	for i := range encoded {
-		encoded[i] = element{string(value.AppendJSON(nil, args[i], value.Type(letters[i]-'a'))), args[i]}
+		encoded[i] = element{string(value.AppendJSON(nil, args[i], typeOfLetter(letters[i]))), args[i]}
 	}
 	return encoded
 }

@@ -41,6 +41,12 @@ func hidden() []*catalog.Function {
 	add("cast_float", 1, value.Float, func(args []value.Value) (value.Value, error) {
 		return value.Real(float64(float32(args[0].Real()))), nil
 	})
+	add("cast_time", 1, value.TimeOfDay, fn1(func(x value.Value) value.Value {
+		clock, _ := value.TimeOfDay.Convert(x)
+		return clock
+	}))
+	add("java_digits", 2, value.Text, fn2(javaDigits))
+	add("json_respelt", 2, value.JSON, respellJSON)
 	add("float_digits", 1, value.Text, floatDigits)
 
 	// These take a precision and a scale after their operands.

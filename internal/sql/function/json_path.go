@@ -28,7 +28,7 @@ var jsonPathRows = []row{
 		sig: "json_query(json TEXT, PATH, clause?...)", gives: text, call: following(structureAt),
 		doc: "The array or object at a path, as text. It takes WITH ARRAY WRAPPER, and NULL, ERROR, EMPTY ARRAY or EMPTY OBJECT ON EMPTY and ON ERROR.",
 	},
-	{sig: "extractjsonfield(json TEXT, PATH)", gives: text, call: try2(textAt), doc: "Whatever is at a path, as text."},
+	{sig: "extractjsonfield(json TEXT, PATH)", gives: text, call: try2(textAt), doc: "Whatever is at a path, as text, or NULL."},
 }
 
 // jsonPath is a path such as lax $.a[0]['b c'][*].
@@ -121,10 +121,10 @@ func children(parent gjson.Result, step string) (members []gjson.Result) {
 
 func textAt(text string, path jsonPath) (string, error) {
 	found, err := path.find(text)
-	if err == nil && !found.Exists() {
+	if err != nil || !found.Exists() {
 		return "", errNull
 	}
-	return textOf(found), err
+	return textOf(found), nil
 }
 
 // clauses are the arguments after a path.

@@ -11,6 +11,10 @@ import (
 )
 
 var mapRows = []row{
+	{
+		sig: "map(x...)", as: "map", only: flinkAndKSQL, when: func(c *site) bool { return areMixed(valuesOfPairs(c.args)) },
+		gives: mapOfPairs, extra: argumentTypes, warning: unconverted,
+	},
 	{sig: "map(key?, x?...)", gives: mapOfPairs, call: makeObject, extra: argumentTypes, doc: "A map of keys and values. Written MAP[key, x, ...] or MAP(key := x, ...)."},
 	{sig: "struct(name?, x?...)", as: "map", gives: structOfPairs, extra: argumentTypes, doc: "A value with named fields. Written STRUCT(name := x, ...)."},
 	{sig: "row(x...)", gives: rowOfAll, call: makeRow, extra: argumentTypes, doc: "A value whose fields are named EXPR$0, EXPR$1 and so on."},
@@ -37,12 +41,13 @@ var mapOfTexts = always(catalog.MapOf(catalog.TypeOf(value.Text)))
 func sameMap(args []Argument) catalog.Type     { return catalog.MapOf(*commonArray(args).Element) }
 func mapOfSecond(args []Argument) catalog.Type { return catalog.MapOf(elementOf(args[1:])) }
 
-func mapOfPairs(args []Argument) catalog.Type {
-	var values []Argument
+func mapOfPairs(args []Argument) catalog.Type { return catalog.MapOf(commonElement(valuesOfPairs(args))) }
+
+func valuesOfPairs(args []Argument) (values []Argument) {
 	for i := 1; i < len(args); i += 2 {
 		values = append(values, args[i])
 	}
-	return catalog.MapOf(commonElement(values))
+	return values
 }
 
 func structOf(fields ...catalog.Column) catalog.Type {

@@ -2,6 +2,7 @@ package function
 
 import (
 	"slices"
+	"time"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -89,9 +90,14 @@ func Common(args []Argument) catalog.Type {
 	return common
 }
 
-// unified is like Common, but takes a mixture of reals and other numbers for reals.
+// unified is like Common, but takes a mixture of reals and other numbers for reals, and one of timestamps and their spellings for timestamps.
 func unified(args []Argument) catalog.Type {
 	t := Common(args)
+	isTimestamp := func(a Argument) bool { return a.Type.Base == value.Timestamp }
+	isTime := func(a Argument) bool { return isTimestamp(a) || a.isNull() || readable[time.Time](a.known()) == nil && a.Type.Base == value.Text }
+	if t.Base == value.Any && slices.ContainsFunc(args, isTimestamp) && !slices.ContainsFunc(args, func(a Argument) bool { return !isTime(a) }) {
+		return timestamp(nil)
+	}
 	isOther := func(a Argument) bool { return !a.isNull() && signed([]Argument{a}).Base == value.Any }
 	isReal := func(a Argument) bool { return a.Type.Base == value.Float || a.Type.Base == value.Double }
 	if t.Base == value.Any && slices.ContainsFunc(args, isReal) && !slices.ContainsFunc(args, isOther) {

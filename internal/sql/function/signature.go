@@ -28,7 +28,7 @@ type param struct {
 
 // parseSignature reads a text such as "lpad(TEXT, length INT, pad TEXT?)". A parameter has a name, a class in capitals, or both.
 // Without a class it takes any value. After it, "?" says that it may be left out, and "..." that it may be repeated.
-// "=" gives its default: a whole number, a quoted text, NULL, max for the greatest number, or zone for the query's time zone.
+// "=" gives its default: a whole number, a quoted text, NULL, or max for the greatest number.
 func parseSignature(text string) signature {
 	name, list, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
 	s := signature{name: name}
@@ -75,8 +75,6 @@ func (s *signature) defaults(c *site) (values []value.Value) {
 			values = append(values, value.Null)
 		case p.otherwise == "max":
 			values = append(values, value.Int(math.MaxInt32))
-		case p.otherwise == "zone":
-			values = append(values, queryZone(c)...)
 		default:
 			values = append(values, value.String(strings.Trim(p.otherwise, "'")))
 		}
@@ -88,7 +86,7 @@ func (s *signature) defaults(c *site) (values []value.Value) {
 func (s *signature) help() string {
 	var names []string
 	for _, p := range s.params {
-		if !slices.Contains([]string{"", "''", "NULL", "zone", "max"}, p.otherwise) {
+		if !slices.Contains([]string{"", "''", "NULL", "max"}, p.otherwise) {
 			p.name += " = " + p.otherwise
 		}
 		if p.optional {

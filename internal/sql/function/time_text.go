@@ -1,7 +1,6 @@
 package function
 
 import (
-	"errors"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -28,16 +27,16 @@ var timeTextRows = []row{
 	{sig: "to_date(TEXT, pattern FORMAT)", gives: date, call: parsingWall(value.Date), doc: "The date that a text spells by a pattern, or NULL."},
 	{
 		sig: "parse_timestamp(TEXT, pattern FORMAT, ZONE='UTC')", gives: timestamp, call: parsing(value.Time),
-		doc: "The time in UTC that a text spells in a zone. It fails if the text does not fit.",
+		doc: "The time in UTC that a text spells in a zone, or NULL.",
 	},
 	{sig: "parse_date(TEXT, pattern FORMAT)", gives: date, call: parsingAs(value.Date), extra: zoneOf(0), doc: "The same, for a DATE."},
 	{sig: "parse_time(TEXT, pattern FORMAT)", gives: timeOfDay, call: parsingAs(value.TimeOfDay), extra: zoneOf(0), doc: "The same, for a TIME."},
 	{sig: "stringtotimestamp(TEXT, pattern FORMAT, ZONE='UTC')", gives: integer, call: parsing(epochMillis), doc: "The same, in milliseconds since 1970."},
 	{sig: "stringtodate(TEXT, pattern FORMAT)", gives: integer, call: parsing(epochDays), extra: zoneOf(0), doc: "The same, in days since 1970."},
 
-	{sig: "to_timestamp_ltz(SPELLING)", as: "read_timestamp", gives: instant, extra: queryZone},
+	{sig: "to_timestamp_ltz(SPELLING)", as: "read_timestamp", gives: instant, extra: zoneOf(0)},
 	{
-		sig: "to_timestamp_ltz(text SPELLING, pattern FORMAT, ZONE=zone)", as: "parse_instant", when: hasTextSecond, gives: instant, call: nullIfMisfit(parsing(value.Time)),
+		sig: "to_timestamp_ltz(text SPELLING, pattern FORMAT, ZONE='UTC')", as: "parse_instant", when: hasTextSecond, gives: instant, call: parsing(value.Time),
 		doc: "The instant that a text spells in a zone, or NULL.",
 	},
 	{
@@ -54,7 +53,7 @@ var timeTextRows = []row{
 	{sig: "unix_timestamp(SPELLING)", as: "local_seconds", when: hasZone, gives: integer, call: fn2(localSeconds), extra: queryZone},
 	{sig: "unix_timestamp(time)", as: "epoch_seconds", gives: integer, call: onMillis(asSeconds), doc: "A time in seconds since 1970."},
 	{
-		sig: "unix_timestamp(TEXT, pattern FORMAT)", as: "parse_seconds", gives: integer, call: nullIfMisfit(parsing(epochSeconds)), extra: queryZone,
+		sig: "unix_timestamp(TEXT, pattern FORMAT)", as: "parse_seconds", gives: integer, call: parsing(epochSeconds), extra: queryZone,
 		doc: "The seconds since 1970 that a text spells by a pattern, or NULL.",
 	},
 	{sig: "unix_date(date TIME)", as: "epoch_days", gives: integer, call: fn1(epochDays), doc: "A date, by default the alert's, in days since 1970."},
@@ -108,15 +107,12 @@ func reading(result value.Type) implementation {
 	})
 }
 
-// misfitError is the failure of a text that does not fit its pattern.
-type misfitError struct{ error }
-
-// parsing makes a function of a text, a pattern and a zone.
+// parsing makes a function of a text, a pattern and a zone. It gives NULL for a text that does not fit.
 func parsing[R any](convert func(time.Time) R) implementation {
 	return try3(func(s string, p timetext.Pattern, zone *time.Location) (result R, _ error) {
 		at, err := p.Parse(s, zone)
 		if err != nil {
-			return result, misfitError{err}
+			return result, errNull
 		}
 		return convert(at.UTC()), nil
 	})
@@ -124,17 +120,6 @@ func parsing[R any](convert func(time.Time) R) implementation {
 
 func parsingAs(result value.Type) implementation {
 	return parsing(func(at time.Time) value.Value { return fromTime(at, result) })
-}
-
-// nullIfMisfit makes a function that parses give NULL for a text that does not fit.
-func nullIfMisfit(parse implementation) implementation {
-	return func(args []value.Value) (value.Value, error) {
-		result, err := parse(args)
-		if _, ok := errors.AsType[misfitError](err); ok {
-			return value.Null, nil
-		}
-		return result, err
-	}
 }
 
 // parsingWall makes a function of a text and a pattern. As in Flink, it gives the time as it is written, whatever zone the text names.

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -31,11 +32,17 @@ func (p *parser) call() *tree.Expr {
 	return e
 }
 
+// cast gives its node the first number in the type's brackets, if there is one, as its Value.
 func (p *parser) cast(from int) *tree.Expr {
 	operand := p.expr()
 	p.expect("as")
+	var size value.Value
+	if n, err := strconv.ParseUint(p.peek(2).key, 10, 31); err == nil && p.peek(1).key == "(" {
+		size = value.Int(int64(n))
+	}
 	name, typ := p.castType()
 	e := p.node(tree.Cast, from, name, operand)
+	e.Value = size
 	e.Type = typ
 	return e
 }
@@ -59,6 +66,12 @@ func (p *parser) nativeArguments(e *tree.Expr) []*tree.Expr {
 		args := []*tree.Expr{p.binding(levelBitOr)}
 		for p.acceptPhrase("in", "from", ",") != "" {
 			args = append(args, p.expr())
+		}
+		return args
+	case name == "transform" || name == "filter" || name == "reduce":
+		args := []*tree.Expr{p.expr()}
+		for p.accept(",") {
+			args = append(args, p.lambdaOrExpr())
 		}
 		return args
 	case name == "trim":
@@ -97,6 +110,33 @@ func (p *parser) plainArguments(e *tree.Expr) []*tree.Expr {
 		}
 	}
 	return args
+}
+
+// lambdaOrExpr reads x => body or (k, v) => body, if that comes next. The operator's arguments are the parameters and the body.
+func (p *parser) lambdaOrExpr() *tree.Expr {
+	from := p.offset()
+	length := 1
+	if p.is("(") {
+		for length = 3; p.peek(length-1).key == ","; {
+			length += 2
+		}
+	}
+	if p.peek(length).key != "=" || p.peek(length+1).key != ">" {
+		return p.expr()
+	}
+	var params []*tree.Expr
+	hasBrackets := p.accept("(")
+	for more := true; more; more = hasBrackets && p.accept(",") {
+		name := p.anyName()
+		param := p.node(tree.Name, name.From, "")
+		param.Path = []tree.Ident{name}
+		params = append(params, param)
+	}
+	if hasBrackets {
+		p.expect(")")
+	}
+	p.skip(2)
+	return p.operator(from, "=>", append(params, p.expr())...)
 }
 
 // pairs reads a list such as a := 1, b := 2, and returns each key followed by its value.

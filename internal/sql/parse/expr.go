@@ -56,6 +56,8 @@ func (p *parser) binding(least level) *tree.Expr {
 	}
 }
 
+const opSimilar = "similar_to"
+
 // peekOperator returns what may be an operator, whether NOT comes before it, and how many tokens they take.
 func (p *parser) peekOperator() (op string, negated bool, length int) {
 	first, second := p.peek(0), p.peek(1)
@@ -66,8 +68,10 @@ func (p *parser) peekOperator() (op string, negated bool, length int) {
 		return "notnull", false, 2
 	case p.is("not") && slices.Contains([]string{"between", "in", "like", "glob", "regexp", "rlike", "match"}, second.key):
 		return second.key, true, 2
-	case !p.isMariaDB && (p.is("similar", "to") || p.is("not", "similar", "to")):
-		panic(p.errorf("SIMILAR TO is not supported").WithHint("Use LIKE, or REGEXP with a regular expression."))
+	case p.is("similar", "to"):
+		return opSimilar, false, 2
+	case p.is("not", "similar", "to"):
+		return opSimilar, true, 3
 	}
 	return first.key, false, 1
 }
@@ -102,7 +106,7 @@ func (p *parser) infix(left *tree.Expr, op string, caret int, own level) *tree.E
 		return left
 	case op == "match":
 		return p.node(tree.Call, caret, op, right, left)
-	case op == tree.OpLike && p.accept("escape"):
+	case (op == tree.OpLike || op == opSimilar) && p.accept("escape"):
 		return p.operator(caret, op, left, right, p.binding(own+1))
 	}
 	return p.operator(caret, op, left, right)

@@ -55,7 +55,7 @@ var native = &grammar{
 		on or order primary references returning select set table then to transaction union unique update using values when where`),
 	bareCalls: set("current_timestamp current_date current_time"),
 	levels: levelsOf(map[level]string{
-		levelOr: "or", levelAnd: "and", levelEqual: "= == <> != is isnull notnull between in like glob regexp match", levelLess: "< <= > >=",
+		levelOr: "or", levelAnd: "and", levelEqual: "= == <> != is isnull notnull between in like similar_to glob regexp match", levelLess: "< <= > >=",
 		levelBitOr: "& | << >>", levelAdd: "+ -", levelMultiply: "* / %", levelConcat: "|| -> ->>", levelNativeCollate: "collate",
 	}),
 	prefixes: map[string]string{"-": tree.OpNegate, "+": tree.OpPlus, "~": tree.OpBitNot},
