@@ -163,7 +163,7 @@ func (b *binder) toPartOfTime(x *tree.Expr, to catalog.Type) *tree.Expr {
 	if part, err := to.Base.Convert(x.Value); err == nil && isConstant(x, value.KindText) && strings.ContainsAny(x.Value.Text(), "-/:") {
 		return typed(tree.Constant(part), to)
 	}
-	if to.Base == value.TimeOfDay && b.isStrict() && isText(x) { // SQLite's time() drops the fraction of a second.
+	if to.Base == value.TimeOfDay && b.isStrict() && b.meaning.Dialect == catalog.KSQL && isText(x) { // SQLite's time() drops the fraction of a second.
 		return call(to, "cast_time", b.wallClock(x))
 	}
 	return call(to, strings.ToLower(to.Base.String()), b.wallClock(unquoted(x)))

@@ -199,7 +199,7 @@ func TestFieldsAndSubscripts(t *testing.T) {
 		{"a[3]", "null", ""},
 		{"a[0]", "error: a subscript is a number from 1", ""},
 		{"'band ' || bands[2]", `"band r"`, ""},
-		{"flags['seen'] = 'false'", "1", ""},
+		{"flags['seen'] IS 'false'", "1", ""},
 		{"flags['Seen']", `"x"`, ""},
 		{"flags['SEEN']", "null", ""},
 		{"events[1]['dt']", "1.5", ""},

@@ -16,7 +16,7 @@ var aggregateRows = ofKind(Aggregate, []row{
 	{sig: "min(DECIMAL)", as: "decimal_min", gives: first, aggregate: keeping(extremeDecimal(-1))},
 	{sig: "max(DECIMAL)", as: "decimal_max", gives: first, aggregate: keeping(extremeDecimal(+1))},
 	{
-		sig: "avg(WHOLE)", as: "whole_avg", gives: integer, aggregate: summing(wholeMean),
+		sig: "avg(integer WHOLE)", as: "whole_avg", gives: integer, aggregate: summing(wholeMean),
 		only: flink, differs: "the mean of whole numbers drops its fraction",
 	},
 	{sig: "count_distinct(x)", gives: integer, aggregate: keeping(countDistinct), doc: "How many different values are not NULL."},
@@ -58,7 +58,7 @@ var aggregateRows = ofKind(Aggregate, []row{
 	{sig: "collect_list(x)", also: "array_agg", gives: arrayOfFirst, aggregate: keeping(collectList), extra: valueType, doc: "An array of the values."},
 	{sig: "collect_set(x)", gives: arrayOfFirst, aggregate: keeping(collectSet), extra: valueType, doc: "An array of the different values."},
 	{sig: "topk(x, k COUNT)", gives: arrayOfFirst, aggregate: keeping(top(false)), extra: valueType, doc: "An array of the k greatest values, from the greatest down."},
-	{sig: "topkdistinct(x, k COUNT)", gives: arrayOfFirst, aggregate: keeping(top(true)), extra: valueType, doc: "The same, without repeats."},
+	{sig: "topkdistinct(x, k COUNT)", gives: arrayOfFirst, aggregate: keeping(top(true)), extra: valueType, doc: "Like topk, but without repeats."},
 	{
 		sig: "histogram(x)", also: "collect", gives: always(catalog.MapOf(integer(nil))), aggregate: keeping(histogram),
 		extra: valueType, doc: "A map from each value to how often it occurs.",

@@ -36,7 +36,7 @@ var arithmeticRows = []row{
 	{sig: "ceil(DECIMAL)", also: "ceiling", as: "decimal_ceil", gives: rescaled, call: fn1(decimal.Decimal.Ceil)},
 	{sig: "floor(DECIMAL)", as: "decimal_floor", gives: rescaled, call: fn1(decimal.Decimal.Floor)},
 	{sig: "mod(x, y)", as: "exact_mod", when: dividesDecimal, gives: unified, call: try2(remainder)},
-	{sig: "mod(WHOLE, WHOLE)", as: "exact_mod", only: flink, differs: "it gives a whole number, and fails for a divisor of zero", gives: integer},
+	{sig: "mod(integer WHOLE, divisor WHOLE)", as: "exact_mod", only: flink, differs: "it gives a whole number", gives: integer},
 
 	{sig: "round(DECIMAL, digits INT=0)", as: "exact_round_up", only: ksql, strict: true, gives: rescaled, call: rounding(halfUp), extra: resultType},
 	{sig: "round(DECIMAL, digits INT=0)", as: "exact_round", gives: rescaled, call: rounding(decimal.Decimal.Round), extra: resultType},
@@ -54,7 +54,7 @@ var arithmeticRows = []row{
 	},
 
 	{sig: "log(NUMBER)", as: "ln", only: flinkAndKSQL, differs: "it is the natural logarithm", gives: double},
-	{sig: "hex(WHOLE)", as: "hex_digits", only: flink, differs: "it writes a number in base 16", gives: text, call: inBase(16)},
+	{sig: "hex(integer WHOLE)", as: "hex_digits", only: flink, differs: "it writes a number in base 16", gives: text, call: inBase(16)},
 	{sig: "bin(n INT)", gives: text, call: inBase(2), doc: "A whole number in base 2."},
 	{sig: "cbrt(x NUMBER)", gives: double, call: fn1(math.Cbrt), doc: "Cube root."},
 	{sig: "cot(radians NUMBER)", gives: double, call: fn1(func(x float64) float64 { return 1 / math.Tan(x) }), doc: "Cotangent."},
@@ -132,7 +132,7 @@ func halfUp(x decimal.Decimal, digits int32) decimal.Decimal {
 
 func remainder(x, y decimal.Decimal) (decimal.Decimal, error) {
 	if y.IsZero() {
-		return y, errors.New("division by zero")
+		return y, errNull
 	}
 	return x.Mod(y), nil
 }

@@ -47,7 +47,7 @@ var arrayRows = []row{
 		sig: "array_slice(ARRAY, start INT, end INT=max)", gives: sameArray, call: try3(sliceArray),
 		doc: "The elements from start to end, counted from 1. Negative places count from the end.",
 	},
-	{sig: "slice(ARRAY, start INT, end INT)", gives: sameArray, call: try3(sliceWithin), doc: "The same, but a NULL place is an end of the array, and a place outside it gives NULL."},
+	{sig: "slice(ARRAY, start INT, end INT)", gives: sameArray, call: try3(sliceWithin), doc: "Like array_slice, but a NULL place is an end of the array, and a place outside it gives NULL."},
 
 	{sig: "array_concat(ARRAY...)", as: "ksql_array_concat", only: ksql, gives: commonArray, call: concatArrays},
 	{sig: "array_concat(ARRAY...)", gives: commonArray, call: unlessNull(concatArrays), doc: "The arrays joined. In a ksqlDB query it skips those that are NULL."},

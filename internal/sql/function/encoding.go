@@ -25,8 +25,8 @@ import (
 var encodingRows = []row{
 	hashRow("md5", crypto.MD5), hashRow("sha1", crypto.SHA1), hashRow("sha224", crypto.SHA224),
 	hashRow("sha256", crypto.SHA256), hashRow("sha384", crypto.SHA384), hashRow("sha512", crypto.SHA512),
-	{sig: "sha2(STRING, bits INT)", gives: text, call: try2(sha2), doc: "The SHA-2 hash of 224, 256, 384 or 512 bits."},
-	{sig: "to_base64(STRING)", gives: text, call: fn1(toBase64), doc: "A text or bytes in base64."},
+	{sig: "sha2(text STRING, bits INT)", gives: text, call: try2(sha2), doc: "The SHA-2 hash of 224, 256, 384 or 512 bits."},
+	{sig: "to_base64(text STRING)", gives: text, call: fn1(toBase64), doc: "A text or bytes in base64."},
 	{sig: "from_base64(TEXT)", gives: text, call: try1(fromBase64), doc: "The text that base64 spells."},
 	{
 		sig: "to_bytes(TEXT, ENCODING)", also: "encode", gives: binary, call: try2(toBytes),
@@ -50,7 +50,7 @@ var encodingRows = []row{
 
 func hashRow(name string, kind crypto.Hash) row {
 	call := fn1(func(s string) string { return digest(kind, s) })
-	return row{sig: name + "(STRING)", gives: text, call: call, doc: fmt.Sprintf("The %s hash, in hexadecimal.", kind)}
+	return row{sig: name + "(text STRING)", gives: text, call: call, doc: fmt.Sprintf("The %s hash, in hexadecimal.", kind)}
 }
 
 func digest(kind crypto.Hash, s string) string {

@@ -3,7 +3,7 @@
 // The table is an allow-list. SQLite has more functions, but those read the connection, the build or a random source,
 // and a result must depend on its alert alone. [Resolve] chooses the row for a call, and [List] gives the help.
 //
-// To add a function, add a row to its topic, and a case to testdata.
+// To add a function, add a row to its topic, and a case to testdata/cases.txt. CONTRIBUTING.md has an example.
 package function
 
 import (

@@ -14,7 +14,7 @@ import (
 var jsonRows = []row{
 	{sig: "is_json(TEXT, kind='value')", also: "is_json_string", gives: truth, call: orElse(value.Int(0), fn2(isJSON)), doc: "Whether a text is JSON. Also written text IS JSON, perhaps with SCALAR, ARRAY or OBJECT."},
 	{sig: "json_string(x)", gives: text, call: unlessNull(jsonText), extra: argumentTypes, doc: "A value as JSON text, with its keys in order."},
-	{sig: "to_json_string(x)", gives: text, call: ksqlJSONText, extra: argumentTypes, doc: "The same, but NULL gives the text null."},
+	{sig: "to_json_string(x)", gives: text, call: ksqlJSONText, extra: argumentTypes, doc: "Like json_string, but NULL gives the text null."},
 	{sig: "json_quote(TEXT)", as: "flink_json_quote", only: flink, differs: "it gives a text that has the quotes in it", gives: text, call: fn1(quoteJSON)},
 	{sig: "json_unquote(TEXT)", gives: text, call: fn1(unquoteJSON), doc: "The text that a JSON string spells. Any other text stays as it is."},
 	{sig: "json_object(x...)", as: "json_object_on_null", when: endsWithClause, gives: document, call: objectOnNull, extra: argumentTypes},

@@ -24,16 +24,16 @@ var mapRows = []row{
 		sig: "map_entries(MAP)", gives: entriesType("key", "value"), call: onObject(func(o *object) array { return entries(o, "key", "value") }),
 		doc: "An array of the entries, with the fields key and value.",
 	},
-	{sig: "entries(MAP, sorted NUMBER=0)", gives: entriesType("K", "V"), call: try2(sortedEntries), doc: "The same, with the fields K and V, and perhaps in order of key."},
+	{sig: "entries(MAP, sorted NUMBER=0)", gives: entriesType("K", "V"), call: try2(sortedEntries), doc: "Like map_entries, but with the fields K and V, and perhaps in order of key."},
 	{sig: "map_union(MAP...)", as: "ksql_map_union", only: ksql, gives: sameMap, call: mergeMaps},
 	{sig: "map_union(MAP...)", gives: sameMap, call: unlessNull(mergeMaps), doc: "The entries of all the maps. Of two with one key, the later counts."},
 	{sig: "map_from_arrays(keys ARRAY, values ARRAY)", gives: mapOfSecond, call: zipping(true), doc: "A map of keys and as many values."},
-	{sig: "as_map(keys ARRAY, values ARRAY)", gives: mapOfSecond, call: zipping(false), doc: "The same, but a key without a value has NULL."},
+	{sig: "as_map(keys ARRAY, values ARRAY)", gives: mapOfSecond, call: zipping(false), doc: "Like map_from_arrays, but a key without a value has NULL."},
 	{
 		sig: "str_to_map(TEXT, between REGEXP=',', within REGEXP='=')", gives: mapOfTexts, call: try3(parsePairs),
 		doc: "The map that a text such as 'a=1,b=2' spells. The separators are regular expressions.",
 	},
-	{sig: "split_to_map(TEXT, between TEXT, within TEXT)", gives: mapOfTexts, call: try3(splitPairs), doc: "The same, with plain separators. It skips an entry that has no value."},
+	{sig: "split_to_map(TEXT, between TEXT, within TEXT)", gives: mapOfTexts, call: try3(splitPairs), doc: "Like str_to_map, but with plain separators. It skips an entry that has no value."},
 }
 
 var mapOfTexts = always(catalog.MapOf(catalog.TypeOf(value.Text)))
@@ -41,7 +41,9 @@ var mapOfTexts = always(catalog.MapOf(catalog.TypeOf(value.Text)))
 func sameMap(args []Argument) catalog.Type     { return catalog.MapOf(*commonArray(args).Element) }
 func mapOfSecond(args []Argument) catalog.Type { return catalog.MapOf(elementOf(args[1:])) }
 
-func mapOfPairs(args []Argument) catalog.Type { return catalog.MapOf(commonElement(valuesOfPairs(args))) }
+func mapOfPairs(args []Argument) catalog.Type {
+	return catalog.MapOf(commonElement(valuesOfPairs(args)))
+}
 
 func valuesOfPairs(args []Argument) (values []Argument) {
 	for i := 1; i < len(args); i += 2 {

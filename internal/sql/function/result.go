@@ -94,7 +94,9 @@ func Common(args []Argument) catalog.Type {
 func unified(args []Argument) catalog.Type {
 	t := Common(args)
 	isTimestamp := func(a Argument) bool { return a.Type.Base == value.Timestamp }
-	isTime := func(a Argument) bool { return isTimestamp(a) || a.isNull() || readable[time.Time](a.known()) == nil && a.Type.Base == value.Text }
+	isTime := func(a Argument) bool {
+		return isTimestamp(a) || a.isNull() || readable[time.Time](a.known()) == nil && a.Type.Base == value.Text
+	}
 	if t.Base == value.Any && slices.ContainsFunc(args, isTimestamp) && !slices.ContainsFunc(args, func(a Argument) bool { return !isTime(a) }) {
 		return timestamp(nil)
 	}

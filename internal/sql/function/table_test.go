@@ -1,9 +1,11 @@
 package function
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,6 +16,19 @@ import (
 
 // Implementations shows the table to the other tests.
 func Implementations() map[string]*catalog.Function { return table().functions }
+
+// Differences returns a row of the manual's table for each function that means something else in a strict query.
+func Differences() (lines []string) {
+	for _, topic := range table().topics {
+		for _, r := range topic.rows {
+			if r.differs != "" {
+				dialects := strings.ReplaceAll(strings.Trim(fmt.Sprint(r.only), "[]"), " ", ", ")
+				lines = append(lines, fmt.Sprintf("| `%s(%s)` | %s | %s |\n", r.name, r.help(), dialects, strings.ToUpper(r.differs[:1])+r.differs[1:]))
+			}
+		}
+	}
+	return lines
+}
 
 func TestEveryRowHasAnImplementationAndHelp(t *testing.T) {
 	for name, rows := range table().rows {

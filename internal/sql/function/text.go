@@ -26,7 +26,6 @@ var textRows = []row{
 	{sig: "rpad(BYTES, length INT, pad BYTES)", as: "rpad_bytes", gives: binary, call: onBytes(padding(false))},
 	{sig: "lpad(TEXT, length INT, pad TEXT=' ')", gives: text, call: padding(true), doc: "The text, padded at its start or cut to a length."},
 	{sig: "rpad(TEXT, length INT, pad TEXT=' ')", gives: text, call: padding(false), doc: "The text, padded at its end or cut to a length."},
-	{sig: "trim(text, side KEYWORD)", as: "trim_spaces", gives: text, call: fn2(func(s, side string) string { return trimSide(s, " ", side) })},
 	{sig: "trim(text, characters, side KEYWORD)", as: "trim_side", gives: text, call: fn3(trimSide)},
 	{sig: "btrim(TEXT, characters TEXT?)", as: "trim", gives: text, doc: "Removes spaces, or the given characters, from both ends."},
 	{

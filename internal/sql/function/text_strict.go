@@ -18,8 +18,8 @@ var strictTextRows = []row{
 		sig: "like(pattern, text, escape='')", as: "like_exactly", only: flinkAndKSQL, when: dependsOnCase, differs: "letter case counts",
 		gives: truth, call: swapped(matchingWildcards(false)),
 	},
-	{sig: "concat(STRING...)", as: "concat_bytes", only: ksql, when: hasBytes, differs: "it joins BYTES into BYTES", gives: binary, call: onBytes(concat)},
-	{sig: "concat_ws(STRING...)", as: "concat_ws_bytes", only: ksql, when: hasBytes, differs: "it joins BYTES into BYTES", gives: binary, call: onBytes(concatWith)},
+	{sig: "concat(bytes STRING...)", as: "concat_bytes", only: ksql, when: hasBytes, differs: "it joins BYTES into BYTES", gives: binary, call: onBytes(concat)},
+	{sig: "concat_ws(bytes STRING...)", as: "concat_ws_bytes", only: ksql, when: hasBytes, differs: "it joins BYTES into BYTES", gives: binary, call: onBytes(concatWith)},
 	{sig: "concat(TEXT...)", as: "flink_concat", only: flink, differs: "it gives NULL if an argument is NULL", gives: text, call: unlessNull(concat)},
 	{
 		sig: "replace(TEXT, old TEXT, new TEXT)", as: "java_replace", only: flinkAndKSQL, when: mayReplaceNothing,

@@ -29,10 +29,10 @@ var timeTextRows = []row{
 		sig: "parse_timestamp(TEXT, pattern FORMAT, ZONE='UTC')", gives: timestamp, call: parsing(value.Time),
 		doc: "The time in UTC that a text spells in a zone, or NULL.",
 	},
-	{sig: "parse_date(TEXT, pattern FORMAT)", gives: date, call: parsingAs(value.Date), extra: zoneOf(0), doc: "The same, for a DATE."},
-	{sig: "parse_time(TEXT, pattern FORMAT)", gives: timeOfDay, call: parsingAs(value.TimeOfDay), extra: zoneOf(0), doc: "The same, for a TIME."},
-	{sig: "stringtotimestamp(TEXT, pattern FORMAT, ZONE='UTC')", gives: integer, call: parsing(epochMillis), doc: "The same, in milliseconds since 1970."},
-	{sig: "stringtodate(TEXT, pattern FORMAT)", gives: integer, call: parsing(epochDays), extra: zoneOf(0), doc: "The same, in days since 1970."},
+	{sig: "parse_date(TEXT, pattern FORMAT)", gives: date, call: parsingAs(value.Date), extra: zoneOf(0), doc: "The DATE that a text spells by a pattern, or NULL."},
+	{sig: "parse_time(TEXT, pattern FORMAT)", gives: timeOfDay, call: parsingAs(value.TimeOfDay), extra: zoneOf(0), doc: "The TIME that a text spells by a pattern, or NULL."},
+	{sig: "stringtotimestamp(TEXT, pattern FORMAT, ZONE='UTC')", gives: integer, call: parsing(epochMillis), doc: "The milliseconds since 1970 that a text spells in a zone, or NULL."},
+	{sig: "stringtodate(TEXT, pattern FORMAT)", gives: integer, call: parsing(epochDays), extra: zoneOf(0), doc: "The days since 1970 that a text spells, or NULL."},
 
 	{sig: "to_timestamp_ltz(SPELLING)", as: "read_timestamp", gives: instant, extra: zoneOf(0)},
 	{

@@ -37,7 +37,7 @@ func (p *parser) cast(from int) *tree.Expr {
 	operand := p.expr()
 	p.expect("as")
 	var size value.Value
-	if n, err := strconv.ParseUint(p.peek(2).key, 10, 31); err == nil && p.peek(1).key == "(" {
+	if n, err := strconv.ParseUint(p.typed(p.peek(2)), 10, 31); err == nil && p.peek(1).key == "(" {
 		size = value.Int(int64(n))
 	}
 	name, typ := p.castType()
