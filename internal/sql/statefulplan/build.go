@@ -202,6 +202,10 @@ func (c *compiler) plan(q *tree.Query) *filterplan.Query {
 	if bound := tree.Find(q, isWindowBound); bound != nil {
 		panic(noWindowFor(bound))
 	}
+	if call := tree.Find(q, func(e *tree.Expr) bool { return e.Is(tree.Call, "tumble", "hop", "session", "cumulate") }); call != nil {
+		panic(call.Errorf("%s cannot be used here", strings.ToUpper(call.Text)).
+			WithHint("Write FROM TABLE(%s(TABLE name, DESCRIPTOR(time), INTERVAL ...)) GROUP BY window_start, window_end.", strings.ToUpper(call.Text)))
+	}
 	planned, err := filterplan.Plan(&bind.Bound{Query: q, Meaning: c.current.Meaning}, c.scope.Streams)
 	c.check(err)
 	c.warn(planned.Warnings...)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -31,6 +32,11 @@ func (b *block) group() *relation {
 		g.setWindow(window)
 	}
 	g.addKeys(terms)
+	if b.Meaning == (catalog.Meaning{Dialect: catalog.KSQL, Strict: true}) && b.core.From != nil {
+		for _, key := range g.args.items[:g.op.Keys] { // ksqlDB leaves out a row that has no key.
+			b.terms = append(b.terms, isNotNull(key.expr))
+		}
+	}
 	timeIndex := 0
 	switch {
 	case window != nil:
@@ -97,6 +103,7 @@ func (g *grouping) setWindow(w *tree.TimeWindow) {
 		panic(w.Errorf("a window is for a stream, and these rows change"))
 	}
 	window, options := g.window(g.in, w)
+	g.warnOfOtherWindows(w)
 	g.op.Window, g.op.WindowOptions = &window, options
 	g.bounds = windowColumns(&timing{endsWindow: true}, options)
 	if g.tableWindow == nil || w.Kind != tree.Session || w.Partition == nil {

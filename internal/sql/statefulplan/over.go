@@ -125,7 +125,7 @@ func (s *sliding) overCall(call *tree.Expr) dataflow.OverCall {
 	}
 	// All the calls share one order. It is that of the last ORDER BY, or else the event time.
 	if order != nil || s.op.Calls == nil {
-		s.time = s.in.timeItem(order)
+		s.orderBy(order)
 	}
 	keys := s.partition(w)
 	_, isAggregate := aggregates[call.Text]
@@ -142,6 +142,16 @@ func (s *sliding) overCall(call *tree.Expr) dataflow.OverCall {
 	}
 	panic(call.Errorf("%s() OVER is not supported on a stream", call.Text).
 		WithHint("There are the aggregates, LAG, FIRST_VALUE, LAST_VALUE and ROW_NUMBER. RANK and DENSE_RANK work in a Top-N."))
+}
+
+// orderBy sets the time by which all the block's OVER windows go. order is nil for the event time.
+func (s *sliding) orderBy(order *tree.Expr) {
+	next := s.in.timeItem(order)
+	if was, now := s.time.time, next.time; s.op.Calls != nil && now != nil && (was == nil || was.sourceColumn() != now.sourceColumn()) {
+		s.warn(order.Errorf("all the OVER windows of one SELECT go by one order, and this one replaces %.100s", s.time.spelling).
+			WithHint("Order them all by the same time."))
+	}
+	s.time = next
 }
 
 // lag compiles LAG(value, offset, default), whose last two arguments are optional.

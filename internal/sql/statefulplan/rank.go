@@ -100,7 +100,7 @@ func (s *sliding) topN(call *tree.Expr, limit *rankLimit) *relation {
 		op.Numbered = limit.numbered
 	case !op.Windowed && (!s.isVirtual || s.outermost.Verb == parse.Application):
 		// A virtual view is compiled again for each of its readers, who may set a limit.
-		panic(call.Errorf("on a stream, a rank that is not by rising time needs a limit").
+		panic(call.Errorf("on a stream, this rank needs a limit").
 			WithHint("Select it in a subquery, and keep the leading rows: SELECT * FROM (SELECT *, %s() OVER (...) AS n ...) WHERE n <= 10",
 				strings.ToUpper(call.Text)))
 	}

@@ -32,6 +32,7 @@ func (b *block) compile() *relation {
 	if !grouped {
 		b.checkUngrouped()
 	}
+	b.warnOfCollations()
 	b.from()
 	var r *relation
 	switch {

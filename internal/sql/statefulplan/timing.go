@@ -67,7 +67,15 @@ func (t *timing) followsWatermark() bool {
 
 // isOrdinaryColumn reports whether the timing is of a column that its stream does not declare to be the event time.
 // An integer column of that kind may just as well be an id.
-func (t *timing) isOrdinaryColumn() bool { return len(t.sources) > 0 && t.sources[0].column != "" }
+func (t *timing) isOrdinaryColumn() bool { return t.sourceColumn() != "" }
+
+// sourceColumn returns the Time that the first source operator must have. That is empty for the event time.
+func (t *timing) sourceColumn() string {
+	if len(t.sources) == 0 {
+		return ""
+	}
+	return t.sources[0].column
+}
 
 // mergeTimings returns the timing of a column of a union. That is a time only if it is one in both arms.
 func mergeTimings(a, b *timing) *timing {
