@@ -69,8 +69,9 @@ func (s *stack) spill(ctx context.Context) ([]report.Row, error) {
 		Measured: fmt.Sprintf("%.0f MiB (a file of %.0f MiB) in %.0f MiB: %.1f times", state, updated.file, peak, state/peak),
 		Target:   "at least 5 times", Met: state >= 5*peak,
 	}, {
-		What:     "Building that view, with new keys in random order",
-		Measured: fmt.Sprintf("%.0f rows a second", float64(keys)/(built.toFirst+built.fromFirst).Seconds()),
+		What: "Building that view, with new keys in random order",
+		Measured: fmt.Sprintf("%.0f rows a second; worker %.0f µs a row",
+			float64(keys)/(built.toFirst+built.fromFirst).Seconds(), 1e6*built.cpu/float64(keys)),
 	}, {
 		What:     "After a kill, from a worker's start to its first result",
 		Measured: fmt.Sprintf("%.1f s", updated.toFirst.Seconds()),
@@ -87,8 +88,9 @@ func (s *stack) spill(ctx context.Context) ([]report.Row, error) {
 type spillRun struct {
 	// toFirst is the time from its start to its first result, and fromFirst the time from there to its last.
 	toFirst, fromFirst time.Duration
-	// peak is its peak resident memory, and file the size of its state's file, both in MiB.
-	peak, file float64
+	usage
+	// file is the size of its state's file, in MiB.
+	file float64
 }
 
 // updateNotes sends a note for each of the first keys, has a new worker process them, and kills the worker.
@@ -114,7 +116,7 @@ func (s *stack) updateNotes(ctx context.Context, keys int) (run spillRun, _ erro
 	used, usageErr := w.usage()
 	metrics, err := get(ctx, w.url+"/metrics")
 	file := float64(series(metrics, "skysieve_state_disk_bytes")) / (1 << 20)
-	return spillRun{toFirst: first.Sub(started), fromFirst: last.Sub(first), peak: used.peak, file: file}, errors.Join(err, usageErr)
+	return spillRun{toFirst: first.Sub(started), fromFirst: last.Sub(first), usage: used, file: file}, errors.Join(err, usageErr)
 }
 
 func (s *stack) sendNotes(ctx context.Context, keys int) error {
