@@ -25,8 +25,6 @@ const (
 	checkpointRetry = 5 * time.Second
 	// A large one waits retryFactor times as long as it took, so that the owner has time for its records in between.
 	retryFactor = 10
-	// spilledFactor is how many bytes of state on disk count as one in memory. They are stored compressed, and load quickly.
-	spilledFactor = 4
 )
 
 // checkpointSaver is what an owner's task knows of its checkpoints.
@@ -39,6 +37,8 @@ type checkpointSaver struct {
 	// ownBytes is the cost of replaying the owner's records since then, and logBytesAt was the partition's logBytes then.
 	ownBytes   int
 	logBytesAt int64
+	// partBytes is the size of that checkpoint's parts.
+	partBytes int
 	// urgent is set if a loss of state must be recorded at once.
 	urgent bool
 
@@ -57,6 +57,7 @@ func (s *checkpointSaver) restart(from loadedState, firstNeeded int64) {
 	s.offset = from.offset
 	s.hasJobs = true
 	s.ownBytes = 0
+	s.partBytes = from.partBytes
 	s.urgent = !from.whole
 }
 
@@ -97,6 +98,7 @@ func (o *ownerTask) checkpointIfDue() error {
 	o.countKeptLog(logBytes - s.logBytesAt)
 	s.offset, s.hasJobs = offset, len(o.given.Jobs) > 0
 	s.ownBytes, s.logBytesAt = 0, logBytes
+	s.partBytes = parts.bytes
 	s.urgent = false
 	s.failed.Store(false)
 	s.retryAt = time.Now().Add(max(checkpointRetry, retryFactor*time.Since(started)))
@@ -136,8 +138,8 @@ func (o *ownerTask) checkpointIsDue(offset, logBytes int64) bool {
 		return s.hasJobs // so that the state of deleted jobs does not stay in NATS
 	}
 	cached := o.runtime.CachedSize()
-	size := cached + (o.runtime.Size()-cached)/spilledFactor
-	threshold := max(fault.CheckpointEvery(minBytesBetweenCheckpoints), size/2)
+	onDisk := min(o.runtime.Size()-cached, s.partBytes) // so that checkpoints write about as much as the log does
+	threshold := max(fault.CheckpointEvery(minBytesBetweenCheckpoints), cached/2+onDisk)
 	return s.ownBytes >= threshold || logBytes-s.logBytesAt >= otherOwnersFactor*int64(threshold)
 }
 

@@ -16,12 +16,15 @@ import (
 type partSpool struct {
 	dir  string
 	file *spillfile.File
+	// bytes is the size of all the parts.
+	bytes int
 }
 
 const spoolTable = "parts"
 
 // put adds a part.
 func (s *partSpool) put(name string, data []byte) error {
+	s.bytes += len(data)
 	var err error
 	if s.file == nil {
 		s.file, err = spillfile.Create(s.dir)
@@ -55,10 +58,11 @@ func (s *partSpool) close() {
 	}
 }
 
-// partReader returns a function that reads the parts of the checkpoint at an offset.
-func partReader(ctx context.Context, checkpoints *registry.Checkpoints, offset int64) stateful.GetPart {
+// partReader returns a function that reads the parts of the checkpoint at an offset. It adds their sizes to total.
+func partReader(ctx context.Context, checkpoints *registry.Checkpoints, offset int64, total *int) stateful.GetPart {
 	return func(name string) ([]byte, error) {
 		data, err := checkpoints.GetPart(ctx, offset, name)
+		*total += len(data)
 		if errors.Is(err, registry.ErrCheckpointUnreadable) {
 			return nil, fmt.Errorf("%w: %w", stateful.ErrPartLost, err)
 		}

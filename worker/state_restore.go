@@ -84,6 +84,8 @@ type loadedState struct {
 	whole bool
 	// lost says why no job has, or is empty.
 	lost string
+	// partBytes is the size of the checkpoint's parts.
+	partBytes int
 }
 
 // loadCheckpoint replaces the runtime with one that has the best checkpoint from which the log can still be read.
@@ -149,7 +151,10 @@ func (o *ownerTask) loadOwn(checkpoints *registry.Checkpoints, offset int64) (lo
 	if err != nil {
 		return unusable, err
 	}
-	return o.load(data, offset, partReader(o.ctx, checkpoints, offset))
+	partBytes := 0
+	loaded, err := o.load(data, offset, partReader(o.ctx, checkpoints, offset, &partBytes))
+	loaded.partBytes = partBytes
+	return loaded, err
 }
 
 // load replaces the runtime with one that has the owner's state from an encoded checkpoint.

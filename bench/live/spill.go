@@ -21,8 +21,8 @@ import (
 
 const (
 	// spilledKeys is the number of rows in the view. Each has a note of noteBytes random letters.
-	spilledKeys = 1_000_000
-	noteBytes   = 600
+	spilledKeys = 220_000
+	noteBytes   = 5000
 	// spillCacheBytes is the worker's SKYSIEVE_STATE_BYTES.
 	spillCacheBytes = 32 << 20
 	notesSQL        = `CREATE TABLE notes (k STRING, note STRING) WITH ('topic' = 'notes', 'format' = 'json');
@@ -99,7 +99,7 @@ func (s *stack) updateNotes(ctx context.Context, keys int) (run spillRun, _ erro
 		return run, err
 	}
 	started := time.Now()
-	w, err := s.startWorker("none", "GOMEMLIMIT=160MiB", "SKYSIEVE_STATE_DIR="+filepath.Join(s.scratch, "state"),
+	w, err := s.startWorker("none", "GOMEMLIMIT=240MiB", "SKYSIEVE_STATE_DIR="+filepath.Join(s.scratch, "state"),
 		fmt.Sprint("SKYSIEVE_STATE_BYTES=", s.size(spillCacheBytes)), fmt.Sprint("SKYSIEVE_STATE_DISK_BYTES=", 4<<30))
 	if err != nil {
 		return run, err
@@ -121,11 +121,12 @@ func (s *stack) updateNotes(ctx context.Context, keys int) (run spillRun, _ erro
 
 func (s *stack) sendNotes(ctx context.Context, keys int) error {
 	random := rand.New(rand.NewPCG(uint64(keys), 0))
-	note := make([]byte, noteBytes)
+	letters := make([]byte, 64<<20) // so many that compression finds few repeats
+	for i := range letters {
+		letters[i] = 'a' + byte(random.Uint32()%26)
+	}
 	for n := range uint64(keys) {
-		for i := range note {
-			note[i] = 'a' + byte(random.Uint32()%26)
-		}
+		note := letters[random.IntN(len(letters)-noteBytes):][:noteBytes]
 		const scatter = 0x9e3779b97f4a7c15 // it is odd, so no two numbers give one key
 		value := fmt.Appendf(nil, `{"k":"%016x","note":"%s"}`, n*scatter, note)
 		s.producer.Produce(ctx, &kgo.Record{Topic: "notes", Value: value}, func(_ *kgo.Record, err error) {

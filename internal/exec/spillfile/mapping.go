@@ -4,7 +4,7 @@ package spillfile
 // until the kernel needs it back, so a process would seem to be as large as its files. The pages are therefore released
 // from time to time. They stay in the kernel's page cache for as long as that has room.
 const (
-	maxMappedBytes = 64 << 20
+	maxMappedBytes = 32 << 20
 	// Linux maps the pages around the one that is read, up to 64 KiB in all. Those are not always the next ones in a scan.
 	mappedBytesPerLookup      = 64 << 10
 	mappedBytesPerScannedByte = 8
