@@ -25,8 +25,10 @@ const (
 	noteBytes   = 5000
 	// spillCacheBytes is the worker's SKYSIEVE_STATE_BYTES.
 	spillCacheBytes = 32 << 20
-	notesSQL        = `CREATE TABLE notes (k STRING, note STRING) WITH ('topic' = 'notes', 'format' = 'json');
-		CREATE TABLE latest AS SELECT k, count(*) AS n, latest_by_offset(note) AS note FROM notes GROUP BY k;`
+	// The tally shows how far a worker has got. A count of notifications would not, since a kill repeats some.
+	notesSQL = `CREATE TABLE notes (k STRING, note STRING) WITH ('topic' = 'notes', 'format' = 'json');
+		CREATE TABLE latest AS SELECT k, count(*) AS n, latest_by_offset(note) AS note FROM notes GROUP BY k;
+		CREATE TABLE tally AS SELECT count(*) AS n FROM notes HAVING n >= %d;`
 )
 
 // Spill measures a view that is several times as large as its worker's memory. One worker builds it and is killed.
@@ -41,14 +43,14 @@ func (s *stack) spill(ctx context.Context) ([]report.Row, error) {
 	if err := s.createTopics(ctx, kafka.TopicSettings{Partitions: 4}, "notes"); err != nil {
 		return nil, err
 	}
-	if err := s.api.Call(ctx, http.MethodPost, client.Path("statements"), wire.Script{SQL: notesSQL}, nil); err != nil {
+	if err := s.api.Call(ctx, http.MethodPost, client.Path("statements"), wire.Script{SQL: fmt.Sprintf(notesSQL, keys)}, nil); err != nil {
 		return nil, err
 	}
-	built, err := s.updateNotes(ctx, keys)
+	built, err := s.updateNotes(ctx, keys, keys, keys, syscall.SIGKILL)
 	if err != nil {
 		return nil, err
 	}
-	updated, err := s.updateNotes(ctx, changed)
+	updated, err := s.updateNotes(ctx, changed, keys+1, keys+changed, syscall.SIGTERM)
 	if err != nil {
 		return nil, err
 	}
@@ -71,13 +73,13 @@ func (s *stack) spill(ctx context.Context) ([]report.Row, error) {
 	}, {
 		What: "Building that view, with new keys in random order",
 		Measured: fmt.Sprintf("%.0f rows a second; worker %.0f µs a row",
-			float64(keys)/(built.toFirst+built.fromFirst).Seconds(), 1e6*built.cpu/float64(keys)),
+			float64(keys)/built.toLast.Seconds(), 1e6*built.cpu/float64(keys)),
 	}, {
 		What:     "After a kill, from a worker's start to its first result",
 		Measured: fmt.Sprintf("%.1f s", updated.toFirst.Seconds()),
 	}, {
-		What:     "Changing rows that are on disk, in random order",
-		Measured: fmt.Sprintf("%.0f rows a second", float64(changed)/updated.fromFirst.Seconds()),
+		What:     "From there, changing a tenth of the rows in random order",
+		Measured: fmt.Sprintf("%.1f s for %d rows", (updated.toLast - updated.toFirst).Seconds(), changed),
 	}, {
 		What:     "A pull query that reads all of the view",
 		Measured: fmt.Sprintf("%.1f s", pulled.Seconds()),
@@ -86,15 +88,16 @@ func (s *stack) spill(ctx context.Context) ([]report.Row, error) {
 
 // spillRun holds the measurements of one worker.
 type spillRun struct {
-	// toFirst is the time from its start to its first result, and fromFirst the time from there to its last.
-	toFirst, fromFirst time.Duration
+	// toFirst and toLast are the times from its start until the tally had its first and its last value.
+	toFirst, toLast time.Duration
 	usage
 	// file is the size of its state's file, in MiB.
 	file float64
 }
 
-// updateNotes sends a note for each of the first keys, has a new worker process them, and kills the worker.
-func (s *stack) updateNotes(ctx context.Context, keys int) (run spillRun, _ error) {
+// updateNotes sends a note for each of the first keys, and has a new worker process them.
+// The worker takes the tally from first to last, and is then stopped with a signal.
+func (s *stack) updateNotes(ctx context.Context, keys, first, last int, stop syscall.Signal) (run spillRun, _ error) {
 	if err := s.sendNotes(ctx, keys); err != nil {
 		return run, err
 	}
@@ -104,19 +107,33 @@ func (s *stack) updateNotes(ctx context.Context, keys int) (run spillRun, _ erro
 	if err != nil {
 		return run, err
 	}
-	defer w.stop(syscall.SIGKILL)
-	first, err := w.awaitNotifications(ctx, 1)
-	if err != nil {
+	defer w.stop(stop)
+	if err := w.awaitTally(ctx, first); err != nil {
 		return run, err
 	}
-	last, err := w.awaitNotifications(ctx, keys)
-	if err != nil {
+	run.toFirst = time.Since(started)
+	if err := w.awaitTally(ctx, last); err != nil {
 		return run, err
 	}
-	used, usageErr := w.usage()
+	run.toLast = time.Since(started)
 	metrics, err := get(ctx, w.url+"/metrics")
-	file := float64(series(metrics, "skysieve_state_disk_bytes")) / (1 << 20)
-	return spillRun{toFirst: first.Sub(started), fromFirst: last.Sub(first), usage: used, file: file}, errors.Join(err, usageErr)
+	if err != nil {
+		return run, err
+	}
+	run.file = float64(series(metrics, "skysieve_state_disk_bytes")) / (1 << 20)
+	run.usage, err = w.usage()
+	return run, err
+}
+
+// awaitTally waits until the worker has counted so many notes.
+func (w *worker) awaitTally(ctx context.Context, notes int) error {
+	pace := time.Tick(500 * time.Millisecond) // each pull query opens a Kafka client
+	return w.await(ctx, fmt.Sprint(notes, " notes"), func() bool {
+		<-pace
+		var rows []struct{ N int }
+		err := w.stack.api.Call(ctx, http.MethodPost, client.Path("pull"), wire.Script{SQL: "SELECT n FROM tally"}, &rows)
+		return err == nil && len(rows) == 1 && rows[0].N >= notes
+	})
 }
 
 func (s *stack) sendNotes(ctx context.Context, keys int) error {
