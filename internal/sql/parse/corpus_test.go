@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,6 +33,9 @@ func sqliteSelects(t *testing.T) (selects []string) {
 			script, _, _ := strings.Cut(example, "\n----\n")
 			for span := range statementSpans(script) {
 				sql := script[span.start:span.end]
+				if first := (&lexer{grammar: native, text: sql}).next(); otherStatements[first.key] {
+					continue
+				}
 				if statement, err := meyer.ParseStatement(sql); err == nil {
 					if _, isSelect := statement.(*ast.SelectStmt); isSelect {
 						selects = append(selects, sql)
@@ -46,22 +50,15 @@ func sqliteSelects(t *testing.T) (selects []string) {
 	return selects
 }
 
+// refusedLater matches the errors for what meyer accepts, but SQLite refuses once its grammar has done with it.
+var refusedLater = regexp.MustCompile(`unknown join type|Expected JOIN|a JOIN clause is required|a NATURAL join may not|hex literal too big|` +
+	`can only follow the last SELECT|c\(x (COLLATE binary|ASC)\) AS`)
+
 func TestEverySelectOfSQLitesOwnTestsIsRead(t *testing.T) {
-	// SQLite refuses these too, but only after its grammar has accepted them.
-	later := []string{"Expected JOIN", "c(x COLLATE binary) AS", "c(x ASC) AS", "unknown join type", "a JOIN clause is required", "a NATURAL join may not", "hex literal too big", "can only follow the last SELECT"}
 	for _, sql := range sqliteSelects(t) {
 		_, err := Select(diag.Whole("", sql), catalog.Native)
-		if err != nil && !containsAny(err.Error(), later) {
+		if err != nil && !refusedLater.MatchString(err.Error()) {
 			t.Errorf("%.300s\n%v", sql, err)
 		}
 	}
-}
-
-func containsAny(text string, parts []string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }

@@ -109,10 +109,8 @@ func zoneName(text string) (string, error) {
 	if strings.EqualFold(text, "utc") {
 		return "UTC", nil
 	}
-	if _, err := timetext.Zone(text); err != nil {
-		return "", fmt.Errorf("%.40q is not a time zone: give an IANA name with its capitals, such as America/Santiago, or an offset such as -03:00", text)
-	}
-	return text, nil
+	_, err := timetext.Zone(text)
+	return text, err
 }
 
 func startOf(text string) (string, error) {
