@@ -45,9 +45,10 @@ func TestOperatorsBindAsInSQLite(t *testing.T) {
 		}
 		e, err := parseAll(whole(text), native, (*parser).expr)
 		require.NoError(t, err, text)
-		written := sqlite.Write(tree.QueryOf(&tree.Select{Items: []tree.Item{{Expr: e, Name: tree.Named("x")}}})).SQL
-		require.NoError(t, db.QueryRowContext(t.Context(), written).Scan(&got), written)
-		require.Equal(t, want, got, "%s\nwas read as\n%s", text, written)
+		written, err := sqlite.Write(tree.QueryOf(&tree.Select{Items: []tree.Item{{Expr: e, Name: tree.Named("x")}}}))
+		require.NoError(t, err, text)
+		require.NoError(t, db.QueryRowContext(t.Context(), written.SQL).Scan(&got), written.SQL)
+		require.Equal(t, want, got, "%s\nwas read as\n%s", text, written.SQL)
 		compared++
 	}
 	require.Greater(t, compared, 4000)

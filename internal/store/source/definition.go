@@ -131,6 +131,7 @@ func (d Definition) planStatement(scope statefulplan.Scope, settings parse.Setti
 			return nil, fmt.Errorf("%w: a payload goes with the results of a filter on one stream", ErrDefinition)
 		}
 		q.Graph = graph
+		q.warnOfIdleSettings()
 		return q, nil
 	}
 

@@ -3,7 +3,9 @@ package source
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 )
@@ -66,4 +68,22 @@ func optionWarnings(s *parse.Statement) (warnings []*diag.Diagnostic) {
 		}
 	}
 	return warnings
+}
+
+// warnOfIdleSettings warns of a stateful query's settings that will have no effect. Stored queries may have them, so they are not refused.
+func (q *Query) warnOfIdleSettings() {
+	warn := func(text string) { q.Warnings = append(q.Warnings, q.Statement.Errorf("%s", text)) }
+	goesByTime := slices.ContainsFunc(q.Graph.Nodes, func(node *dataflow.Node) bool {
+		op, isSource := node.Operator.(*dataflow.Source)
+		return isSource && !op.Untimed
+	})
+	// The lateness of a query that runs inside its readers is for their windows.
+	if q.Settings.Lateness != nil && !goesByTime && !q.runsInsideReaders() {
+		warn("the lateness has no effect: nothing in this query waits for the event time of a stream")
+	}
+	isOwn := q.Statement.Options.Retention > 0 || !q.Definition.retentionIsDefault
+	hasView := slices.ContainsFunc(q.Graph.Sinks, func(sink *dataflow.Sink) bool { return sink.View })
+	if q.Settings.Retention > 0 && isOwn && !q.Graph.KeepsState() && !hasView {
+		warn("the retention has no effect: this query keeps no state")
+	}
 }

@@ -1,11 +1,15 @@
 package source
 
 import (
+	"cmp"
+	"context"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/skysieve/skysieve/batcher"
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -40,8 +44,16 @@ func (s *Scope) Records(statement *parse.Statement, now time.Time) (_ *Source, r
 		}
 	}
 	values := s.evaluate(slices.Concat(rows...), columns, src.Stream, now)
+	// Each record is read back, so that none is written that would be a dead letter.
+	reader := batcher.New(src.Stream, catalog.Needs{}, nil, batch.Limits{Alerts: 2, Bytes: math.MaxInt32})
 	for i, row := range rows {
-		records = append(records, recordOf(src.Stream, columns, values[i*len(columns):][:len(columns)], row[0].Span))
+		m := recordOf(src.Stream, columns, values[i*len(columns):][:len(columns)])
+		unreadable, err := reader.Add(context.Background(), m, nil)
+		if err = cmp.Or(unreadable, err); err != nil {
+			return nil, nil, row[0].Errorf("this row does not fit %s: %v", src.Stream.Name, err)
+		}
+		reader.Reset()
+		records = append(records, m)
 	}
 	return src, records, nil
 }
@@ -83,14 +95,14 @@ func (s *Scope) evaluate(exprs []*tree.Expr, columns []catalog.Column, into *cat
 		from := tree.TableOf(stream, oneRow)
 		selected := &tree.Select{From: []*tree.Table{from}}
 		for i, parsed := range chunk {
-			if typ := columns[(len(values)+i)%len(columns)].FullType(); typ.Base == value.JSON && parsed.Is(tree.Call, "row", "array", "map") {
-				parsed = &tree.Expr{Span: parsed.Span, Kind: tree.Cast, Text: "JSON", Type: typ, Args: []*tree.Expr{parsed}} // it names a ROW's fields
-			}
-			e, _, err := bind.Expression(parsed, from.Rows, stream.Functions, options)
+			column := columns[(len(values)+i)%len(columns)]
+			e, _, err := bind.Expression(fitted(parsed, column.FullType()), from.Rows, stream.Functions, options)
 			if err != nil {
 				panic(err)
 			}
-			checkComputable(e, stream)
+			if e.Find(func(part *tree.Expr) bool { return readsInput(part, stream) }) != nil {
+				panic(parsed.Errorf("an inserted value must be a constant"))
+			}
 			selected.Items = append(selected.Items, tree.Item{Expr: e, Name: tree.Named(strconv.Itoa(i))})
 		}
 		computed, err := computeOnce(&bind.Bound{Query: tree.QueryOf(selected), Meaning: *options.Meaning}, now)
@@ -108,6 +120,26 @@ func (s *Scope) evaluate(exprs []*tree.Expr, columns []catalog.Column, into *cat
 	return values
 }
 
+// fitted prepares a parsed value for a column. A ROW gets the names of the column's fields, and a DECIMAL keeps every digit that was typed.
+func fitted(e *tree.Expr, to catalog.Type) *tree.Expr {
+	sign, number := "", e
+	if e.Is(tree.Operator, tree.OpNegate) {
+		sign, number = "-", e.Args[0]
+	}
+	switch {
+	case to.Base == value.JSON && e.Is(tree.Call, "row", "array", "map"):
+		return &tree.Expr{Span: e.Span, Kind: tree.Cast, Text: "JSON", Type: to, Args: []*tree.Expr{e}}
+	case to.Base == value.Decimal && number.Kind == tree.Literal && number.Value.Kind() == value.KindReal:
+		return tree.Constant(value.String(sign + number.Text)).At(e.Span)
+	}
+	return e
+}
+
+func readsInput(e *tree.Expr, stream *catalog.Stream) bool {
+	f := e.Function(stream)
+	return e.Kind == tree.Column || e.Kind == tree.Rowtime || f != nil && f.Uses != ""
+}
+
 // computeOnce returns what a query selects from one row, of which it reads nothing.
 func computeOnce(b *bind.Bound, now time.Time) ([]value.Value, error) {
 	plan, err := filterplan.PlanWhole(b, bind.Streams{})
@@ -122,7 +154,7 @@ func computeOnce(b *bind.Bound, now time.Time) ([]value.Value, error) {
 }
 
 // recordOf writes one row as INSERT INTO ... SELECT would, so that both send the rows of one key to one partition.
-func recordOf(stream *catalog.Stream, columns []catalog.Column, values []value.Value, at tree.Span) (m batch.Message) {
+func recordOf(stream *catalog.Stream, columns []catalog.Column, values []value.Value) (m batch.Message) {
 	given := map[string]value.Value{}
 	for i, c := range columns {
 		if given[c.Name] = values[i]; c.Arrival && !values[i].IsNull() {
@@ -133,16 +165,14 @@ func recordOf(stream *catalog.Stream, columns []catalog.Column, values []value.V
 	var row, key []value.Value
 	for _, c := range carried {
 		v := given[c.Name]
-		isTime := stream.Time != nil && stream.Time.Column == c.Name
-		if v.IsNull() && (c.Required || isTime || slices.Contains(stream.Key, c.Name)) {
-			panic(at.Errorf("%s needs a value in this row", c.Name))
-		}
 		if row = append(row, v); c.InKey && stream.Key == nil && !v.IsNull() {
 			key = append(key, v)
 		}
 	}
 	for _, name := range stream.Key {
-		key = append(key, given[name])
+		if !given[name].IsNull() {
+			key = append(key, given[name])
+		}
 	}
 	m.Value = stateful.AppendObject(nil, carried, row)
 	if key != nil {
