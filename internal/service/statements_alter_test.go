@@ -75,7 +75,7 @@ func TestInsertedValuesReachTheTopic(t *testing.T) {
 	assert.Equal(t, "Inserted 2 rows into ticks.", in.Exec(in.Admin, "INSERT INTO ticks (v, k) VALUES (1, 'a'), (2 + 3, upper('b'))").Message)
 
 	live := wire.LiveQuery{Query: wire.Query{SQL: "SELECT k, v > 1 AS big FROM ticks"}, Set: wire.Session{"start": "earliest", "booleans": "true", "retention": "1h"}}
-	rows, err := in.Adhoc.Query(ctx, in.Ann, live)
+	rows, err := in.AdHoc.Query(ctx, in.Ann, live)
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{`{"k":"a","big":false}`, `{"k":"B","big":true}`}, readRows(t, rows, 2))
 }

@@ -63,17 +63,18 @@ func TestManyInsertedRows(t *testing.T) {
 func TestAnOptionWithNoEffectGetsAWarning(t *testing.T) {
 	const declare = "CREATE STREAM s (k INT, ts TIMESTAMP) WITH (format = 'json', timestamp = 'ts'); INSERT INTO s VALUES (1, '2026-03-01');"
 	for sql, want := range map[string]string{
-		"SET start = 'latest'; SELECT k FROM s":                                    "the start latest has no effect here",
-		"SET parallelism = 2; SELECT k FROM s":                                     "the parallelism has no effect here",
+		"SET start = 'latest'; SELECT k FROM s":                                      "the start latest has no effect here",
+		"SET parallelism = 2; SELECT k FROM s":                                       "the parallelism has no effect here",
 		"CREATE VIEW v WITH (kafka_topic = 't') AS SELECT k FROM s; SELECT * FROM v": "kafka_topic has no effect",
-		"CREATE TABLE v WITH (lateness = '1 h') AS SELECT count(*) AS n FROM s":    "the lateness has no effect",
-		"CREATE STREAM v WITH (retention = '1 h') AS SELECT k FROM s UNION ALL SELECT 2 FROM s": "the retention has no effect",
+		"CREATE TABLE v WITH (lateness = '1 h') AS SELECT count(*) AS n FROM s":      "the lateness has no effect",
+		"CREATE STREAM v WITH (retention = '1 h') AS SELECT k FROM s PARTITION BY k": "the retention has no effect",
 
 		"CREATE STREAM t (k INT) WITH (format = 'json', 'sink.partitioner' = 'fixed'); SELECT k FROM s": "sink.partitioner has no effect",
 	} {
 		assert.Contains(t, script(t, declare+sql), want, sql)
 	}
-	assert.NotContains(t, script(t, declare+"SET start = earliest; SET retention = '1 h'; SELECT k FROM s UNION ALL SELECT 2 FROM s"), "warning")
+	assert.Equal(t, `{"k":1}`, script(t, declare+"SET start = earliest; SET retention = '1 h'; SELECT k FROM s"))
+	assert.Equal(t, `{"k":1}`, script(t, declare+"SET retention = '1 h'; SELECT k FROM s PARTITION BY k"))
 }
 
 func TestAPumpFillsADeclaredStreamOrThoseBeforeIt(t *testing.T) {
