@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"net"
 	"strings"
 	"testing"
 
@@ -81,12 +82,16 @@ func TestInsertedValuesReachTheTopic(t *testing.T) {
 }
 
 func TestBootstrapServersOnlyChooseAConfiguredCluster(t *testing.T) {
-	var own string
+	// No worker reads the second cluster, so an address that this test holds is enough for it.
+	gcn, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer gcn.Close()
+	var settings *config.Config
 	in, _ := start(t, func(cfg *config.Config) {
-		// The second cluster is the test's own broker too, since nothing else may be dialled.
-		cfg.Clusters = []config.Cluster{{Name: "gcn", Brokers: cfg.KafkaBrokers, StreamTopics: "notices"}}
-		own = strings.Join(cfg.KafkaBrokers, ",")
+		cfg.Clusters = []config.Cluster{{Name: "gcn", Brokers: []string{gcn.Addr().String()}, StreamTopics: "notices"}}
+		settings = cfg
 	})
+	own := settings.KafkaBrokers[0]
 	declare := func(topic, servers string) string {
 		return "CREATE OR REPLACE TABLE s (k INT) WITH ('connector' = 'kafka', 'format' = 'json', 'properties.group.id' = 'g', " +
 			"'topic' = '" + topic + "', 'properties.bootstrap.servers' = '" + servers + "')"
@@ -100,11 +105,13 @@ func TestBootstrapServersOnlyChooseAConfiguredCluster(t *testing.T) {
 	require.Len(t, reply.Warnings, 1)
 	assert.Contains(t, reply.Warnings[0].Message, "properties.group.id has no effect")
 	assert.Empty(t, cluster())
-	in.Exec(in.Ann, declare("notices", "GCN"))
-	assert.Equal(t, "gcn", cluster())
+	for _, servers := range []string{"GCN", gcn.Addr().String()} {
+		in.Exec(in.Ann, declare("notices", servers))
+		assert.Equal(t, "gcn", cluster())
+	}
 	refused(t, exec(t, in, in.Ann, declare(ticksTopic, "gcn")), access.ErrForbidden, "SKYSIEVE_CLUSTER_GCN_STREAM_TOPICS")
 
-	for _, servers := range []string{"${BOOTSTRAP_SERVERS}", own + ",${OTHER}", ""} {
+	for _, servers := range []string{"${BOOTSTRAP_SERVERS}", own + "," + gcn.Addr().String(), ""} {
 		err := exec(t, in, in.Admin, declare(ticksTopic, servers))
 		mistaken(t, err, "not a cluster that the administrator has configured")
 		assert.ErrorContains(t, err, "its name: default, gcn.")
