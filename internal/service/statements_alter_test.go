@@ -78,6 +78,7 @@ func TestInsertedValuesReachTheTopic(t *testing.T) {
 	live := wire.LiveQuery{Query: wire.Query{SQL: "SELECT k, v > 1 AS big FROM ticks"}, Set: wire.Session{"start": "earliest", "booleans": "true", "retention": "1h"}}
 	rows, err := in.AdHoc.Query(ctx, in.Ann, live)
 	require.NoError(t, err)
+	defer rows.Close()
 	assert.ElementsMatch(t, []string{`{"k":"a","big":false}`, `{"k":"B","big":true}`}, readRows(t, rows, 2))
 }
 

@@ -151,14 +151,13 @@ func (d *declarer) settleConversions() {
 	defer func(at int) { d.at = at }(d.at)
 	for _, conversion := range d.conversions {
 		c, from, name := &d.table.Columns[conversion.column], d.find(conversion.from), conversion.from
-		isText := from.Type == value.Text || from.Type == value.Timestamp || from.Type == value.Date || from.Type == value.TimeOfDay
 		switch c.TimeOf.Column = from.Name; {
 		case from.Computed:
 			d.at = conversion.expression
 			d.expression(c)
 		case !from.Carried():
 			panic(name.Errorf("%.60s must be computed from a column that is read from the record", c.Name))
-		case c.TimeOf.Unit == 0 && !isText:
+		case c.TimeOf.Unit == 0 && !isText(from.Type):
 			panic(name.Errorf("TO_TIMESTAMP takes text, and %.60s is not", name.Text).WithHint("For epoch milliseconds, use TO_TIMESTAMP_LTZ(column, 3)."))
 		case c.TimeOf.Unit != 0 && !isNumber(from.Type):
 			panic(name.Errorf("%.60s must be a BIGINT or a DOUBLE, to count from 1970", name.Text).WithHint("For text, use TO_TIMESTAMP(column)."))

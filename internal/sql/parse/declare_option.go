@@ -207,9 +207,18 @@ func (d *declarer) settleVirtual() {
 			panic(o.name.Errorf("the option %s is not supported here: what is VIRTUAL has no topic", o.name.Text))
 		}
 	}
+	for _, c := range d.table.Columns {
+		if c.Computed {
+			panic(d.Computed[c.Name].Errorf("a virtual relation cannot compute a column").WithHint("Compute %s in the query that fills it.", c.Name))
+		}
+	}
+	const why = "a virtual relation gets its rows, and their times, from the queries that fill it"
+	if d.watermark != nil {
+		d.statement.Warnings = append(d.statement.Warnings, d.watermark.Errorf("the WATERMARK has no effect: %s", why))
+	}
 	for _, o := range d.statement.given {
 		if o.name.Is("timestamp") || o.setting() == "start" {
-			d.statement.warnIdle(o, "a VIRTUAL relation gets its rows, and their times, from the queries that fill it")
+			d.statement.warnIdle(o, why)
 		}
 	}
 }

@@ -122,6 +122,7 @@ func TestMistakesInStatements(t *testing.T) {
 		"EXPLAIN EXPLAIN SELECT 1":           "only a query can be explained",
 		"CREATE STREAM s WITH (topic = 't')": "must be listed",
 
+		"CREATE VIRTUAL STREAM s (k INT, j AS k + 1)":                                                              "cannot compute a column",
 		"CREATE TABLE s (k INT) WITH ('scan.startup.mode' = 'timestamp')":                                          "the time to start from is missing",
 		"CREATE TABLE s (k INT) WITH ('scan.startup.mode' = 'latest-offset', 'scan.startup.timestamp-millis' = 1)": "to be 'timestamp'",
 		"SELECT 1 FROM a WITH (start = 'latest') JOIN b WITH (start = 'earliest')":                                 "from one start",
