@@ -165,6 +165,9 @@ func (b *binder) applied(e *tree.Expr, in *scope) *tree.Expr {
 		for i := range args {
 			args[i] = b.tested(args[i])
 		}
+		if op == tree.OpNot {
+			args[0] = b.twoValued(args[0])
+		}
 		return operator(truth, op, args...)
 	case "+", "-", "*", "/", "%":
 		return b.arithmetic(e, args[0], args[1])

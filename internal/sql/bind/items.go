@@ -46,7 +46,7 @@ func itemName(parsed, bound *tree.Expr) string {
 	return parsed.Typed()
 }
 
-// star returns an item for each column that * or table.* stands for. record.* stands for the fields of a STRUCT.
+// star returns an item for each column that * or table.* stands for. record.* and record->* stand for the fields of a STRUCT.
 func (b *binder) star(star *tree.Expr, in *scope) (items []tree.Item) {
 	add := func(name string, e *tree.Expr) {
 		items = append(items, tree.Item{Expr: b.finished(e, star.Span), Name: tree.Ident{Span: star.Span, Text: name}, Starred: true})
@@ -56,7 +56,7 @@ func (b *binder) star(star *tree.Expr, in *scope) (items []tree.Item) {
 		qualifier = new(last(star.Path))
 	}
 	for at, s := range in.sources {
-		if !s.answersTo(qualifier) {
+		if !s.answersTo(qualifier) || star.Text == "->" {
 			continue
 		}
 		for i := range s.columns[:len(s.columns)-s.hidden] {

@@ -59,7 +59,11 @@ func (b *binder) arm(s *tree.Select, in *scope) *tree.Select {
 	bound.TimeWindow = b.timeWindow(s.TimeWindow, in)
 	b.adjustItems(bound)
 	bound.Where = b.where(s.Where, bound, in)
-	for i, term := range s.GroupBy {
+	terms := s.GroupBy
+	if len(terms) == 1 && terms[0].Is(tree.Operator, tree.OpRow) { // GROUP BY (a, b)
+		terms = terms[0].Args
+	}
+	for i, term := range terms {
 		bound.GroupBy = append(bound.GroupBy, b.groupTerm(term, i, in))
 	}
 	bound.Having = b.condition(s.Having, in)

@@ -134,9 +134,32 @@ func (p *parser) selectList() *tree.Select {
 	return s
 }
 
+// fieldsStar reads ksqlDB's record->*, if that comes next. The star's Text is the arrow.
+func (p *parser) fieldsStar() *tree.Expr {
+	at := 1
+	for (p.peek(at).key == "." || p.peek(at).key == "->") && p.peek(at+1).key != "*" {
+		at += 2
+	}
+	if p.isMariaDB || p.peek(at).key != "->" {
+		return nil
+	}
+	from := p.offset()
+	var path []tree.Ident
+	for !p.accept("*") {
+		path = append(path, p.anyName())
+		p.next()
+	}
+	star := p.node(tree.Star, from, "->")
+	star.Path = path
+	return star
+}
+
 func (p *parser) item() tree.Item {
 	if from := p.offset(); p.accept("*") {
 		return tree.Item{Expr: p.node(tree.Star, from, "")}
+	}
+	if star := p.fieldsStar(); star != nil {
+		return tree.Item{Expr: star}
 	}
 	item := tree.Item{Expr: p.expr()}
 	if item.Expr.Kind == tree.Star {
