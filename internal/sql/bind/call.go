@@ -53,6 +53,10 @@ func (b *binder) call(e *tree.Expr, in *scope) *tree.Expr {
 	case e.Is(tree.Call, "min", "max") && len(args) > 0:
 		b.quotedTrap(args[0])
 		unify(args)
+	case e.Is(tree.Call, "collect_set", "count_distinct") && len(args) == 1 && isNested(args[0]):
+		if b.follows(e.Span, e.Text+"()", "the order of keys does not tell values apart") {
+			args[0] = respelt(args[0], args[0].Type)
+		}
 	case e.Is(tree.Call, dateFunctions...):
 		checkModifiers(args)
 	case e.Text == "log" && len(args) == 1 && !b.isForeign():

@@ -124,6 +124,8 @@ func (b *binder) toText(e, x *tree.Expr) *tree.Expr {
 	case isReal(x) && b.follows(e.Span, "CAST", "a real number is written as Java writes it, such as 2.5E10"):
 		bits := map[value.Type]int{value.Float: 32, value.Double: 64}[x.Type.Base]
 		return tree.NewCall(value.Text, "java_digits", x, integer(bits))
+	case isOf(x, value.Timestamp) && b.meaning.Dialect == catalog.KSQL && b.follows(e.Span, "CAST", "a T comes before the time of day"):
+		return tree.NewCall(value.Text, "replace", x, text(" "), text("T"))
 	case isNested(x) && b.isForeign():
 		b.warn(e.Span, "this gives JSON text, which "+b.meaning.Dialect.String()+" does not", "To get JSON in both, call json_string or to_json_string.")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/timetext"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
@@ -21,6 +22,7 @@ var timeTextRows = []row{
 	},
 	{sig: "datetostring(days INT, pattern FORMAT)", gives: text, call: fn2(formatDays), doc: "A number of days since 1970 as text."},
 
+	parsedTwice("stringtotimestamp", integer), parsedTwice("parse_timestamp", timestamp),
 	{sig: "to_timestamp(TEXT)", as: "read_timestamp", gives: timestamp, call: reading(value.Timestamp), extra: zoneOf(0), doc: "The time that a text spells, or NULL."},
 	{sig: "to_timestamp(TEXT, pattern FORMAT)", gives: timestamp, call: parsingWall(value.Timestamp), doc: "The time that a text spells by a pattern, or NULL."},
 	{sig: "to_date(TEXT)", as: "read_date", gives: date, call: reading(value.Date), extra: zoneOf(0), doc: "The date that a text spells, or NULL."},
@@ -62,6 +64,17 @@ var timeTextRows = []row{
 }
 
 var timePatterns = cache[timetext.Pattern]{compile: timetext.Compile}
+
+// parsedTwice makes the row for parsing a TIMESTAMP. A text column becomes one if it is declared to hold the event time.
+func parsedTwice(name string, gives func([]Argument) catalog.Type) row {
+	return row{
+		sig: name + "(TEXT, pattern FORMAT, ZONE='UTC')", as: name, gives: gives,
+		when: func(c *site) bool { return c.args[0].Type.Base == value.Timestamp },
+		warning: &catalog.Warning{
+			Message: name + "() is given a TIMESTAMP, whose text is always yyyy-MM-dd HH:mm:ss.SSS", Hint: "Use the value as it is, or ROWTIME for the event time.",
+		},
+	}
+}
 
 func hasTextSecond(c *site) bool { return c.args[1].Type.Base == value.Text }
 
