@@ -13,7 +13,7 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/function"
 )
 
-func planLean(t *testing.T, sql string) *Query {
+func plan(t *testing.T, sql string) *Query {
 	id, topic := catalog.Column{Name: "id", Type: value.Integer}, catalog.Column{Name: "topic", Type: value.Text}
 	stream := &catalog.Stream{Name: "s", Functions: function.With(), Tables: []*catalog.Table{
 		{Name: "alerts", Main: true, Single: true, Columns: []catalog.Column{{Name: "mag", Type: value.Double}}},
@@ -22,7 +22,7 @@ func planLean(t *testing.T, sql string) *Query {
 	}}
 	q, err := Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{stream}})
 	require.NoError(t, err)
-	return q.Lean()
+	return q
 }
 
 func TestAQueryIgnoresRowsOnlyIfEveryUseOfTheirTableRulesThemOut(t *testing.T) {
@@ -48,11 +48,11 @@ func TestAQueryIgnoresRowsOnlyIfEveryUseOfTheirTableRulesThemOut(t *testing.T) {
 		"alerts, hits WHERE id = 2 AND (SELECT count(*) FROM hits) > 1": false,
 		"alerts WHERE mag IS NULL":                                      false,
 	} {
-		q := planLean(t, "SELECT 1 FROM "+from)
+		q := plan(t, "SELECT 1 FROM "+from).Lean()
 		assert.Equal(t, ignoresListOne, q.Ignores("hits", "id", value.Int(1)), from)
 	}
 
-	q := planLean(t, "SELECT 1 FROM notes WHERE topic = 'Rank' COLLATE NOCASE")
+	q := plan(t, "SELECT 1 FROM notes WHERE topic = 'Rank' COLLATE NOCASE").Lean()
 	assert.True(t, q.Ignores("notes", "topic", value.String("types")))
 	assert.False(t, q.Ignores("notes", "topic", value.String("rank")))
 }

@@ -62,9 +62,12 @@ func appendOperands(all []Operand, arm *tree.Select, e *tree.Expr, compared bool
 	if isAlias(arm, e) {
 		return AddOperand(all, operand)
 	}
+	if len(e.Args) == 1 && e.Args[0].Span == e.Span && absent(e.Args[0]) != nil { // The binder converts the value, and the user wants to see it as it came.
+		return appendOperands(all, arm, e.Args[0], compared)
+	}
 	operand.Absent = absent(e)
 	varies := e.Find(func(part *tree.Expr) bool {
-		return part.Kind == tree.Column || part.Kind == tree.Call || part.Query != nil
+		return part.Is(tree.Column) || part.Is(tree.Call) || part.Is(tree.Rowtime) || part.Is(tree.Subquery)
 	}) != nil
 	isShown := operand.Plain || operand.Absent != nil || e.Is(tree.Subquery, "", tree.OpExists) ||
 		compared && varies && !e.Is(tree.Operator, tree.OpRow)
