@@ -84,8 +84,11 @@ func (r *relation) starred(e *tree.Expr) item {
 // bare returns the item for a column or the like that is part of a larger expression, to which any brackets around it belong.
 func (r *relation) bare(e *tree.Expr) item {
 	bare := r.item(e)
-	if e.Kind == tree.Column {
+	switch e.Kind {
+	case tree.Column:
 		bare.spelling = columnSpelling(e)
+	case tree.Literal:
+		bare.spelling = e.Unbracketed()
 	}
 	return bare
 }
