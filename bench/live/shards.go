@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/skysieve/skysieve/bench/report"
 	"github.com/skysieve/skysieve/internal/infra/client"
+	"github.com/skysieve/skysieve/internal/infra/kafka"
 	"github.com/skysieve/skysieve/internal/infra/wire"
 )
 
@@ -73,7 +75,8 @@ func (s *stack) shards(ctx context.Context) ([]report.Row, error) {
 	return rows, nil
 }
 
-// runLayout stores the query under a new name, and waits for its results from the backlog. It also returns each worker's processor time.
+// runLayout stores the query under a new name, and times it from its first batch to its last result.
+// It also returns each worker's processor time.
 func (s *stack) runLayout(ctx context.Context, name string, l layout, events int) (time.Duration, []float64, error) {
 	var workers []*worker
 	for _, cores := range l.cores {
@@ -93,11 +96,21 @@ func (s *stack) runLayout(ctx context.Context, name string, l layout, events int
 	if err := s.execute(ctx, strings.Replace(eventsSQL, "events", stream, 1)); err != nil {
 		return 0, nil, err
 	}
-	started := time.Now()
+	if err := s.createTopics(ctx, kafka.TopicSettings{Large: true}, "skysieve.admin."+name); err != nil {
+		return 0, nil, err
+	}
 	query := wire.NewFilter{Name: name, Query: wire.Query{SQL: fmt.Sprintf(slidingSQL, stream)}, Parallelism: l.shards}
 	if err := s.api.Call(ctx, http.MethodPost, client.Path("filters"), query, &wire.Filter{}); err != nil {
 		return 0, nil, err
 	}
+	hasBegun := func(w *worker) bool {
+		page, _ := get(ctx, w.url+"/metrics") // a worker that has ended is found by await
+		return series(page, `skysieve_alerts_total{stream="admin.`+stream+`"}`) > 0
+	}
+	if err := workers[0].await(ctx, "the first batch", func() bool { return slices.ContainsFunc(workers, hasBegun) }); err != nil {
+		return 0, nil, err
+	}
+	started := time.Now()
 	ended, err := workers[0].awaitNotifications(ctx, events/eventsPerSlide*shardedKeys)
 	if err != nil {
 		return 0, nil, err
