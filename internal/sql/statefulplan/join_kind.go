@@ -28,6 +28,7 @@ func (k joinKind) looksUp() bool { return k == latestJoin || k == temporalJoin }
 func (j *joining) chooseKind() joinKind {
 	left, right := j.inputs[leftSide], j.inputs[rightSide]
 	canLookUp := right.keyed && isView(right.node) && !left.updating && !j.outer[rightSide]
+	revises := j.isFlink() && j.Meaning.Strict // Flink looks rows up only if it is told to.
 	switch {
 	case j.right.AsOf != nil && (canLookUp || right.updating):
 		return j.kindAsOf()
@@ -36,7 +37,7 @@ func (j *joining) chooseKind() joinKind {
 			WithHint("Declare the table with a PRIMARY KEY."))
 	case slices.Contains(j.subqueries, j.right) && readsStream(right.node):
 		return regularJoin
-	case canLookUp && !j.matchesWindows() && !(j.isFlink() && j.Meaning.Strict):
+	case canLookUp && !j.matchesWindows() && !revises:
 		if j.isFlink() {
 			j.warn(j.right.Errorf("each row is joined to the latest rows of %s, and unlike in Flink a later change does not revise the result", j.name(rightSide)).
 				WithHint("For Flink's meaning, give the query the option 'dialect' = 'flink'. To keep this one, write FOR SYSTEM_TIME AS OF PROCTIME()."))

@@ -29,7 +29,9 @@ func (s *sliding) ranked(call *tree.Expr, limit *rankLimit) *relation {
 	by := s.in.item(unwrapped(order.Expr))
 	first := limit != nil && limit.first
 	isSimple := call.Text == "row_number" && len(w.OrderBy) <= 1 && !s.in.updating
-	rises := isSimple && !order.Descending && by.time != nil && !(first && by.time.nested && !s.Meaning.Strict)
+	// Stored queries keep the first row by a time from a nested subquery as they would by any other value.
+	isTime := by.time != nil && (!first || !by.time.nested || s.Meaning.Strict)
+	rises := isSimple && isTime && !order.Descending
 	mayBeID := rises && by.expr.Type.Base == value.Integer && by.time.isOrdinaryColumn()
 	waitsForWindow := s.wanted.final && s.windowEndIn(w) >= 0
 	switch {
@@ -128,7 +130,7 @@ func (s *sliding) topN(call *tree.Expr, limit *rankLimit) *relation {
 	rows.node.Key = strings.Join(s.keys, ", ")
 	rows.keyed, rows.updating = true, !op.Windowed
 	for i, item := range items {
-		if item.time != nil && !(op.Windowed && item.time.endsWindow) {
+		if !op.Windowed || item.time == nil || !item.time.endsWindow {
 			items[i].time = nil // A row may be given long after its own time.
 		}
 	}

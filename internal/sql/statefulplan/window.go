@@ -191,8 +191,8 @@ func (b *block) windowTable(t *tree.Table) *relation {
 
 	// All the windows of one CUMULATE have the same start.
 	namesWindow := func(e *tree.Expr) bool {
-		isStart := e.Kind == tree.Column && e.Index == len(t.Input.Rows.Columns)
-		return isAddedBy(t, e) && b.groupTerm(e) == e && !(isStart && t.TimeWindow.Kind == tree.Cumulate)
+		isShared := t.TimeWindow.Kind == tree.Cumulate && e.Index == len(t.Input.Rows.Columns)
+		return isAddedBy(t, e) && !isShared && b.groupTerm(e) == e
 	}
 	if !slices.ContainsFunc(b.core.GroupBy, namesWindow) {
 		return b.assignWindows(r, t)
