@@ -46,7 +46,7 @@ func (s *stack) shards(ctx context.Context) ([]report.Row, error) {
 		return nil, err
 	}
 	each := strings.Split(both, ",")
-	events := s.size(1_000_000)
+	events := s.size(500_000)
 	if err := s.prepare(ctx, idleSQL, events+2000, shardedKeys); err != nil { // two seconds more close the last window
 		return nil, err
 	}

@@ -1,13 +1,15 @@
 package stateful
 
-import "slices"
-
 // A runtime's messages depend only on its log, as its results do, and they are published and committed with those results.
 // So after a crash some are sent again, exactly as they were. Each row and each other step has a position: the record that caused it,
 // and its number among all that this record gave the same receiver. A receiver drops whatever is not past the last position that it had.
 
 // messageBytes is the size at which a message, or a log record of messages, takes no more.
 const messageBytes = 512 << 10
+
+// isFull reports whether a message, or a log record of messages, has so many bytes and positions that it takes no more.
+// It should be no more work than a batch is, because a worker limits the cores of those whose records take long.
+func isFull(bytes, positions int) bool { return bytes >= messageBytes || positions >= chunkRows }
 
 // message carries some of a job's work between its home and a shard. Its field names are stored format.
 type message struct {
@@ -21,8 +23,8 @@ type message struct {
 	// StateBytes is the size of a shard's state. It is set only in a message that has no steps.
 	StateBytes int
 
-	// bytes estimates the size of the steps.
-	bytes int
+	// bytes estimates the size of the steps, and positions counts theirs.
+	bytes, positions int
 }
 
 // stepKind says what a step asks for. The values are stored format.
@@ -106,7 +108,7 @@ func (j *runningJob) openMessage(l link) *message {
 		rt.deliver()
 	}
 	box := &rt.outbox
-	if m := box.open[l]; m != nil && m.bytes < messageBytes {
+	if m := box.open[l]; m != nil && !isFull(m.bytes, m.positions) {
 		return m
 	}
 	if box.open == nil {
@@ -123,6 +125,7 @@ func (j *runningJob) countSent(l link, m *message, positions, bytes int) {
 	j.runtime.outbox.sent[l] += positions
 	j.runtime.pendingBytes += bytes
 	m.bytes += bytes
+	m.positions += positions
 }
 
 // stepBytes estimates the size of a step, apart from its rows.
@@ -194,21 +197,26 @@ func (m *message) isRecall() bool { return len(m.Steps) > 0 && m.Steps[0].Kind =
 // Coalesce joins the records from [Runtime.TakeSent] that go to the same runtime, as far as their size allows.
 // Each record costs a round trip to Kafka, and one batch of input may give a shard only a few rows.
 func Coalesce(records []*LogRecord) []*LogRecord {
+	type filling struct {
+		record           *LogRecord
+		bytes, positions int
+	}
 	var joined []*LogRecord
-	last := map[string]*LogRecord{} // by the receiver
-	bytes := map[string]int{}
+	last := map[string]*filling{} // by the receiver
 	for _, rec := range records {
 		into := last[rec.Owner]
-		fits := into != nil && into.Messages != nil && bytes[rec.Owner] < messageBytes
-		if fits && rec.Messages != nil && !rec.Messages[0].isRecall() {
-			into.Messages = append(into.Messages, rec.Messages...)
-			bytes[rec.Owner] += rec.SentBytes()
-			continue
+		hasRoom := into != nil && into.record.Messages != nil && !isFull(into.bytes, into.positions)
+		if !hasRoom || rec.Messages == nil || rec.Messages[0].isRecall() {
+			into = &filling{record: new(*rec)}
+			into.record.Messages = nil
+			last[rec.Owner] = into
+			joined = append(joined, into.record)
 		}
-		into = new(*rec)
-		into.Messages = slices.Clip(into.Messages)
-		last[rec.Owner], bytes[rec.Owner] = into, rec.SentBytes()
-		joined = append(joined, into)
+		for _, m := range rec.Messages {
+			into.record.Messages = append(into.record.Messages, m)
+			into.bytes += entryBytes + m.bytes
+			into.positions += m.positions
+		}
 	}
 	return joined
 }

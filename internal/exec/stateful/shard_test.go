@@ -283,3 +283,25 @@ func TestAMirrorTakesTheResultsOfShardsInAnyOrder(t *testing.T) {
 	}
 	assert.Len(t, mirrored.Results, 100)
 }
+
+func TestMessagesAreJoinedUpToTheWorkOfABatch(t *testing.T) {
+	c := newSplitCluster(t, 2, countsByKey)
+	for first := 0; first < 4000; first += 100 {
+		c.whole.read(0, first, oneForEachKey(first, 100, 1000)...)
+	}
+	c.feed()
+	home := c.owners[stateful.Home]
+	home.restore()
+	home.runtime.Sink = func(*engine.Outcome) error { return nil }
+	for home.next < len(home.log) {
+		home.apply()
+	}
+	joined := stateful.Coalesce(home.runtime.TakeSent())
+	assert.InDelta(t, 5, len(joined), 1)
+	for _, record := range joined {
+		assert.Less(t, len(record.Origins(c.jobs[0].ID)), 1100)
+		c.write(record)
+	}
+	c.finish()
+	assert.Equal(t, c.whole.rows("q0"), c.rows("q0"))
+}
