@@ -197,12 +197,21 @@ func (b *block) windowTable(t *tree.Table) *relation {
 	if !slices.ContainsFunc(b.core.GroupBy, namesWindow) {
 		return b.assignWindows(r, t)
 	}
-	if len(b.sides(b.core.From)) > 1 {
+	if len(b.sides(b.core.From)) > 1 || b.rowsReadBounds(t) {
 		b.wanted.final = true
 		return b.assignWindows(r, t)
 	}
 	b.tableWindow = t
 	return r
+}
+
+// rowsReadBounds reports whether a block that groups by the window of a table also needs the window's bounds for each row.
+func (b *block) rowsReadBounds(t *tree.Table) bool {
+	isBound := func(e *tree.Expr) bool { return isAddedBy(t, e) }
+	takesBound := func(e *tree.Expr) bool { return !isBound(e) && tree.Find(e, isBound) != nil }
+	perRow := &tree.Select{From: b.core.From, Where: b.core.Where}
+	return tree.Find(perRow, isBound) != nil || slices.ContainsFunc(b.core.GroupBy, takesBound) ||
+		anySelected(b.core, func(e *tree.Expr) bool { return (isAggregate(e) || e.Kind == tree.Subquery) && takesBound(e) })
 }
 
 // assignWindows gives each row of a relation once for each window that contains it, with the bounds of that window.
