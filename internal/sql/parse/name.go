@@ -85,7 +85,7 @@ func (p *parser) startsClause() bool {
 	case "within":
 		return after.key == "(" || after.key == "interval" || after.kind == tokenNumber || after.kind == tokenString
 	case "over":
-		return after.key == "(" || p.isName(after) && !joinWords[after.key] && !(after.key == "window" && p.peek(3).key == "as")
+		return after.key == "(" || p.isName(after) && !joinWords[after.key] && (after.key != "window" || p.peek(3).key != "as")
 	case "for":
 		return after.key == "system_time"
 	case "with":

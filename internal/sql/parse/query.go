@@ -102,7 +102,7 @@ func (p *parser) arm() *tree.Select {
 	}
 	p.expect("select")
 	s := p.selectList()
-	if p.accept("from") && !(p.isMariaDB && p.accept("dual")) {
+	if p.accept("from") && (!p.isMariaDB || !p.accept("dual")) {
 		s.From = p.tables()
 	}
 	if p.timeWindowClause(s); p.accept("where") {

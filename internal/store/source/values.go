@@ -3,13 +3,11 @@ package source
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/skysieve/skysieve/batcher"
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -44,18 +42,34 @@ func (s *Scope) Records(statement *parse.Statement, now time.Time) (_ *Source, r
 		}
 	}
 	values := s.evaluate(slices.Concat(rows...), columns, src.Stream, now)
-	// Each record is read back, so that none is written that would be a dead letter.
-	reader := batcher.New(src.Stream, catalog.Needs{}, nil, batch.Limits{Alerts: 2, Bytes: math.MaxInt32})
-	for i, row := range rows {
-		m := recordOf(src.Stream, columns, values[i*len(columns):][:len(columns)])
-		unreadable, err := reader.Add(context.Background(), m, nil)
-		if err = cmp.Or(unreadable, err); err != nil {
-			return nil, nil, row[0].Errorf("this row does not fit %s: %v", src.Stream.Name, err)
-		}
-		reader.Reset()
-		records = append(records, m)
+	for i := range rows {
+		records = append(records, recordOf(src.Stream, columns, values[i*len(columns):][:len(columns)]))
 	}
-	return src, records, nil
+	return src, records, readBack(src, records, rows)
+}
+
+// readBack decodes the records of some rows, so that none is written that would be a dead letter.
+func readBack(src *Source, records []batch.Message, rows [][]*tree.Expr) error {
+	var problem error
+	reader, err := engine.New(src.Stream, src.Engine, func(o *engine.Outcome) error {
+		if problem == nil && len(o.Unreadable) > 0 {
+			first := o.Unreadable[0]
+			problem = rows[first.Message.Origin.Offset][0].Errorf("this row does not fit %s: %v", src.Stream.Name, first.Err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for i, m := range records {
+		m.Origin = batch.Origin{Topic: src.Stream.Topic, Offset: int64(i)}
+		if err := reader.Add(context.Background(), m); err != nil { // JSON needs no schema, so nothing is waited for
+			return err
+		}
+	}
+	err = reader.Flush()
+	return cmp.Or(problem, err)
 }
 
 // insertedColumns returns the columns that an INSERT names. If it names none, they are those that a record holds.
