@@ -72,6 +72,7 @@ func fuzzDialect(f *testing.F, dialect string, seeds ...string) {
 func FuzzScript(f *testing.F) {
 	fuzzDialect(f, "",
 		"SELECT 1 FROM (detections d JOIN forced f ON 1) JOIN alerts a ON 1",
+		"SELECT count(window_start) FROM TUMBLE(sightings, SIZE 1 MINUTE) GROUP BY window_start, window_end",
 		"SELECT s.id FROM sightings s JOIN triggers t WITHIN 1 MINUTE ON s.id = t.id OR s.field = t.field",
 		"CREATE STREAM s (a ARRAY<INT>, `b` DECIMAL(4,2)) WITH (kafka_topic='t', value_format='JSON', partitions=2); SELECT -a[1], b / 3 FROM s",
 		"CREATE TABLE s (a ROW<b ROW(c INT), d ARRAY<INT>>, n BIGINT, t AS TO_TIMESTAMP_LTZ(n, 3), PRIMARY KEY (n), "+
