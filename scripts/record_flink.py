@@ -252,7 +252,8 @@ def evaluate(env: Any, expressions: list[str]) -> list[str]:
     try:
         items = ", ".join(as_json(env, expression) for expression in expressions)
         with env.execute_sql(f"SELECT {items} FROM sample").collect() as rows:
-            return [respell(value) for value in list(rows)[0]]
+            (row,) = rows
+            return [respell(value) for value in row]
     except refusals() as error:
         if len(expressions) == 1:
             complain(expressions[0], error)
