@@ -36,7 +36,8 @@ const (
 var waitBackoff = retry.Backoff{First: 50 * time.Millisecond, Max: 5 * time.Second}
 
 // catchUp runs the units of one stream task that are over their owner's share of processor time, or that have had to wait for data.
-// It also runs those that read the archive, which are always behind: see catchup_archive.go.
+// It also runs those that read the archive, which are always behind, and the queries that begin with earlier records:
+// see catchup_archive.go and catchup_start.go.
 //
 // It filters slices of their input in the background, where nothing is published. The task publishes each finished slice in
 // one of its own rounds, together with the unit's new cursor. So a partition has one writer, and needs no further consumer group.
@@ -121,21 +122,23 @@ func (u *catchUp) loadCursors(ctx context.Context) ([]catchup.Cursor, catchup.Te
 	return cursors, catchup.Term{End: end, Generation: generation}, err
 }
 
-// follow brings the cursors into line with the partitions that the task has.
+// follow brings the cursors into line with the partitions that the task has, and with the queries that are to start.
 func (u *catchUp) follow() error {
 	consumer := u.task.consumer
 	if err := u.cursors.follow(u.task.graceful, consumer.Assignments()); err != nil {
 		return err
 	}
+	filters := u.filters()
+	committed := sync.OnceValue(consumer.CommittedOffsets)
 	for _, p := range u.cursors.partitions {
-		if p.end != unknownOffset || len(p.cursors) == 0 {
-			continue
+		if p.end == unknownOffset && (len(p.cursors) > 0 || p.hasPendingStart(filters)) {
+			offset := committed()[p.Partition] // once this is known, so is the topic's id
+			p.identify(consumer.TopicID(p.Partition))
+			if offset > 0 {
+				p.readFrom(offset)
+			}
 		}
-		committed := consumer.CommittedOffset(p.Partition) // once this is known, so is the topic's id
-		p.identify(consumer.TopicID(p.Partition))
-		if committed > 0 {
-			p.readFrom(committed)
-		}
+		p.beginStarts(filters)
 	}
 	return nil
 }
@@ -171,7 +174,10 @@ func (u *catchUp) wakeWith(wake context.CancelFunc) {
 func (u *catchUp) isDue() bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return len(u.finished) > 0 || u.hasEndedWait() || u.checkIsDue() && (u.lagging || !u.cursors.isEmpty() || u.cursors.hasFormer())
+	if len(u.finished) > 0 || u.hasEndedWait() || u.cursors.hasUnsavedStarts() {
+		return true
+	}
+	return u.checkIsDue() && (u.lagging || !u.cursors.isEmpty() || u.cursors.hasFormer())
 }
 
 func (u *catchUp) checkIsDue() bool { return time.Since(u.checkedAt) >= reportLagEvery }
@@ -208,7 +214,7 @@ func (u *catchUp) startSlices() {
 		}
 	}
 	slices.SortFunc(waiting, func(a, b *slice) int {
-		return cmp.Or(u.servedAt[a.Unit].Compare(u.servedAt[b.Unit]), a.cursor.Time.Compare(b.cursor.Time))
+		return cmp.Or(u.servedAt[a.cursor.Unit].Compare(u.servedAt[b.cursor.Unit]), a.cursor.Time.Compare(b.cursor.Time))
 	})
 	consumer := u.task.consumer
 	for _, s := range waiting {
@@ -220,7 +226,7 @@ func (u *catchUp) startSlices() {
 		}
 		s.cursor.busy = true
 		u.busy[s.queue()]++
-		u.servedAt[s.Unit] = time.Now()
+		u.servedAt[s.cursor.Unit] = time.Now()
 		u.running.Go(func() {
 			u.slicer.run(u.ctx, s, consumer)
 			u.finish(func() { u.finished = append(u.finished, s) })

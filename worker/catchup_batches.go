@@ -20,6 +20,7 @@ func (s *cursorSet) read(
 ) (map[engine.Unit][]batch.Partition, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.filters = filters
 	var behind map[engine.Unit][]batch.Partition
 	for run := range runsOfOnePartition(messages) {
 		key := run[0].Origin.In()
@@ -35,6 +36,10 @@ func (s *cursorSet) read(
 		if first := run[0].Origin.Offset; p.end == unknownOffset || first < p.end {
 			p.readFrom(first)
 		}
+		if filters.snapshot.Revision() < p.started.Revision {
+			return nil, errOldRegistry
+		}
+		p.beginStarts(filters)
 		from := p.end
 		p.end = run[len(run)-1].Origin.Offset + 1
 		p.deferUnits(filters, from, engine.Position{Offset: run[0].Origin.Offset}, run[0].Time)
@@ -98,7 +103,8 @@ func (s *cursorSet) narrow(o *engine.Outcome, revision uint64) []*engine.Outcome
 	}
 	for unit := range parts {
 		for p, alerts := range alertsIn {
-			parts[unit] = append(parts[unit], p.answered(unit, o.Batch, alerts)...)
+			c := cmp.Or(p.cursors[unit], p.cursors[s.filters.enclosing(unit)])
+			parts[unit] = append(parts[unit], c.answered(o.Batch, alerts)...)
 		}
 		slices.Sort(parts[unit])
 	}
@@ -134,9 +140,9 @@ func (p *inputPartition) stopAt(unit engine.Unit, alerts []batch.Alert, own []in
 	p.checked = nil // an edit may have made the unit share a cursor, from a later batch on
 }
 
-// fallBehind puts a unit's cursor at an alert that arrived at some time, unless it is further behind.
+// fallBehind puts a unit's cursor at an alert that arrived at some time, unless it is further behind or has yet to start.
 func (p *inputPartition) fallBehind(unit engine.Unit, next engine.Position, arrived time.Time, revision uint64) {
-	if c := p.cursors[unit]; c == nil || next.Before(c.Next) {
+	if c := p.cursors[unit]; c == nil || c.Start == nil && next.Before(c.Next) {
 		p.add(catchup.Cursor{
 			Unit: unit, Topic: p.Topic, TopicID: p.topicID, Partition: p.Partition.Partition,
 			Next: next, Time: arrived, Revision: revision,
@@ -144,11 +150,13 @@ func (p *inputPartition) fallBehind(unit engine.Unit, next engine.Position, arri
 	}
 }
 
-// answered returns those of this partition's alerts that come before a unit's cursor.
-func (p *inputPartition) answered(unit engine.Unit, alerts []batch.Alert, own []int) []int {
-	c := p.cursors[unit]
-	if c == nil {
+// answered returns those of a partition's alerts that its unit has answered in their batch. With no cursor, that is all of them.
+func (c *cursor) answered(alerts []batch.Alert, own []int) []int {
+	switch {
+	case c == nil:
 		return own
+	case c.Start != nil:
+		return nil
 	}
 	n := 0
 	for n < len(own) && engine.PositionOf(&alerts[own[n]]).Before(c.Next) {

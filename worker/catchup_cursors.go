@@ -36,6 +36,8 @@ type cursorSet struct {
 
 	mu         sync.Mutex
 	partitions map[batch.Partition]*inputPartition
+	// filters are those of the latest batch.
+	filters *filterList
 }
 
 // inputPartition is one assignment of a partition to a stream task.
@@ -54,6 +56,7 @@ type inputPartition struct {
 	archived map[*source.Source]int64
 	// checked and deferred are the lists with which checkMembers and deferUnits have nothing more to do.
 	checked, deferred *filterList
+	started           startedList
 }
 
 // identify notes which topic the partition is in, and sets aside the cursors of any other. It must come before readFrom.
@@ -138,8 +141,12 @@ func (p *inputPartition) add(stored catchup.Cursor) *cursor {
 func (p *inputPartition) readFrom(offset int64) {
 	p.end = offset
 	for _, c := range p.cursors {
-		if start := (engine.Position{Offset: offset}); start.Before(c.Next) {
-			c.moveTo(start)
+		from := engine.Position{Offset: offset}
+		if c.Start != nil {
+			from.Offset = max(offset, c.Start.Offset)
+		}
+		if from.Before(c.Next) {
+			c.moveTo(from)
 		}
 	}
 }
@@ -195,9 +202,12 @@ func (s *cursorSet) gain(ctx context.Context, assigned map[batch.Partition]int) 
 	}
 	var others []catchup.Cursor
 	for _, c := range stored {
-		if p := gained[batch.Partition{Topic: c.Topic, Partition: c.Partition}]; p != nil {
+		switch p := gained[batch.Partition{Topic: c.Topic, Partition: c.Partition}]; {
+		case p != nil && c.Started != nil:
+			p.started.Cursor = c
+		case p != nil:
 			p.add(c).reported = true
-		} else {
+		case c.Started == nil:
 			others = append(others, c)
 		}
 	}
@@ -238,9 +248,9 @@ func (s *cursorSet) gainDeleted(ctx context.Context, gained map[batch.Partition]
 	return nil
 }
 
-// withoutFalseIdleness removes the reports that a partition is idle from the records of a unit, if its source operators have yet
-// to read all of it. Their windows would otherwise close without its rows.
-func (s *cursorSet) withoutFalseIdleness(unit engine.Unit, records []*stateful.LogRecord) []*stateful.LogRecord {
+// withoutFalseIdleness removes the reports that a partition is idle from the records of some source operators, if they have yet
+// to read all of it. Their windows would otherwise close without its rows. They must all be where f is, which is one of them.
+func (s *cursorSet) withoutFalseIdleness(filters *filterList, f *engine.Filter, records []*stateful.LogRecord) []*stateful.LogRecord {
 	for _, record := range records {
 		record.Marks = slices.DeleteFunc(record.Marks, func(mark stateful.SourceProgress) bool {
 			place := record.Places[mark.Place]
@@ -248,7 +258,10 @@ func (s *cursorSet) withoutFalseIdleness(unit engine.Unit, records []*stateful.L
 			if p == nil {
 				return place.Topic != "" // its cursors are not loaded yet
 			}
-			c := p.cursorOf(unit)
+			if start, isPending := p.pendingStart(filters, f.OwnUnit()); isPending {
+				return start < mark.Next
+			}
+			c := cmp.Or(p.cursorOf(f.OwnUnit()), p.cursorOf(f.Unit()))
 			return c != nil && !c.Done && (c.lag() > 0 || p.end == unknownOffset)
 		})
 	}
@@ -309,6 +322,7 @@ func (s *cursorSet) takeUnsaved(group string) (records []*kgo.Record) {
 				p.deferred = nil
 			}
 		}
+		records = append(records, p.saveStarted(group)...)
 		if p.isDeleted() && len(p.cursors) == 0 {
 			delete(s.partitions, key)
 		}

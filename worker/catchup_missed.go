@@ -34,6 +34,7 @@ func (u *catchUp) tidy() error {
 			}
 		}
 		switch {
+		case c.awaitsResume(filters):
 		case !filters.runsAt(c) && filters.snapshot.Revision() >= c.Revision: // an older registry may just not know it yet
 			if err := u.miss(u.waitingAt(c), c.upTo(c.in.end), errLeft); err != nil {
 				return err
@@ -44,7 +45,7 @@ func (u *catchUp) tidy() error {
 				return err
 			}
 			c.finish()
-		case c.lag() == 0 && time.Since(c.movedAt) > quietAfter:
+		case c.lag() == 0 && (c.Start != nil || time.Since(c.movedAt) > quietAfter) && u.mayFinish(c):
 			c.finish()
 		}
 	}

@@ -96,12 +96,14 @@ func (c *cursor) upTo(end int64) batch.Range {
 
 // rejoin has a unit that has proved cheap run with the other filters again, if it can catch up within this round.
 // A slow unit stays in the background even when it has caught up, so that it does not hold up the next batch.
+// A query that has only just started need prove nothing, since it falls behind again if it is slow.
 func (u *catchUp) rejoin(ctx context.Context, c *cursor, until time.Time) error {
-	if !u.cursors.has(c) || !c.pace.isCheap() || c.stalls > 0 {
+	isWelcome := func() bool { return c.pace.isCheap() || c.Start != nil }
+	if !u.cursors.has(c) || !isWelcome() || c.stalls > 0 {
 		return nil
 	}
 	s := newSlice(c, u.filters())
-	if s.readsArchive {
+	if s.readsArchive || s.end < c.in.end {
 		return nil
 	}
 	if lag := c.lag(); lag > 0 && lag <= rejoinRecords && time.Now().Before(until) {
@@ -116,7 +118,7 @@ func (u *catchUp) rejoin(ctx context.Context, c *cursor, until time.Time) error 
 			return err
 		}
 	}
-	if c.lag() == 0 && c.pace.isCheap() {
+	if c.lag() == 0 && isWelcome() && u.mayFinish(c) {
 		c.finish()
 	}
 	return nil

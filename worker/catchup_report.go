@@ -76,7 +76,10 @@ func (u *catchUp) reportLag(c *cursor, records int64) {
 	if filters == nil {
 		filters = u.waitingAt(c)
 	}
-	lag := usage.Lag{Records: records, Oldest: c.Time.UTC(), Cost: c.pace.cost, Share: u.task.cfg.UserShare}
+	lag := usage.Lag{Records: records, Oldest: c.Time.UTC(), Cost: c.pace.cost, Share: u.task.cfg.UserShare, Starting: c.Start != nil}
+	if c.Time.IsZero() { // it has yet to read its first record
+		lag.Oldest = c.movedAt.UTC()
+	}
 	surveys := u.filters().waitsFor[c.Unit]
 	switch late := u.lateArchiver(c, surveys); {
 	case late != nil:

@@ -129,6 +129,9 @@ func (u *catchUp) shareCursors(filters *filterList) {
 		if !readsArchive || c.busy || c.stalls > 0 || !c.pace.isCheap() || c.Next.Index > 0 || c.in.end == unknownOffset {
 			continue
 		}
+		if c.Start != nil && (c.lag() > rejoinRecords || !u.mayFinish(c)) {
+			continue // the others would follow it back
+		}
 		if c.in.cursors[name] == nil {
 			c.in.fallBehind(name, c.Next, c.Time, c.Revision)
 		}

@@ -59,13 +59,17 @@ type slice struct {
 // newSlice returns the slice that begins at a cursor. It is empty if the unit cannot go on yet.
 func newSlice(c *cursor, filters *filterList) *slice {
 	s := &slice{
-		Slice:   engine.Slice{Unit: c.Unit, From: c.Next, Limit: sliceLimit, Persist: true},
+		Slice:   engine.Slice{Unit: filters.enclosing(c.Unit), From: c.Next, Limit: sliceLimit, Persist: true},
 		cursor:  c,
 		in:      c.in,
 		end:     c.in.end,
 		records: c.pace.records,
 		// The engine is given all the filters of the unit's kind, so that it decodes a message just as it does for the others.
 		filters: filters.immediate,
+	}
+	s.Without = map[*engine.Filter]bool{}
+	for _, f := range filters.byUnit[s.Unit] {
+		s.Without[f] = f.OwnUnit() != c.Unit && (s.Unit != c.Unit || c.in.isApart(filters, f))
 	}
 	if surveys := filters.waitsFor[c.Unit]; surveys != nil || c.IsShared() {
 		s.readsArchive = true
@@ -75,6 +79,9 @@ func newSlice(c *cursor, filters *filterList) *slice {
 	}
 	if c.IsShared() && filters.snapshot.Revision() < c.Revision {
 		s.end = c.Next.Offset // this worker does not know all the members yet
+	}
+	if c.isOutdated(filters) {
+		s.end = c.Next.Offset
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/skysieve/skysieve/internal/exec/engine"
@@ -11,22 +12,30 @@ import (
 // filterList is a stream's filters at one moment, sorted by when they can run. It does not change.
 type filterList struct {
 	snapshot *registry.Snapshot
+	// stream is the stream's name, in lower case.
+	stream string
 	// immediate has the filters that run as soon as an alert is read, and deferred those that read the archive.
 	immediate, deferred []*engine.Filter
-	// byUnit has the filters of each unit.
+	// byUnit has the filters of each unit. The source operators of a query that has a start are also under its own unit.
 	byUnit map[engine.Unit][]*engine.Filter
 	// sharedBy has the unit of each deferred filter, with the name of the cursor that it may share.
 	sharedBy map[engine.Unit]engine.Unit
 	// waitsFor has the surveys whose archivers each of those units, and each of those shared cursors, must wait for.
 	waitsFor map[engine.Unit][]*source.Source
+	// starts has the start of each running query that has one, by its own unit. startIDs has those of all stored queries.
+	starts   map[engine.Unit]*registry.Start
+	startIDs map[string]bool
 	// owners gives the owner of every stored query, by its UID.
 	owners func() map[string]string
 }
 
 // newFilterList sorts some filters. surveysRead gives the surveys whose archived objects a filter reads.
-func newFilterList(snapshot *registry.Snapshot, filters []*engine.Filter, surveysRead func(*engine.Filter) []*source.Source) *filterList {
+func newFilterList(
+	snapshot *registry.Snapshot, stream string, filters []*engine.Filter, surveysRead func(*engine.Filter) []*source.Source,
+) *filterList {
 	l := &filterList{
 		snapshot: snapshot,
+		stream:   strings.ToLower(stream),
 		byUnit:   map[engine.Unit][]*engine.Filter{},
 		sharedBy: map[engine.Unit]engine.Unit{},
 		waitsFor: map[engine.Unit][]*source.Source{},
@@ -51,7 +60,37 @@ func newFilterList(snapshot *registry.Snapshot, filters []*engine.Filter, survey
 		l.sharedBy[unit] = shared
 		l.waitsFor[unit], l.waitsFor[shared] = surveys, surveys
 	}
+	l.addStarts(filters)
 	return l
+}
+
+func (l *filterList) addStarts(filters []*engine.Filter) {
+	l.starts, l.startIDs = map[engine.Unit]*registry.Start{}, map[string]bool{}
+	byUID := map[string]*registry.Start{}
+	for _, f := range l.snapshot.Filters() {
+		if f.Start != nil {
+			byUID[f.UID] = f.Start
+			l.startIDs[f.Start.ID] = true
+		}
+	}
+	for _, f := range filters {
+		start, own := byUID[f.UID], f.OwnUnit()
+		if start == nil {
+			continue
+		}
+		l.starts[own] = start
+		if own != f.Unit() {
+			l.byUnit[own] = append(l.byUnit[own], f)
+		}
+	}
+}
+
+// enclosing returns the unit to which a unit's filters usually belong. That is itself, unless it is one stateful query.
+func (l *filterList) enclosing(unit engine.Unit) engine.Unit {
+	if filters := l.byUnit[unit]; filters != nil {
+		return filters[0].Unit()
+	}
+	return unit
 }
 
 // unitOf returns the unit that a stored query has if it is one by itself, and reports whether there is such a query.

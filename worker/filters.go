@@ -64,7 +64,7 @@ func (s *filterSet) listAt(snapshot *registry.Snapshot, surveysRead func(*engine
 	defer s.mu.Unlock()
 	s.update(snapshot)
 	if s.list == nil {
-		s.list = newFilterList(snapshot, s.filters, surveysRead)
+		s.list = newFilterList(snapshot, s.stream.Name, s.filters, surveysRead)
 	}
 	return s.list
 }

@@ -74,12 +74,18 @@ func (t *streamTask) reportIdlePartitions(ctx context.Context) error {
 	}
 	splitter := stateful.Splitter{Partitions: t.partitions.all}
 	units := map[engine.Unit][]*engine.Filter{}
-	for _, f := range t.filters.timedAt(t.registry.Snapshot()) {
-		units[f.Unit()] = append(units[f.Unit()], f)
+	snapshot := t.registry.Snapshot()
+	filters := t.filtersAt(snapshot)
+	for _, f := range t.filters.timedAt(snapshot) {
+		unit := f.Unit()
+		if filters.starts[f.OwnUnit()] != nil {
+			unit = f.OwnUnit()
+		}
+		units[unit] = append(units[unit], f)
 	}
 	var records []*stateful.LogRecord
-	for unit, sources := range units {
-		records = append(records, t.catchUp.cursors.withoutFalseIdleness(unit, splitter.Idle(sources, idle))...)
+	for _, sources := range units {
+		records = append(records, t.catchUp.cursors.withoutFalseIdleness(filters, sources[0], splitter.Idle(sources, idle))...)
 	}
 	return t.publishState(records)
 }

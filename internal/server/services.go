@@ -56,7 +56,9 @@ func newServices(cfg *config.Config, b *Backends, pusher *push.Pusher, log *slog
 		topicService.EventTopic = cfg.GWTopic
 	}
 	streamService := &streams.Service{Registry: b.Registry, Usage: usage, Checker: checker, Topics: topicService, Config: cfg}
-	filterService := &filters.Service{Registry: b.Registry, Usage: usage, Checker: checker, Streams: streamService, Topics: topicService}
+	filterService := &filters.Service{
+		Registry: b.Registry, Usage: usage, Checker: checker, Streams: streamService, Topics: topicService, Cluster: b.Cluster,
+	}
 	datasetService := &datasets.Service{Registry: b.Registry, OpenContent: openContent, OpenLarge: b.Tiles.Open, Log: log}
 	writeTriggers := kafka.TriggerWriter(b.Kafka)
 	if b.Archive != nil {

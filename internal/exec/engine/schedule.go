@@ -28,6 +28,8 @@ type Schedule struct {
 // Slice is a limited stretch of work for a unit that is catching up. Its messages are of one partition.
 type Slice struct {
 	Unit Unit
+	// Without has those of the unit's filters that are not to run, because they are somewhere else in the partition.
+	Without map[*Filter]bool
 	// From is the first alert to be answered.
 	From Position
 	// Limit is the time after which a filter is stopped.
@@ -40,12 +42,12 @@ type Slice struct {
 	Used, Waited time.Duration
 }
 
-// Includes reports whether a unit is to run at all.
-func (s Schedule) Includes(unit Unit) bool {
+// Includes reports whether a filter is to run at all.
+func (s Schedule) Includes(f *Filter) bool {
 	if s.Slice != nil {
-		return unit == s.Slice.Unit
+		return f.Unit() == s.Slice.Unit && !s.Slice.Without[f]
 	}
-	return s.Only == nil || s.Only[unit]
+	return s.Only == nil || s.Only[f.Unit()]
 }
 
 // filtersToRun returns the filters that the schedule includes. A slice has none unless the batch has some alert for it.
@@ -58,7 +60,7 @@ func (p *pass) filtersToRun() (filters []*compiled) {
 		return nil
 	}
 	for _, c := range p.filters {
-		if p.schedule.Includes(c.Unit()) {
+		if p.schedule.Includes(c.Filter) {
 			filters = append(filters, c)
 		}
 	}

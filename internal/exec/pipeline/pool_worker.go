@@ -79,7 +79,7 @@ func (w *poolWorker) setFilters(filters []*engine.Filter) {
 
 // hasWork reports whether any of the engine's filters is to run under a schedule.
 func (e *streamEngine) hasWork(s engine.Schedule) bool {
-	return slices.ContainsFunc(e.wanted, func(f *engine.Filter) bool { return s.Includes(f.Unit()) })
+	return slices.ContainsFunc(e.wanted, s.Includes)
 }
 
 // run filters an input's messages, and takes them out of the input so that their bytes can be freed meanwhile.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
@@ -25,15 +24,15 @@ type Follower struct {
 	positions  positions
 }
 
-// Follow starts reading at the present end of each topic, or at its start. A topic that appears later is read from its start.
+// Follow starts reading each topic at a point. A topic that appears later is read from its start.
 // It chooses the topics as [ListPartitions] does.
-func (c *Cluster) Follow(ctx context.Context, only string, reads func(topic string) bool, fromStart bool) (*Follower, error) {
+func (c *Cluster) Follow(ctx context.Context, only string, reads func(topic string) bool, from Point) (*Follower, error) {
 	client, err := c.Client(append(readerOptions(only, readerFetchBytes), kgo.KeepControlRecords())...)
 	if err != nil {
 		return nil, err
 	}
 	f := &Follower{client: client, log: c.log, only: only, reads: reads, positions: positions{}}
-	if err := f.discover(ctx, fromStart); err != nil {
+	if err := f.discover(ctx, from); err != nil {
 		client.Close()
 		return nil, fmt.Errorf("list topics: %w", err)
 	}
@@ -44,7 +43,7 @@ func (c *Cluster) Follow(ctx context.Context, only string, reads func(topic stri
 func (f *Follower) Close() { f.client.Close() }
 
 // discover starts reading the partitions that are new since the last call.
-func (f *Follower) discover(ctx context.Context, fromStart bool) error {
+func (f *Follower) discover(ctx context.Context, from Point) error {
 	f.listedAt = time.Now()
 	partitions, err := ListPartitions(ctx, f.client, f.only, f.reads)
 	if err != nil {
@@ -56,18 +55,18 @@ func (f *Follower) discover(ctx context.Context, fromStart bool) error {
 			added = append(added, keyOf(p))
 		}
 	}
-	var ends kadm.ListedOffsets
-	if !fromStart && added != nil {
-		ends, err = kadm.NewClient(f.client).ListEndOffsets(ctx, topicsOf(added)...)
+	var starts map[topicPartition]int64
+	if !from.Earliest && added != nil {
+		starts, err = from.offsets(ctx, f.client, topicsOf(added)...)
 		if err != nil {
 			return err
 		}
 	}
 	for _, p := range added {
 		offset := kgo.NewOffset().AtStart()
-		if end, ok := ends.Lookup(p.topic, p.id); ok && end.Err == nil {
-			offset = kgo.NewOffset().At(end.Offset)
-			f.positions.advance(p, end.Offset)
+		if start, ok := starts[p]; ok {
+			offset = kgo.NewOffset().At(start)
+			f.positions.advance(p, start)
 		}
 		f.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{p.topic: {p.id: offset}})
 	}
@@ -84,7 +83,7 @@ func (f *Follower) forget(topic string) {
 // Poll returns up to limit records, or none if the wait passes first.
 func (f *Follower) Poll(ctx context.Context, limit int, wait time.Duration) []*kgo.Record {
 	if time.Since(f.listedAt) >= discoverEvery/2 {
-		if err := f.discover(ctx, true); err != nil && ctx.Err() == nil {
+		if err := f.discover(ctx, Point{Earliest: true}); err != nil && ctx.Err() == nil {
 			f.log.Warn("cannot list topics", "error", err)
 		}
 	}

@@ -29,9 +29,15 @@ func (c *Consumer) Assignments() map[batch.Partition]int {
 	return all
 }
 
-// CommittedOffset returns the group's offset in one of the consumer's partitions, or zero if that is not known yet.
-func (c *Consumer) CommittedOffset(p batch.Partition) int64 {
-	return max(c.offsets.committed()[p.Topic][p.Partition].Offset, 0)
+// CommittedOffsets returns the group's offset in each of the consumer's partitions for which that is known.
+func (c *Consumer) CommittedOffsets() map[batch.Partition]int64 {
+	offsets := map[batch.Partition]int64{}
+	for topic, partitions := range c.offsets.committed() {
+		for id, committed := range partitions {
+			offsets[batch.Partition{Topic: topic, Partition: id}] = max(committed.Offset, 0)
+		}
+	}
+	return offsets
 }
 
 // TopicID returns the id of the topic in which the consumer reads a partition.

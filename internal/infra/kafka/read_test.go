@@ -20,7 +20,7 @@ func offsets(first, last int64) batch.Range {
 func TestAFollowerStartsAtTheEndButReadsANewTopicWhole(t *testing.T) {
 	b := newBroker(t, "night1")
 	b.produce("night1", 3)
-	follower, err := b.Follow(b.ctx, "", func(topic string) bool { return strings.HasPrefix(topic, "night") }, false)
+	follower, err := b.Follow(b.ctx, "", func(topic string) bool { return strings.HasPrefix(topic, "night") }, kafka.Point{})
 	require.NoError(t, err)
 	defer follower.Close()
 	poll := func(limit int) []*kgo.Record { return follower.Poll(b.ctx, limit, 100*time.Millisecond) }

@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/data/batch"
 )
 
 // startChoice is the operator's choice of where a new group starts. It is recorded before the group's cluster is asked anything,
@@ -27,16 +28,11 @@ type startOffsets struct {
 	Name string    `json:"name"`
 	From time.Time `json:"from,omitzero"`
 	// Pattern matched the group's topics at the time, and Topics has each that existed.
-	Pattern string                `json:"pattern,omitempty"`
-	Topics  map[string]topicStart `json:"topics,omitempty"`
+	Pattern string `json:"pattern,omitempty"`
+	Topics  Starts `json:"topics,omitempty"`
 
 	Note  string    `json:"note,omitempty"`
 	Noted time.Time `json:"noted,omitzero"`
-}
-
-type topicStart struct {
-	ID      topicID         `json:"id,omitempty"`
-	Offsets map[int32]int64 `json:"offsets"`
 }
 
 // ErrOffsetsLost says that a group will not start by itself, because it would read everything for a second time.
@@ -155,7 +151,7 @@ func (c *Cluster) startNewGroup(
 	if !choice.From.IsZero() {
 		from = choice.From.Format(time.RFC3339)
 		start.From, start.Pattern = choice.From, pattern
-		if start.Topics, err = findStarts(ctx, client, pattern, choice.From); err != nil {
+		if start.Topics, err = findStarts(ctx, client, pattern, Point{Time: choice.From}); err != nil {
 			return fmt.Errorf("find the offsets for SKYSIEVE_START: %w", err)
 		}
 	}
@@ -177,32 +173,6 @@ func (s *offsetStore) wasReadUnderAnotherPrefix(name string) bool {
 	return s.started[name]
 }
 
-// findStarts returns the offsets for a time in the topics that match a pattern.
-func findStarts(ctx context.Context, client *kgo.Client, pattern string, from time.Time) (map[string]topicStart, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	topics, err := kadm.NewClient(client).ListTopics(ctx)
-	if err != nil {
-		return nil, err
-	}
-	starts := map[string]topicStart{}
-	var names []string
-	for name, topic := range topics {
-		if matches(pattern, name) && !IsOwnTopic(name) {
-			starts[name] = topicStart{ID: idOf(topic), Offsets: map[int32]int64{}}
-			names = append(names, name)
-		}
-	}
-	if names == nil {
-		return nil, nil // an empty list would ask about all topics
-	}
-	offsets, err := offsetsAt(ctx, client, from, names...)
-	for p, offset := range offsets {
-		starts[p.topic].Offsets[p.id] = offset
-	}
-	return starts, err
-}
-
 func matches(pattern, topic string) bool {
 	matched, _ := regexp.MatchString(pattern, topic) // the pattern was checked when the settings were loaded
 	return matched
@@ -214,9 +184,8 @@ func (s *startOffsets) offset(ctx context.Context, client *kgo.Client, p topicPa
 		return 0, false, nil
 	}
 	if matches(s.Pattern, p.topic) {
-		topic := s.Topics[p.topic]
-		offset, existed := topic.Offsets[p.id]
-		return offset, existed && !topic.ID.differs(id), nil
+		offset, chosen = s.Topics.In(batch.Partition{Topic: p.topic, Partition: p.id}, string(id))
+		return offset, chosen, nil
 	}
 	// The pattern has been widened, so the topic may well be older than the start.
 	offsets, err := offsetsAt(ctx, client, s.From, p.topic)

@@ -20,6 +20,7 @@ import (
 	"github.com/skysieve/skysieve/internal/service/queries"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/store/registry"
+	"github.com/skysieve/skysieve/internal/store/source"
 )
 
 func (s *Service) startLive(ctx context.Context, by *registry.User, req wire.LiveQuery) (feed.Feed, error) {
@@ -35,11 +36,18 @@ func (s *Service) startLive(ctx context.Context, by *registry.User, req wire.Liv
 	if len(checked.Declarations) > 0 || !isSelect {
 		return nil, access.Invalid("a live query is one SELECT")
 	}
+	if req.FromStart {
+		checked.Settings.Start = cmp.Or(checked.Settings.Start, parse.Earliest)
+	}
+	starts, err := checked.Scope.Starts(checked.Query)
+	if err != nil {
+		return nil, err
+	}
 	f := &liveFeed{registry: s.Registry, by: by}
 	for _, warning := range checked.Warnings {
 		f.warn("%v", warning)
 	}
-	for _, note := range s.Checker.Notes(ctx, checked.Query) {
+	for _, note := range append(s.Checker.Notes(ctx, checked.Query), checked.Scope.StartNotes(checked.Query, false)...) {
 		f.warn("%s", note)
 	}
 	asStored := &registry.Filter{Owner: by.Name, Current: checked.Version()}
@@ -52,7 +60,8 @@ func (s *Service) startLive(ctx context.Context, by *registry.User, req wire.Liv
 	f.query, err = live.Start(ctx, checked.Scope, checked.Query, live.Options{
 		Cluster:     s.Cluster,
 		Reference:   s.Reference.Source(ctx),
-		FromStart:   req.FromStart || checked.Settings.Start == parse.Earliest,
+		Starts:      starts,
+		From:        source.PointOf(checked.Settings.Start),
 		BatchSize:   s.BatchSize,
 		IdleTimeout: s.IdleTimeout,
 		Sink:        func(o *engine.Outcome) error { return f.collect(ctx, o) },

@@ -18,7 +18,7 @@ import (
 // checkNextVersion makes sure that a filter's next version fits with its owner's other queries.
 // It returns notes that say which queries lose their state, and where a new query begins to read.
 // It replaces query.Scope with a scope in which the next version stands in for the current one.
-func (s *Service) checkNextVersion(by *registry.User, f *registry.Filter, query *queries.Checked) (notes []string, err error) {
+func (s *Service) checkNextVersion(by *registry.User, f *registry.Filter, query *queries.Checked, start startPlan) (notes []string, err error) {
 	next := *f
 	next.Current = query.Version()
 	if query.Graph != nil {
@@ -53,10 +53,11 @@ func (s *Service) checkNextVersion(by *registry.User, f *registry.Filter, query 
 		}
 	}
 	isNew := f.Current.Number == 0
-	if stream := s.streamAlreadyRead(&next); isNew && stream != "" {
+	stream := s.streamAlreadyRead(&next)
+	if _, hasStart := start.points[stream]; isNew && stream != "" && !hasStart {
 		notes = append(notes, "it begins with the next record of "+stream+", whose earlier ones have been read for another query.")
 	}
-	return notes, nil
+	return append(notes, start.notes...), nil
 }
 
 // checkOutputs checks the names of a stateful query's outputs, and the user's right to write where they go.

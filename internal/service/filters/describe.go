@@ -87,6 +87,8 @@ func describeLag(f *wire.Filter, lag usage.Lag) *wire.Behind {
 	switch {
 	case lag.Stalled:
 		reason = "it is waiting for data that cannot be read: " + lag.WaitedFor
+	case lag.Starting:
+		reason = "it began with earlier records"
 	case lag.WaitedFor != "":
 		reason = "it had to wait for data: " + lag.WaitedFor
 	case lag.Share == 0:

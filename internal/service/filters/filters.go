@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
+	"github.com/skysieve/skysieve/internal/infra/kafka"
 	"github.com/skysieve/skysieve/internal/infra/wire"
 	"github.com/skysieve/skysieve/internal/service/access"
 	"github.com/skysieve/skysieve/internal/service/queries"
@@ -42,6 +43,8 @@ type Service struct {
 	Checker  *queries.Checker
 	Streams  *streams.Service
 	Topics   *topics.Service
+	// Cluster is asked for the offsets at which queries start.
+	Cluster *kafka.Cluster
 }
 
 // List returns a user's own filters and the public ones. An administrator sees all.

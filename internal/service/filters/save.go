@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,6 +21,8 @@ type edit struct {
 	query *queries.Checked
 	// settings holds the rest of the change. Its own Query is not used.
 	settings wire.FilterChange
+	// start is nil unless the new query begins to read afresh.
+	start *registry.Start
 }
 
 // Add checks and stores a new filter.
@@ -159,9 +162,14 @@ func (s *Service) save(
 		return nil, err
 	}
 	var restartNotes []string
+	var start startPlan
+	var err error
 	if e.changesQuery(f) {
-		var err error
-		restartNotes, err = s.checkNextVersion(e.by, f, e.query)
+		start, err = planStart(f, e.query)
+		if err != nil {
+			return nil, err
+		}
+		restartNotes, err = s.checkNextVersion(e.by, f, e.query, start)
 		if err != nil {
 			return nil, err
 		}
@@ -175,6 +183,10 @@ func (s *Service) save(
 	}
 	if e.query != nil {
 		if err := s.declareStreams(ctx, e.by, f, e.query); err != nil {
+			return nil, err
+		}
+		e.start, err = s.findStart(ctx, f, e.query.Scope, start)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -220,6 +232,7 @@ func (e *edit) apply(f *registry.Filter, now time.Time) {
 		next.Saved = now
 		next.By = e.by.Name
 		f.Current = next
+		f.Start = cmp.Or(e.start, f.Start)
 		f.Suspended = nil
 	}
 

@@ -27,14 +27,14 @@ type input struct {
 }
 
 // followStream adds an input that runs filters over a stream.
-func (q *Query) followStream(ctx context.Context, src *source.Source, filters []*engine.Filter, fromStart bool) (*input, error) {
+func (q *Query) followStream(ctx context.Context, src *source.Source, filters []*engine.Filter, from kafka.Point) (*input, error) {
 	if src.Topics == "" {
 		return nil, fmt.Errorf("%w: the stream %s has no topics here", source.ErrDefinition, src.Stream.Name)
 	}
 	if err := budget.Take(ctx, kafka.ReaderBytes); err != nil {
 		return nil, err
 	}
-	follower, err := q.opts.Cluster.Of(src.Cluster).Follow(ctx, src.Stream.Topic, src.Reads, fromStart)
+	follower, err := q.opts.Cluster.Of(src.Cluster).Follow(ctx, src.Stream.Topic, src.Reads, from)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,11 @@ func (q *Query) followMirror(ctx context.Context, mirror *stateful.Mirror) (*inp
 	if err := budget.Take(ctx, kafka.ReaderBytes); err != nil {
 		return nil, err
 	}
-	follower, err := q.opts.Cluster.Follow(ctx, mirror.Topic, func(string) bool { return true }, q.opts.FromStart || mirror.FromStart)
+	from := q.opts.From
+	if mirror.FromStart {
+		from = kafka.Point{Earliest: true}
+	}
+	follower, err := q.opts.Cluster.Follow(ctx, mirror.Topic, func(string) bool { return true }, from)
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,10 @@ type Options struct {
 	Cluster *kafka.Cluster
 	// Reference is as in engine.Options.
 	Reference func(reads func(table string) bool) (any, error)
-	// FromStart begins with the oldest records, and not with the next. Views and changelogs are always read from their start.
-	FromStart bool
+	// Starts says where each stream is read from, by its name. From is for the other streams, and for the results of stored queries.
+	// Views and changelogs are always read from their start.
+	Starts map[string]kafka.Point
+	From   kafka.Point
 	// BatchSize is the most records that are read at once.
 	BatchSize int
 	// IdleTimeout is how long a partition may have nothing new before windows stop waiting for it.
@@ -48,7 +50,7 @@ func Start(ctx context.Context, scope *source.Scope, query *source.Query, opts O
 	var err error
 	if query.Graph == nil {
 		filters := []*engine.Filter{engine.AdHocFilter("query", query.Query)}
-		_, err = q.followStream(ctx, scope.Find(query.Stream.Name), filters, opts.FromStart)
+		_, err = q.followStream(ctx, scope.Find(query.Stream.Name), filters, q.startOf(query.Stream.Name))
 	} else {
 		err = q.startStateful(ctx, scope, query)
 	}
@@ -57,6 +59,13 @@ func Start(ctx context.Context, scope *source.Scope, query *source.Query, opts O
 		return nil, err
 	}
 	return q, nil
+}
+
+func (q *Query) startOf(stream string) kafka.Point {
+	if at, isChosen := q.opts.Starts[stream]; isChosen {
+		return at
+	}
+	return q.opts.From
 }
 
 func (q *Query) startStateful(ctx context.Context, scope *source.Scope, query *source.Query) error {
@@ -86,7 +95,7 @@ func (q *Query) startStateful(ctx context.Context, scope *source.Scope, query *s
 	}
 	byStream := job.SourcesByStream()
 	for _, stream := range slices.Sorted(maps.Keys(byStream)) {
-		if _, err := q.followStream(ctx, scope.Find(stream), byStream[stream], q.opts.FromStart); err != nil {
+		if _, err := q.followStream(ctx, scope.Find(stream), byStream[stream], q.startOf(stream)); err != nil {
 			return err
 		}
 	}
@@ -94,7 +103,7 @@ func (q *Query) startStateful(ctx context.Context, scope *source.Scope, query *s
 }
 
 func (q *Query) importChangelog(ctx context.Context, changelog *source.Source, job *stateful.Job) error {
-	in, err := q.followStream(ctx, changelog, job.Sources, true)
+	in, err := q.followStream(ctx, changelog, job.Sources, kafka.Point{Earliest: true})
 	if err != nil {
 		return err
 	}

@@ -42,9 +42,19 @@ type Cursor struct {
 	End int64 `json:"end,omitempty"`
 	// Revision is a revision of the registry that has the unit's filters.
 	Revision uint64 `json:"revision"`
+	// Start is set if the unit is one query that has not caught up since it began to read.
+	Start *Start `json:"start,omitempty"`
+	// Started is set only in the record that lists the IDs of the starts which have been carried out in the partition.
+	// That record has no unit.
+	Started []string `json:"started,omitempty"`
 	// Done is set once the unit has caught up, and runs with the other filters again.
 	Done bool `json:"done,omitempty"`
 	Term Term `json:"term"`
+}
+
+// Start is where a query began to read a partition. It answers nothing before Offset, even if the group does.
+type Start struct {
+	Offset int64 `json:"offset"`
 }
 
 // IsShared reports whether the cursor is shared by filters that read the archive. Its unit is then only a name, and has no owner.
@@ -88,6 +98,12 @@ func (c Cursor) MembersRecord(group string) *kgo.Record {
 	return record
 }
 
+// StartedRecord returns the record that stores a partition's Started.
+func (c Cursor) StartedRecord(group string) *kgo.Record {
+	c.Done = true // so that it is never taken for a cursor
+	return c.record(group)
+}
+
 func (c Cursor) record(group string) *kgo.Record {
 	value, _ := json.Marshal(stored{format, c}) // strings, numbers and the times of Kafka's records cannot fail
 	key := fmt.Appendf(keyPrefix(group), "%s %d %s %s", c.Topic, c.Partition, c.Owner, c.UID)
@@ -96,7 +112,7 @@ func (c Cursor) record(group string) *kgo.Record {
 
 func keyPrefix(group string) []byte { return []byte(group + " ") }
 
-// Load returns the unfinished cursors of a consumer group, and the end of the topic.
+// Load returns the unfinished cursors of a consumer group, its lists of Started, and the end of the topic.
 // It waits for any transaction that is open, since that may be the last of a partition's former owner.
 func Load(ctx context.Context, cluster *kafka.Cluster, admin *kgo.Client, group string) (_ []Cursor, end int64, _ error) {
 	extent, err := kafka.ListCompacted(ctx, admin, kafka.CatchUpTopic)
@@ -108,7 +124,7 @@ func Load(ctx context.Context, cluster *kafka.Cluster, admin *kgo.Client, group 
 	if err != nil {
 		return nil, 0, err
 	}
-	return all.unfinished(), extent.End, nil
+	return append(all.unfinished(), all.started()...), extent.End, nil
 }
 
 // latest has the cursor that counts for each key.
@@ -135,6 +151,15 @@ func (l latest) addAll(group string) kafka.PartHandler {
 		}
 		return nil
 	}
+}
+
+func (l latest) started() (lists []Cursor) {
+	for _, c := range l {
+		if c.Started != nil {
+			lists = append(lists, c)
+		}
+	}
+	return lists
 }
 
 func (l latest) unfinished() (cursors []Cursor) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 	"time"
+
+	"github.com/skysieve/skysieve/internal/infra/kafka"
 )
 
 // Filter is a stored query of any kind, with its current version.
@@ -28,6 +30,8 @@ type Filter struct {
 	// PublicSince is zero while the filter is private.
 	PublicSince time.Time `json:"public_since,omitzero"`
 	Current     Version   `json:"current"`
+	// Start is nil for a query that began with whatever its streams' consumer groups read next.
+	Start *Start `json:"start,omitempty"`
 	// Restarts counts how often the filter has been resumed after a suspension with empty state.
 	Restarts int `json:"restarts,omitempty"`
 	// Resumes counts how often it has been resumed with the state that was kept for it.
@@ -37,6 +41,14 @@ type Filter struct {
 	// MostShards is the greatest Parallelism above one that the query has had. Workers keep those shards, since one that is
 	// no longer used may still have to hand its state over.
 	MostShards int `json:"most_shards,omitempty"`
+}
+
+// Start says at which offsets a query begins to read. It is worked out when the query is saved.
+type Start struct {
+	// ID is new each time that the query is to begin again. Workers carry out each start once.
+	ID string `json:"id"`
+	// Streams has the offsets in each stream, by its name in lower case.
+	Streams map[string]kafka.Starts `json:"streams,omitempty"`
 }
 
 // Shards returns the query's parallelism, which is at least one.

@@ -35,6 +35,7 @@ type Source struct {
 	// Engine holds the schemas and the limits with which the stream's messages are decoded and filtered.
 	Engine engine.Options
 
+	start    string // as in parse.Declaration
 	identity string // the UID and the SQL of a stored declaration; empty for any other stream
 }
 
@@ -120,7 +121,8 @@ func (s *Set) Declare(d *parse.Declaration) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{Stream: stream, Topics: "^" + regexp.QuoteMeta(d.Topic) + "$", Cluster: d.Cluster, Engine: s.declared, Warnings: warnings}, nil
+	topics := "^" + regexp.QuoteMeta(d.Topic) + "$"
+	return &Source{Stream: stream, Topics: topics, Cluster: d.Cluster, Engine: s.declared, Warnings: warnings, start: d.Start}, nil
 }
 
 // Stored returns the source of a stored stream.

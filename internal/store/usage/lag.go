@@ -23,6 +23,8 @@ type Lag struct {
 	// Cost is the processor time that the filter has lately needed for an alert. Share is what its owner has for one.
 	Cost  time.Duration `json:"cost,omitempty"`
 	Share time.Duration `json:"share,omitempty"`
+	// Starting is set if the filter has not caught up since it began with earlier records.
+	Starting bool `json:"starting,omitempty"`
 	// WaitedFor says why the filter has had to wait for data, if it has. Stalled is set if it is waiting still.
 	WaitedFor string    `json:"waited_for,omitempty"`
 	Stalled   bool      `json:"stalled,omitempty"`
@@ -66,6 +68,7 @@ func (a *Totals) Lag() Lag {
 		sum.Records += lag.Records
 		sum.Cost = max(sum.Cost, lag.Cost)
 		sum.Share = lag.Share
+		sum.Starting = sum.Starting || lag.Starting
 		if lag.WaitedFor != "" && !sum.Stalled {
 			sum.WaitedFor, sum.Stalled = lag.WaitedFor, lag.Stalled
 		}
