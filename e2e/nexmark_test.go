@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	shared "github.com/skysieve/skysieve/internal/data/sample"
@@ -30,7 +29,8 @@ func TestNexmarkThroughKafkaWithKills(t *testing.T) {
 	parallelism := map[string]int{"q3": 2, "q4": 3, "q5": 2, "q9": 2, "q11": 3, "q16": 2, "q17": 4, "q19": 2, "q20": 3}
 
 	inEveryDeliveryMode(t, func(t *testing.T, settings env) {
-		maps.Copy(settings, env{"STREAM_TOPICS": "nexmark_.*", "IDLE_TIMEOUT": "1h", "STATE_BYTES": "50000", "STATE_DIR": t.TempDir()})
+		maps.Copy(settings, env{"STREAM_TOPICS": "nexmark_.*", "IDLE_TIMEOUT": "1h"})
+		maps.Copy(settings, env{"STATE_BYTES": "50000", "STATE_DISK_BYTES": "100000000", "STATE_DIR": t.TempDir()})
 		s := newStack(t, settings)
 		in, ann := s.newInput("nexmark", "all", 2), s.addUser("ann")
 		ann.change("sql", "--sql", strings.Replace(n.DDL(t, s.env["KAFKA_BROKERS"]), "'topic' = 'nexmark'", "'topic' = '"+in.name+"'", 1))

@@ -52,7 +52,7 @@ func (s *Service) checkNextVersion(by *registry.User, f *registry.Filter, query 
 			notes = append(notes, affected.Name+" begins afresh, with empty state.")
 		}
 	}
-	isNew := f.Current.Number == 0
+	isNew := f.Current.Number == 0 && next.Kind() != registry.KindVirtual
 	stream := s.streamAlreadyRead(&next)
 	if _, hasStart := start.points[stream]; isNew && stream != "" && !hasStart {
 		notes = append(notes, "it begins with the next record of "+stream+", whose earlier ones have been read for another query.")
