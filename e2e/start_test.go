@@ -43,11 +43,30 @@ func (k ticks) awaitValues(query string, first, end, step int) {
 	})
 }
 
+// fullWindows gives the first value of each ten seconds. A window that lacks a row gives nothing.
+func fullWindows(condition string) string {
+	return "SELECT min(v) AS v FROM ticks WHERE " + condition + " GROUP BY TUMBLE(ts, INTERVAL '10' SECOND) HAVING count(*) = 10"
+}
+
+// The partitions have nothing new all the while, and must not be taken for idle by a query that has yet to read them.
+func TestAStartOutlastsARebalanceWhileItsOwnerIsBehind(t *testing.T) {
+	t.Parallel()
+	k := newTicks(t, 4, env{"USER_SHARE": "1us"})
+	k.tickSeconds(0, 2000)
+	slow := slowly("v % 2 + 500") + " > 0"
+	k.ann.ok("filter", "add", "older", "--sql", fullWindows(slow))
+	k.awaitResults(k.ann.output("older"), 1)
+	k.ann.ok("filter", "add", "whole", "--sql", fullWindows(slow), "--start", "earliest")
+	k.ann.ok("filter", "add", "since", "--sql", fullWindows("true"), "--start", tickEpoch.Add(1500*time.Second).Format(time.DateTime))
+	k.addWorker()
+	k.awaitValues("older", 0, 2000, 10)
+	k.awaitValues("whole", 0, 2000, 10)
+	k.awaitValues("since", 1500, 2000, 10)
+}
+
 func TestQueriesStartWhereTheyAreTold(t *testing.T) {
 	t.Parallel()
 	inEveryDeliveryMode(t, func(t *testing.T, settings env) {
-		// A window that lacked a row would give no result.
-		const windows = "SELECT min(v) AS v FROM ticks GROUP BY TUMBLE(ts, INTERVAL '10' SECOND) HAVING count(*) = 10"
 		const count = "SELECT count(*) AS v FROM ticks"
 		maps.Copy(settings, env{"IDLE_TIMEOUT": "1h"})
 		k := newTicks(t, 3, settings)
@@ -59,7 +78,7 @@ func TestQueriesStartWhereTheyAreTold(t *testing.T) {
 		k.ann.ok("filter", "add", "next", "--sql", "SELECT v FROM ticks", "--start", "latest")
 		k.ann.ok("filter", "add", "whole", "--sql", "SELECT v FROM ticks", "--start", "earliest")
 		k.ann.ok("filter", "add", "since", "--sql", "SELECT v FROM ticks", "--start", from)
-		k.ann.ok("filter", "add", "windows", "--sql", windows, "--start", "earliest")
+		k.ann.ok("filter", "add", "windows", "--sql", fullWindows("true"), "--start", "earliest")
 		k.ann.ok("sql", "--sql", "SET 'auto.offset.reset' = 'earliest'; CREATE TABLE counted AS "+count)
 		k.tickSeconds(3000, 3300)
 		k.replaceWorker()

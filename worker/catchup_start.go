@@ -9,7 +9,6 @@ import (
 
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/store/catchup"
-	"github.com/skysieve/skysieve/internal/store/registry"
 )
 
 // A query that has a start is given a cursor at that offset, once in each partition. If the group has read further, the query is
@@ -100,8 +99,7 @@ func (c *cursor) isOutdated(filters *filterList) bool {
 // awaitsResume reports whether a cursor is that of a query which was paused before it had caught up from its start.
 // It keeps its place, since all of a stream's past would be too much to record as missed.
 func (c *cursor) awaitsResume(filters *filterList) bool {
-	isPaused := func(f *registry.Filter) bool { return f.UID == c.UID && f.Paused }
-	return c.Start != nil && !c.in.isDeleted() && !filters.runsAt(c) && slices.ContainsFunc(filters.snapshot.Filters(), isPaused)
+	return c.Start != nil && !c.in.isDeleted() && filters.paused[c.UID]
 }
 
 // mayFinish reports whether a unit that has caught up can do without its cursor. It cannot while the group, or its owner's unit,

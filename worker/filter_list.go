@@ -25,6 +25,8 @@ type filterList struct {
 	// starts has the start of each running query that has one, by its own unit. startIDs has those of all stored queries.
 	starts   map[engine.Unit]*registry.Start
 	startIDs map[string]bool
+	// paused says of each query that has a start, by its UID, whether it is paused.
+	paused map[string]bool
 	// owners gives the owner of every stored query, by its UID.
 	owners func() map[string]string
 }
@@ -65,12 +67,13 @@ func newFilterList(
 }
 
 func (l *filterList) addStarts(filters []*engine.Filter) {
-	l.starts, l.startIDs = map[engine.Unit]*registry.Start{}, map[string]bool{}
+	l.starts, l.startIDs, l.paused = map[engine.Unit]*registry.Start{}, map[string]bool{}, map[string]bool{}
 	byUID := map[string]*registry.Start{}
 	for _, f := range l.snapshot.Filters() {
 		if f.Start != nil {
 			byUID[f.UID] = f.Start
 			l.startIDs[f.Start.ID] = true
+			l.paused[f.UID] = f.Paused
 		}
 	}
 	for _, f := range filters {
