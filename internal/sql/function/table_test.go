@@ -22,7 +22,11 @@ func Differences() (lines []string) {
 	for _, topic := range table().topics {
 		for _, r := range topic.rows {
 			if r.differs != "" {
-				dialects := strings.ReplaceAll(strings.Trim(fmt.Sprint(r.only), "[]"), " ", ", ")
+				var names []string
+				for _, d := range r.only {
+					names = append(names, d.String())
+				}
+				dialects := strings.Join(names, ", ")
 				lines = append(lines, fmt.Sprintf("| `%s(%s)` | %s | %s |\n", r.name, r.help(), dialects, strings.ToUpper(r.differs[:1])+r.differs[1:]))
 			}
 		}

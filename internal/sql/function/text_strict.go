@@ -126,7 +126,7 @@ func matchingWildcards(hasOperators bool) implementation {
 				escaped = false
 			case c == escape:
 				escaped = true
-			case hasOperators && (inSet || strings.Contains("|*+?(){}[", c)):
+			case hasOperators && (inSet || strings.ContainsRune("|*+?(){}[", r)):
 				expr.WriteString(c)
 				inSet = c == "[" || inSet && c != "]"
 			case c == "%":
