@@ -134,3 +134,8 @@ func BenchmarkSmallEvent(b *testing.B) {
 		})
 	}
 }
+
+func TestACSVRowMayHaveTheNamesOfColumnsAsValues(t *testing.T) {
+	const sql = "CREATE STREAM s (blue STRING, red STRING, g INT, r INT) WITH (format='csv')"
+	require.Equal(t, "g|r|18|17", read(t, sql, batch.Message{Value: []byte("g,r,18,17")}))
+}

@@ -47,7 +47,7 @@ func (f *csvFile) trimTrailing(fields []string) []string {
 }
 
 // readHeader returns the column that each field of a header names, or "" for a field that names none. It returns nil unless
-// the fields name every column once. A row that names only some columns, and not in their places, is an error.
+// the fields name every column once. A row with no numbers that names only some columns, and not in their places, is an error.
 func (d *Decoder) readHeader(fields []string) ([]string, error) {
 	columns := d.opts.Layout.Columns
 	var header []string
@@ -72,7 +72,7 @@ func (d *Decoder) readHeader(fields []string) ([]string, error) {
 	switch {
 	case named == len(columns):
 		return header, nil
-	case named > 1 && inPlace < named:
+	case named > 1 && inPlace < named && !slices.ContainsFunc(fields, beginsWithNumber):
 		missing := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return slices.Contains(header, name) })
 		return nil, fmt.Errorf("the header (%.200s) lacks %.200s, and its columns are not in the stream's order",
 			strings.Join(fields, ", "), strings.Join(missing, ", "))
@@ -83,8 +83,7 @@ func (d *Decoder) readHeader(fields []string) ([]string, error) {
 // resemblesHeader reports whether a row has no numbers, and has the name of a column as a word in that column's own field.
 func (d *Decoder) resemblesHeader(fields []string) bool {
 	columns := d.opts.Layout.Columns
-	isNumber := func(field string) bool { return strings.IndexAny(strings.TrimLeft(field, "+-. "), "0123456789") == 0 }
-	if len(fields) != len(columns) || slices.ContainsFunc(fields, isNumber) {
+	if len(fields) != len(columns) || slices.ContainsFunc(fields, beginsWithNumber) {
 		return false
 	}
 	for i, field := range fields {
@@ -93,6 +92,10 @@ func (d *Decoder) resemblesHeader(fields []string) bool {
 		}
 	}
 	return false
+}
+
+func beginsWithNumber(field string) bool {
+	return strings.IndexAny(strings.TrimLeft(field, "+-. "), "0123456789") == 0
 }
 
 // words returns the words of a text in lower case, each with a space on both sides.
