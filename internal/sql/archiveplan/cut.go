@@ -7,6 +7,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -139,13 +140,11 @@ func (c *cutter) planFilter(scan *Scan) {
 		panic(outer.Errorf("this subquery reads the archive by itself, so it cannot use %s", outer.Typed()).
 			WithHint("Move it into the SELECT that reads the objects, where it sees each object's own rows. Or join two subqueries on the id."))
 	}
-	scan.Filter = must(filterplan.Plan(&bind.Bound{Query: filter, Meaning: c.meaning}, c.opts.Streams))
+	scan.Filter = diag.Must(filterplan.Plan(&bind.Bound{Query: filter, Meaning: c.meaning}, c.opts.Streams))
 	scan.Filter.Raw = true
-	for _, warning := range scan.Filter.Warnings {
-		c.warn(warning)
-	}
+	c.warn(scan.Filter.Warnings...)
 	_, needs, err := c.opts.Describe(scan.Filter)
-	scan.Needs = must(needs, err)
+	scan.Needs = diag.Must(needs, err)
 }
 
 // from returns the item of a FROM that gives the rows of the scan's table.

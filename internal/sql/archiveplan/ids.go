@@ -39,7 +39,7 @@ func (p *planner) isLink(e *tree.Expr) bool {
 // linkedTables returns the tables on both sides of each condition by which a SELECT requires two ids to be equal.
 func (p *planner) linkedTables(arm *tree.Select) (tables []*tree.Relation) {
 	terms := tree.Conjuncts(arm.Where)
-	for _, t := range flattened(arm.From) {
+	for _, t := range tree.Flattened(arm.From) {
 		terms = append(terms, tree.Conjuncts(t.On)...)
 	}
 	for _, e := range terms {
@@ -52,7 +52,7 @@ func (p *planner) linkedTables(arm *tree.Select) (tables []*tree.Relation) {
 
 // isCorrelated reports whether a subquery, or one in its FROM, asks for the id of an outer query, and so says that it is about one object.
 func (p *planner) isCorrelated(sub *tree.Select) bool {
-	from := flattened(sub.From)
+	from := tree.Flattened(sub.From)
 	isOuter := func(rows *tree.Relation) bool {
 		return !slices.ContainsFunc(from, func(t *tree.Table) bool { return t.Rows == rows })
 	}

@@ -26,7 +26,7 @@ func (c *cutter) checkOuterJoins() {
 func (c *cutter) checkPairs(arm *tree.Select) {
 	linked := c.linkedTables(arm)
 	var earlier []*tree.Table
-	for _, t := range flattened(arm.From) {
+	for _, t := range tree.Flattened(arm.From) {
 		if t.Nested != nil || !hasRowsOfObjects(t) {
 			continue
 		}

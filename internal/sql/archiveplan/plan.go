@@ -12,8 +12,6 @@
 package archiveplan
 
 import (
-	"slices"
-
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/sql/bind"
 	"github.com/skysieve/skysieve/internal/sql/diag"
@@ -93,7 +91,7 @@ func Select(b *bind.Bound, opts Options) (_ *Plan, err error) {
 	if tree.Find[tree.Node](b.Query, isStreaming) != nil {
 		return nil, b.Query.Errorf("the archive is not a stream, so it has no windows of time").WithHint("GROUP BY an expression, such as floor(jdmax).")
 	}
-	whole := must(filterplan.PlanWhole(b, opts.Streams))
+	whole := diag.Must(filterplan.PlanWhole(b, opts.Streams))
 	if whole.Stream.Identity == nil {
 		return nil, b.Query.Errorf("the archive keeps the objects of surveys, and not the stream %s", whole.Stream.Name)
 	}
@@ -106,7 +104,7 @@ func Select(b *bind.Bound, opts Options) (_ *Plan, err error) {
 		opts:    opts,
 		meaning: b.Meaning,
 		root:    whole.Tree,
-		queries: queriesOf(whole.Tree),
+		queries: tree.QueriesRead(whole.Tree),
 		across:  &catalog.Stream{Name: "across", Functions: whole.Stream.Functions},
 		withs:   map[*tree.Relation]*tree.With{},
 	}
@@ -133,20 +131,9 @@ func isStreaming(n tree.Node) bool {
 
 // planOver plans a query that reads the rows of scans.
 func planOver(q *tree.Query) *filterplan.Query {
-	return must(filterplan.PlanWhole(&bind.Bound{Query: q}, bind.Streams{}))
+	return diag.Must(filterplan.PlanWhole(&bind.Bound{Query: q}, bind.Streams{}))
 }
 
-// warn adds a warning, unless the plan has it already.
-func (p *planner) warn(d *diag.Diagnostic) {
-	if !slices.ContainsFunc(p.Warnings, func(other *diag.Diagnostic) bool { return other.Error() == d.Error() }) {
-		p.Warnings = append(p.Warnings, d)
-	}
-}
-
-// must gives up if there is an error.
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
+func (p *planner) warn(more ...*diag.Diagnostic) {
+	p.Warnings = diag.AppendWarnings(p.Warnings, more...)
 }

@@ -14,7 +14,7 @@ func (p *planner) query(q *tree.Query) *tree.Query {
 	within := p.within()
 	rest := &tree.Query{Span: q.Span}
 	for _, arm := range q.Arms {
-		if !slices.ContainsFunc(flattened(arm.From), isStored) {
+		if !slices.ContainsFunc(tree.Flattened(arm.From), isStored) {
 			rest.Arms = append(rest.Arms, within.OfSelect(arm))
 			continue
 		}
@@ -64,14 +64,6 @@ func callNeedsObject(f *catalog.Function) bool { return f != nil && (f.Uses != "
 // isStored reports whether an item of a FROM is one of the survey's tables, or calls one of its table functions.
 func isStored(t *tree.Table) bool { return t.Stored() != nil }
 
-// flattened returns the items of a FROM, each followed by those within its brackets.
-func flattened(from []*tree.Table) (all []*tree.Table) {
-	for _, t := range from {
-		all = append(append(all, t), flattened(t.Nested)...)
-	}
-	return all
-}
-
 // withInputs returns a part of the statement, and then the queries of the WITH tables that it reads.
 func withInputs(part tree.Node) []tree.Node {
 	parts := []tree.Node{part}
@@ -84,16 +76,4 @@ func withInputs(part tree.Node) []tree.Node {
 // dependsOnObject reports whether a part of the statement reads the survey's tables, directly or through WITH tables.
 func dependsOnObject(part tree.Node) bool {
 	return slices.ContainsFunc(withInputs(part), func(n tree.Node) bool { return tree.Find(n, isStored) != nil })
-}
-
-// queriesOf returns [planner.queries].
-func queriesOf(root *tree.Query) map[*tree.Relation]*tree.Query {
-	queries := map[*tree.Relation]*tree.Query{}
-	for _, t := range tree.Tables(root) {
-		queries[t.Rows] = t.Query
-		if t.Rows.With != nil {
-			queries[t.Rows] = t.Rows.With.Query
-		}
-	}
-	return queries
 }

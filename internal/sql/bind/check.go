@@ -16,14 +16,7 @@ import (
 // It returns warnings, or an error if the query could never match. The error is a *diag.Diagnostic.
 func Check(q *tree.Query, functions []*catalog.Function) (_ []*diag.Diagnostic, err error) {
 	defer diag.Catch(&err)
-	c := &checker{functions: functions, queries: map[*tree.Relation]*tree.Query{}, counted: map[*tree.Expr]bool{}, cautioned: map[*catalog.Column]bool{}}
-	for _, t := range tree.Tables(q) {
-		if t.Rows.With != nil {
-			c.queries[t.Rows] = t.Rows.With.Query
-		} else if t.Query != nil {
-			c.queries[t.Rows] = t.Query
-		}
-	}
+	c := &checker{functions: functions, queries: tree.QueriesRead(q), counted: map[*tree.Expr]bool{}, cautioned: map[*catalog.Column]bool{}}
 	tree.Walk(q, func(n tree.Node) bool {
 		if e, ok := n.(*tree.Expr); ok {
 			c.expr(e)
@@ -82,7 +75,8 @@ func (c *checker) function(call *tree.Expr) *catalog.Function {
 
 // source follows a column of a subquery to the expression that is selected there. It also looks through a collation.
 func (c *checker) source(e *tree.Expr) *tree.Expr {
-	for range len(c.queries) + 2 {
+	const maxSteps = 100
+	for range maxSteps {
 		if q := c.queries[e.Relation]; q != nil && e.Kind == tree.Column {
 			e = q.Arms[0].Items[e.Index].Expr
 		} else if e.Is(tree.Operator, tree.OpCollate, tree.OpPlus) || e.Kind == tree.Call && len(e.Args) > 0 && c.folds(e) {

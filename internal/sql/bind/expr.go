@@ -43,10 +43,28 @@ func (b *binder) expr(e *tree.Expr, in *scope) *tree.Expr {
 	return b.finished(bound, e.Span)
 }
 
-// attempt is like expr, but returns an error if the expression cannot be bound.
-func (b *binder) attempt(e *tree.Expr, in *scope) (_ *tree.Expr, err error) {
+// attempt runs a step that binds an expression. If the expression has a mistake, it returns that instead.
+func (b *binder) attempt(at tree.Span, step func() *tree.Expr) (_ *tree.Expr, mistake *diag.Diagnostic) {
+	const mistakeCost = 200 // in nodes, since it takes that much longer to find a hint
+	b.grow(at)
+	var err error
+	defer func() {
+		if errors.As(err, &mistake) {
+			b.size += mistakeCost
+		}
+	}()
 	defer diag.Catch(&err)
-	return b.expr(e, in), nil
+	return step(), nil
+}
+
+// tolerate is for a step whose mistakes must not stop a stored query. It warns of one, and then returns the fallback.
+func (b *binder) tolerate(at tree.Span, fallback *tree.Expr, step func() *tree.Expr) *tree.Expr {
+	bound, mistake := b.attempt(at, step)
+	if mistake != nil {
+		b.add(mistake)
+		return fallback
+	}
+	return bound
 }
 
 // preferColumn reads x IS UNKNOWN and x IS JSON as SQLite does, if a column has that name. It returns any other expression as it is.
@@ -126,8 +144,8 @@ func (b *binder) operator(e *tree.Expr, in *scope) *tree.Expr {
 		return b.arrow(e, in)
 	case e.Is(tree.Operator, "+", "-") && slices.ContainsFunc(e.Args, isMonths):
 		return b.addMonths(e, in)
-	case isNever(e):
-		return b.never(e, in)
+	case isNever(e): // SQLite does not look into it, so a stored query may have a mistake there.
+		return b.tolerate(e.Span, typed(integer(0), truth), func() *tree.Expr { return b.applied(e, in) })
 	}
 	return b.applied(e, in)
 }
@@ -138,20 +156,6 @@ func isNever(e *tree.Expr) bool {
 		return isConstant(arg, value.KindInt) && arg.Value.Int() == 0 || isNever(arg)
 	}
 	return e.Is(tree.Operator, tree.OpIn) && len(e.Args) == 1 || e.Is(tree.Operator, tree.OpAnd) && slices.ContainsFunc(e.Args, isZero)
-}
-
-// never binds a condition that isNever. SQLite does not look into it, so a stored query may have a mistake there. That is only a warning.
-func (b *binder) never(e *tree.Expr, in *scope) (bound *tree.Expr) {
-	var err error
-	func() {
-		defer diag.Catch(&err)
-		bound = b.applied(e, in)
-	}()
-	if problem, ok := errors.AsType[*diag.Diagnostic](err); ok {
-		b.add(problem)
-		return typed(integer(0), truth)
-	}
-	return bound
 }
 
 // applied binds an operator whose operands are all values.

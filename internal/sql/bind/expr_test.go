@@ -58,6 +58,7 @@ func TestTimesCompareInAnySpelling(t *testing.T) {
 		{"date(ts) >= '2026-03-01T00:00:00'", "1", ""},
 		{"day = '2026/03/01'", "1", ""},
 		{"day < ts", "1", ""},
+		{"(SELECT count(*) FROM (SELECT day AS k) JOIN (SELECT CAST(day AS TIMESTAMP) AS k) USING (k))", "1", ""},
 		{"clock = '23:30'", "1", ""},
 		{"ts > '2026-02'", "1", ""},
 		{"ts > '03/15/2026'", "1", "with the year first"},

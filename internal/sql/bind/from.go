@@ -10,6 +10,9 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
+// maxTables is the most that SQLite's parser takes in one FROM.
+const maxTables = 200
+
 // from binds the FROM of one SELECT. It takes two steps, since the select list needs the tables, and ON can name the list's aliases.
 type from struct {
 	*binder
@@ -30,6 +33,9 @@ func (f *from) tables(parsed []*tree.Table) (bound []*tree.Table) {
 	for _, t := range parsed {
 		f.grow(t.Span)
 		before := len(f.in.sources)
+		if before == maxTables {
+			panic(t.Errorf("a FROM can have at most %d tables", maxTables))
+		}
 		next := f.table(t)
 		next.Span, next.Join = t.Span, t.Join
 		next.On = f.using(t, f.in.sources[first:before], f.in.sources[before:])
@@ -130,7 +136,8 @@ func (f *from) using(t *tree.Table, left, right []*source) *tree.Expr {
 		if x == nil || y == nil {
 			panic(name.Errorf("cannot join using column %s - column not present in both tables", name.Text))
 		}
-		terms = append(terms, operator(truth, "=", f.repeat(x, name.Span), f.repeat(y, name.Span)).At(name.Span))
+		sides := f.comparable("=", []*tree.Expr{f.repeat(x, name.Span), f.repeat(y, name.Span)})
+		terms = append(terms, operator(truth, "=", sides...).At(name.Span))
 		s := right[slices.IndexFunc(right, func(s *source) bool { return indexOf(s.columns, name.Text) >= 0 })]
 		if s.using == nil {
 			s.using = map[int]tree.Join{}

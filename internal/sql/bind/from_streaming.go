@@ -1,13 +1,11 @@
 package bind
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
-	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
@@ -134,8 +132,8 @@ func (b *binder) streamingCall(e *tree.Expr, in *scope) *tree.Expr {
 		slices.Contains([]string{"", "start", "end", "rowtime", "proctime"}, suffix)
 	result := value.Timestamp
 	switch {
-	case isWindow && suffix != "":
-		return b.windowBound(e, in)
+	case isWindow && suffix != "": // The arguments of TUMBLE_START only repeat those in GROUP BY.
+		return b.tolerate(e.Span, tree.NewCall(result, e.Text), func() *tree.Expr { return tree.NewCall(result, e.Text, b.exprs(e.Args, in)...) })
 	case isWindow:
 	case !in.inMatch:
 		return nil
@@ -153,20 +151,6 @@ func (b *binder) streamingCall(e *tree.Expr, in *scope) *tree.Expr {
 		return nil
 	}
 	return tree.NewCall(result, e.Text, b.exprs(e.Args, in)...)
-}
-
-// windowBound binds TUMBLE_START or the like. Its arguments only repeat those in GROUP BY, so a mistake in them is no error.
-func (b *binder) windowBound(e *tree.Expr, in *scope) *tree.Expr {
-	bound := tree.NewCall(value.Timestamp, e.Text)
-	for _, arg := range e.Args {
-		repeated, err := b.attempt(arg, in)
-		if problem, ok := errors.AsType[*diag.Diagnostic](err); ok {
-			b.add(problem)
-			return tree.NewCall(value.Timestamp, e.Text)
-		}
-		bound.Args = append(bound.Args, repeated)
-	}
-	return bound
 }
 
 // isWindowCall reports whether a parsed expression, as a term of GROUP BY, is a window of time.

@@ -82,7 +82,7 @@ func (b *binder) star(star *tree.Expr, in *scope) (items []tree.Item) {
 		panic(star.Errorf("no such table: %.100s", qualifier.Text))
 	}
 	for _, field := range record.Type.Fields {
-		add(field.Name, b.fields(record, []tree.Ident{tree.Named(field.Name)}))
+		add(field.Name, b.fields(b.repeat(record, star.Span), []tree.Ident{tree.Named(field.Name)}))
 	}
 	return items
 }

@@ -23,7 +23,8 @@ func (b *binder) name(e *tree.Expr, in *scope) *tree.Expr {
 	for _, item := range in.items {
 		aliases = append(aliases, item.Name.Text)
 	}
-	panic(UnknownColumn(e, b.relations, aliases, `"`))
+	const maxSearched = 32 // tables in which to look for a hint
+	panic(UnknownColumn(e, b.relations[max(len(b.relations)-maxSearched, 0):], aliases, `"`))
 }
 
 // findName returns what a Name stands for, or nil. In each scope, from the innermost out, it looks for a column and then for an alias.

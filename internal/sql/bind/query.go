@@ -97,13 +97,17 @@ func (b *binder) values(s, bound *tree.Select, in *scope) {
 		}
 		bound.Values = append(bound.Values, b.exprs(row, in))
 	}
-	for i, first := range bound.Values[0] {
+	for i := range bound.Values[0] {
 		var column []*tree.Expr
 		for _, row := range bound.Values {
 			column = append(column, row[i])
 		}
+		common := unify(column)
+		for j, row := range bound.Values {
+			row[i] = column[j]
+		}
 		name := tree.Named("column" + strconv.Itoa(i+1))
-		bound.Items = append(bound.Items, tree.Item{Expr: typed(first, commonType(column)), Name: name, Aliased: true})
+		bound.Items = append(bound.Items, tree.Item{Expr: typed(column[0], common), Name: name, Aliased: true})
 	}
 	in.items = bound.Items
 }
@@ -168,7 +172,7 @@ func (b *binder) orderTerm(term *tree.Expr, index int, arms []*scope) *tree.Expr
 
 // equalItem returns the index of the item that is the same as a parsed expression, or -1. The expression may not be valid in this scope.
 func (b *binder) equalItem(e *tree.Expr, in *scope) int {
-	bound, _ := b.attempt(e, in)
+	bound, _ := b.attempt(e.Span, func() *tree.Expr { return b.expr(e, in) })
 	return slices.IndexFunc(in.items, func(item tree.Item) bool {
 		return tree.Equal(item.Expr, bound) || item.Expr.Is(tree.Operator, tree.OpCollate) && tree.Equal(item.Expr.Args[0], bound)
 	})

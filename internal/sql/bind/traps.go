@@ -13,25 +13,14 @@ import (
 // SQLite gives nearly any SQL some meaning. This file warns where that is seldom what the author meant,
 // and where a filter would then match nothing all night, or everything, with no error.
 
-// maxWarnings keeps a generated query from burying its reader.
-const maxWarnings = 20
-
 // warnings collects the warnings about one query, each once.
 type warnings struct{ found []*diag.Diagnostic }
 
 func (w *warnings) warn(at tree.Span, message, hint string) {
-	if len(w.found) < maxWarnings {
-		w.add(at.Errorf("%s", message).WithHint("%s", hint))
-	}
+	w.add(at.Errorf("%s", message).WithHint("%s", hint))
 }
 
-func (w *warnings) add(more ...*diag.Diagnostic) {
-	for _, d := range more {
-		if len(w.found) < maxWarnings && !slices.ContainsFunc(w.found, func(known *diag.Diagnostic) bool { return *known == *d }) {
-			w.found = append(w.found, d)
-		}
-	}
-}
+func (w *warnings) add(more ...*diag.Diagnostic) { w.found = diag.AppendWarnings(w.found, more...) }
 
 // sorted returns the warnings in the order of the text.
 func (w *warnings) sorted() []*diag.Diagnostic {

@@ -1,12 +1,13 @@
 // Package diag shows users where in their SQL a mistake is.
 //
 // A [Diagnostic] is an error or a warning with a line, a column and a caret. A [Source] is a piece of SQL that remembers
-// where it came from. So even after a query has been translated or cut into parts, a diagnostic points into the text
+// where it came from. So even after a query has been cut from a script or written as SQLite's text, a diagnostic points into the text
 // that its author typed.
 package diag
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -19,10 +20,6 @@ type Diagnostic struct {
 	Line    int    `json:"line" doc:"Counted from 1."`
 	Column  int    `json:"column" doc:"In characters, counted from 1."`
 	Excerpt string `json:"excerpt" doc:"The line, and under it a caret."`
-
-	// text is all that the user wrote, and offset is the byte of it that the caret points at.
-	text   string
-	offset int
 }
 
 func (d *Diagnostic) Error() string {
@@ -59,23 +56,54 @@ func Catch(err *error) {
 	}
 }
 
-// position returns a diagnostic, with no message yet, that points at a byte of what the user wrote.
-func position(part, text string, offset int) Diagnostic {
+// Must returns a result, or else panics with the error for [Catch] to find.
+func Must[T any](result T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return result
+}
+
+// AppendWarnings appends to a query's warnings those that it lacks. It keeps only the first few, so that a generated query
+// does not bury its reader.
+func AppendWarnings(warnings []*Diagnostic, more ...*Diagnostic) []*Diagnostic {
+	const maxWarnings = 20
+	for _, d := range more {
+		if len(warnings) < maxWarnings && !slices.ContainsFunc(warnings, func(known *Diagnostic) bool { return *known == *d }) {
+			warnings = append(warnings, d)
+		}
+	}
+	return warnings
+}
+
+type position struct{ line, column int }
+
+// after returns the position at the end of a text that begins at p. The text may begin or end within a character.
+func (p position) after(text string) position {
+	for _, c := range []byte(text) {
+		if c == '\n' {
+			p = position{line: p.line + 1, column: 1}
+		} else if utf8.RuneStart(c) {
+			p.column++
+		}
+	}
+	return p
+}
+
+// excerpt returns the line that has some byte of a text, with a caret under that byte.
+func excerpt(text string, offset int) string {
 	const context = 70 // characters shown on each side of the caret
-	lineStart := strings.LastIndexByte(text[:offset], '\n') + 1
-	rest, _, _ := strings.Cut(text[offset:], "\n")
-	before := []rune(text[lineStart:offset])
-	after := []rune(strings.TrimRight(rest, "\r"))
-	d := Diagnostic{Part: part, Line: strings.Count(text[:lineStart], "\n") + 1, Column: len(before) + 1, text: text, offset: offset}
+	const reach = (context + 1) * utf8.UTFMax
+	head := text[max(offset-reach, 0):offset]
+	tail, _, _ := strings.Cut(text[offset:min(offset+reach, len(text))], "\n")
+	before, after := []rune(head[strings.LastIndexByte(head, '\n')+1:]), []rune(strings.TrimRight(tail, "\r"))
 	if len(before) > context {
 		before = append([]rune("..."), before[len(before)-context:]...)
 	}
 	if len(after) > context {
 		after = append(after[:context], []rune("...")...)
 	}
-	line := strings.Map(printable, string(before)+string(after))
-	d.Excerpt = line + "\n" + strings.Repeat(" ", len(before)) + "^"
-	return d
+	return strings.Map(printable, string(before)+string(after)) + "\n" + strings.Repeat(" ", len(before)) + "^"
 }
 
 // printable keeps the caret aligned under tabs, and keeps control codes off the terminal.

@@ -84,9 +84,9 @@ func (t *translator) boxes(b Boxes) (*tree.Select, *selection) {
 	if len(b.Tables) > parse.MaxQueryBytes {
 		panic(diag.Whole("tables", b.Tables).At(0, "the query is over the limit of %d KiB", parse.MaxQueryBytes>>10))
 	}
-	parsed := must(parse.Items(diag.Whole("selected", b.Selected)))
+	parsed := diag.Must(parse.Items(diag.Whole("selected", b.Selected)))
 	joins := t.tablesBox(diag.Whole("tables", b.Tables))
-	q := must(parse.Conditions(diag.Whole("conditions", b.Conditions)))
+	q := diag.Must(parse.Conditions(diag.Whole("conditions", b.Conditions)))
 	clauses := q.Arms[0]
 	parsed.Where, parsed.GroupBy, parsed.Having = clauses.Where, clauses.GroupBy, clauses.Having
 
@@ -99,7 +99,7 @@ func (t *translator) boxes(b Boxes) (*tree.Select, *selection) {
 // MySQL binds one SELECT. An error is a *diag.Diagnostic.
 func MySQL(text diag.Source, streams bind.Streams) (_ *Translation, err error) {
 	defer diag.Catch(&err)
-	q := must(parse.Select(text, catalog.MariaDB))
+	q := diag.Must(parse.Select(text, catalog.MariaDB))
 	if streams.Archive && len(q.Arms) > 1 {
 		q = selectFromUnion(q)
 	}

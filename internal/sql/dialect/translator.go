@@ -7,12 +7,8 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
-const (
-	// maxWarnings bounds the warnings of one query. A query that a program wrote could otherwise have a great many.
-	maxWarnings = 20
-	// maxNodes bounds the bound tree. Some functions need an operand twice, so a tree could double at each level.
-	maxNodes = 200_000
-)
+// maxNodes bounds the bound tree. Some functions need an operand twice, so a tree could double at each level.
+const maxNodes = 200_000
 
 // translator builds a Translation. It gives up by panicking with a diagnostic,
 // which keeps error handling out of the tables of functions.
@@ -32,10 +28,8 @@ func newTranslator(streams bind.Streams) *translator {
 	return &translator{result: Translation{Bound: bound}, streams: streams, sizes: map[tree.Node]int{}}
 }
 
-func (t *translator) warn(d *diag.Diagnostic) {
-	if len(t.result.Warnings) < maxWarnings {
-		t.result.Warnings = append(t.result.Warnings, d)
-	}
+func (t *translator) warn(more ...*diag.Diagnostic) {
+	t.result.Warnings = diag.AppendWarnings(t.result.Warnings, more...)
 }
 
 // measure enforces maxNodes on a part of the bound tree. It does not go into the parts that it has measured before.
@@ -64,9 +58,7 @@ func (t *translator) finish(s *selection) *Translation {
 	}
 	t.measure(t.result.Query, s.Span)
 	if t.stream != nil {
-		for _, w := range must(bind.Check(t.result.Query, t.stream.Functions)) {
-			t.warn(w)
-		}
+		t.warn(diag.Must(bind.Check(t.result.Query, t.stream.Functions))...)
 	}
 	return &t.result
 }
@@ -86,12 +78,4 @@ func (t *translator) resultNames(outputs []output) []string {
 		seen[name] = true
 		return name
 	})
-}
-
-// must gives up if there is an error.
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
@@ -181,15 +182,15 @@ func (c *perAlertChecker) call(arm *tree.Select, call *tree.Expr) *fold {
 // checkOwnAggregate looks for an aggregate in a subquery that names only columns of an outer query.
 // In SQL, such an aggregate combines the rows of the outer query.
 func (c *perAlertChecker) checkOwnAggregate(arm *tree.Select, call *tree.Expr, name string) {
-	outer := tree.OuterColumn(call)
-	if outer == nil {
-		return
-	}
-	tables := tree.Tables(arm)
+	tables := tree.Flattened(arm.From)
 	isOwn := func(e *tree.Expr) bool {
-		return e.Query != nil || slices.ContainsFunc(tables, func(t *tree.Table) bool { return t.Rows == e.Relation })
+		return e.Query != nil || e.Relation != nil && slices.ContainsFunc(tables, func(t *tree.Table) bool { return t.Rows == e.Relation })
 	}
 	if call.Find(isOwn) != nil {
+		return
+	}
+	outer := tree.OuterColumn(call)
+	if outer == nil {
 		return
 	}
 	if !outer.IsTyped() { // The binder has put an outer query's aggregate in the place of its alias.
@@ -207,7 +208,7 @@ func (c *perAlertChecker) checkOwnAggregate(arm *tree.Select, call *tree.Expr, n
 	if outer.Relation.Stored != nil && !slices.ContainsFunc(arm.From, func(t *tree.Table) bool { return t.Stored() == nil }) {
 		panic(problem)
 	}
-	c.Warnings = append(c.Warnings, problem)
+	c.Warnings = diag.AppendWarnings(c.Warnings, problem)
 }
 
 // table checks an item of a FROM, and returns the origin of its rows.

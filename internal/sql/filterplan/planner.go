@@ -37,28 +37,15 @@ func PlanWhole(b *bind.Bound, streams bind.Streams) (_ *Query, err error) {
 
 // Select parses and binds one native SELECT, and gives it to [Plan].
 func Select(source diag.Source, streams bind.Streams) (*Query, error) {
-	b, err := bindText(source, streams)
-	if err != nil {
-		return nil, err
-	}
-	return Plan(b, streams)
-}
-
-// SelectWhole parses and binds one native SELECT, and gives it to [PlanWhole].
-func SelectWhole(source diag.Source, streams bind.Streams) (*Query, error) {
-	b, err := bindText(source, streams)
-	if err != nil {
-		return nil, err
-	}
-	return PlanWhole(b, streams)
-}
-
-func bindText(source diag.Source, streams bind.Streams) (*bind.Bound, error) {
 	parsed, err := parse.Select(source, catalog.Native)
 	if err != nil {
 		return nil, err
 	}
-	return bind.Query(parsed, bind.Scope{Streams: streams})
+	b, err := bind.Query(parsed, bind.Scope{Streams: streams})
+	if err != nil {
+		return nil, err
+	}
+	return Plan(b, streams)
 }
 
 // planner holds a Query while it is being planned. It gives up by panicking with a diagnostic.
@@ -90,6 +77,9 @@ func newPlanner(b *bind.Bound, streams bind.Streams) *planner {
 		case *tree.Expr:
 			p.addUse(n)
 			p.addJSONKey(n)
+			if n.Kind == tree.Call && !slices.Contains(p.Calls, n.Text) {
+				p.Calls = append(p.Calls, n.Text)
+			}
 		}
 		return true
 	})
@@ -147,12 +137,6 @@ func (p *planner) finish() (_ *Query, err error) {
 		}
 		seen[name] = true
 	}
-	tree.Walk(p.Tree.Enclosed(), func(n tree.Node) bool {
-		if e, _ := n.(*tree.Expr); e.Is(tree.Call) && !slices.Contains(p.Calls, e.Text) {
-			p.Calls = append(p.Calls, e.Text)
-		}
-		return true
-	})
 	p.Source, err = sqlite.Write(p.Tree)
 	if err != nil {
 		return nil, err

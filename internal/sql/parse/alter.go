@@ -64,11 +64,11 @@ func (a *Alteration) OfDeclaration(stored string) (_ *Statement, err error) {
 		options = slices.DeleteFunc(options, isSame)
 	}
 	end := old.Declaration.columnsEnd
-	text := stored[:end]
+	parts := []string{stored[:end]}
 	for _, column := range a.columns {
-		text += ", " + column.Typed()
+		parts = append(parts, column.Typed())
 	}
-	text += stored[end:old.with.From] + withClause(append(options, a.options...))
+	text := strings.Join(parts, ", ") + stored[end:old.with.From] + withClause(append(options, a.options...))
 	altered := parseStatement(diag.Whole("the altered declaration", text))
 	altered.Replace, altered.Lenient = true, false
 	return altered, nil

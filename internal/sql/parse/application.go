@@ -28,9 +28,14 @@ func (p *parser) application(s *Statement) {
 // setBody makes a statement an application. Its statements run as one job, so they share one start and one parallelism.
 func (s *Statement) setBody(body []*Statement) {
 	s.Verb, s.Replace, s.Body = Application, true, body
+	isFilled := map[string]bool{}
 	for _, inner := range body {
-		fills := func(other *Statement) bool { return other.Verb == Insert && strings.EqualFold(other.Name, inner.Name) }
-		if inner.Pumped && !slices.ContainsFunc(body, fills) {
+		if inner.Verb == Insert {
+			isFilled[strings.ToLower(inner.Name)] = true
+		}
+	}
+	for _, inner := range body {
+		if inner.Pumped && !isFilled[strings.ToLower(inner.Name)] {
 			panic(inner.lacksTopic())
 		}
 		if start := inner.Options.Start; start != "" {

@@ -98,7 +98,7 @@ func isExecutableComment(text string) bool {
 var (
 	nativeNumber    = regexp.MustCompile(`^(0[xX][[:xdigit:]]+(_[[:xdigit:]]+)*|(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)([eE][-+]?\d+(_\d+)*)?)`)
 	nativeBlob      = regexp.MustCompile(`^[xX]'([[:xdigit:]]{2})*'`)
-	nativeParameter = regexp.MustCompile(`^(\?\d*|[$@#:](::)*[\w$[:^ascii:]]([\w$[:^ascii:]]|::)*(\([^\s)]*\))?)`)
+	nativeParameter = regexp.MustCompile(`^(\?\d*|[$@#:][\w$[:^ascii:]]+)`)
 	mariaDBNumber   = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
 
 	// wordsBeforeNames are the unreserved keywords that a name may follow. After one of them, [ opens a name and not a subscript.

@@ -70,10 +70,7 @@ func (p *parser) literal() *tree.Expr {
 		typed := p.typed(p.next())
 		return p.blob(from, typed, typed[2:len(typed)-1])
 	case p.kind() == tokenParameter:
-		e := p.node(tree.Parameter, from, p.typed(p.next()))
-		e.Index = p.parameters
-		p.parameters++
-		return e
+		return p.node(tree.Parameter, from, p.typed(p.next()))
 	case p.is("interval") && (p.peek(1).kind == tokenString || p.peek(1).kind == tokenNumber):
 		return p.intervalLiteral()
 	case p.peek(1).kind == tokenString && p.isAny("timestamp", "date", "time"):

@@ -18,9 +18,8 @@ type parser struct {
 	// closing maps the index of each opening bracket to that of its partner.
 	closing map[int]int
 
-	nesting    int
-	heights    map[*tree.Expr]int
-	parameters int
+	nesting int
+	heights map[*tree.Expr]int
 	// statement takes the options that are found within its query. It is nil if only a query is being read.
 	statement *Statement
 }

@@ -43,7 +43,7 @@ type Select struct {
 	Where   *Expr
 	GroupBy []*Expr
 	Having  *Expr
-	// Values has the rows of a VALUES. In a bound tree, Items then describes the first of them.
+	// Values has the rows of a VALUES. In a bound tree, Items then describes the first of them, and is neither walked nor rewritten.
 	Values [][]*Expr
 	// Windows are those of the WINDOW clause. Binding copies them to where they are used.
 	Windows []*Window

@@ -54,10 +54,13 @@ func (r Rewriter) OfQuery(q *Query) *Query {
 // OfSelect rewrites one arm of a query.
 func (r Rewriter) OfSelect(s *Select) *Select {
 	return changed(s, func(s *Select) {
+		if s.Values != nil {
+			s.Values = each(s.Values, func(row []*Expr) []*Expr { return each(row, r.OfExpr) })
+			return
+		}
 		s.Items = each(s.Items, r.ofItem)
 		s.From = each(s.From, r.OfTable)
 		s.Where, s.GroupBy, s.Having = r.OfExpr(s.Where), each(s.GroupBy, r.OfExpr), r.OfExpr(s.Having)
-		s.Values = each(s.Values, func(row []*Expr) []*Expr { return each(row, r.OfExpr) })
 		s.TimeWindow = r.ofTimeWindow(s.TimeWindow)
 	})
 }

@@ -50,6 +50,26 @@ func Tables(n Node) (tables []*Table) {
 	return tables
 }
 
+// QueriesRead returns the query that gives the rows of each subquery in a FROM, and of each use of a WITH table, at any depth.
+func QueriesRead(n Node) map[*Relation]*Query {
+	queries := map[*Relation]*Query{}
+	for _, t := range Tables(n) {
+		queries[t.Rows] = t.Query
+		if t.Rows.With != nil {
+			queries[t.Rows] = t.Rows.With.Query
+		}
+	}
+	return queries
+}
+
+// Flattened returns the items of a FROM, each followed by those within its brackets.
+func Flattened(from []*Table) (all []*Table) {
+	for _, t := range from {
+		all = append(append(all, t), Flattened(t.Nested)...)
+	}
+	return all
+}
+
 // OuterColumn returns the first column that a node reads from a table which is not within it, or nil.
 func OuterColumn(n Node) *Expr {
 	own := map[*Relation]bool{}

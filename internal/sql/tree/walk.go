@@ -107,6 +107,9 @@ func (s *Select) parts(visit func(Node)) {
 	for _, row := range s.Values {
 		visitAll(visit, row...)
 	}
+	if s.Values != nil {
+		return // Its Items repeat the first row. To visit both would double the work at each level of subqueries.
+	}
 	for _, item := range s.Items {
 		visit(item.Expr)
 	}

@@ -41,6 +41,8 @@ func TestAQueryThatMultipliesAtEachLevelIsRefused(t *testing.T) {
 		"WITH tables":       {native(withChain(25, "SELECT a+a+a AS a FROM @")), tooLarge},
 		"aliases":           {native("SELECT " + nest(25, "(SELECT @ AS a WHERE a+a+a)", "ra") + " AS x FROM alerts"), tooLarge},
 		"ORDER BY":          {native("SELECT " + nest(25, "(SELECT @ ORDER BY 1, 1, 1)", "ra") + " AS x FROM alerts"), tooLarge},
+		"tolerated errors":  {native("SELECT ra FROM alerts WHERE " + strings.Repeat("(x AND 0) OR ", 10_000) + "1"), tooLarge},
+		"many tables":       {native("SELECT * FROM alerts" + strings.Repeat(", forced", 10_000)), "at most 200 tables"},
 		"a long chain":      {native(withChain(5000, "SELECT a FROM @")), "nested too deeply"},
 	} {
 		_, err := builtinScope(t).Check(c.definition)
@@ -58,6 +60,7 @@ func TestADeepOrLongQueryThatDoesNotMultiplyIsAccepted(t *testing.T) {
 	for name, sql := range map[string]string{
 		"subqueries":   nest(40, "SELECT a+1 AS a FROM (@)", "SELECT magpsf AS a FROM alerts"),
 		"WITH tables":  withChain(40, "SELECT a+1 AS a FROM @"),
+		"VALUES":       "SELECT " + nest(50, "(VALUES (@))", "ra") + " AS x FROM alerts",
 		"a few uses":   nest(8, "SELECT a+a+a AS a FROM (@)", "SELECT magpsf AS a FROM alerts"),
 		"a dense list": "SELECT ra FROM alerts WHERE candid IN (" + strings.Repeat("1,", 50_000) + "1)",
 		"a long list":  "SELECT ra FROM alerts WHERE candid IN (" + strings.Join(ids, ",") + ")",
