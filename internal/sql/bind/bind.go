@@ -12,6 +12,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/sql/diag"
+	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
@@ -32,6 +33,11 @@ type Options struct {
 	Booleans bool
 	// Zone is the time zone of TIMESTAMP_LTZ values. It is nil for UTC.
 	Zone *time.Location
+}
+
+// OptionsOf returns those of a query's settings that change what it means.
+func OptionsOf(s parse.Settings) Options {
+	return Options{Meaning: s.Meaning(), Booleans: s.WritesBooleans(), Zone: s.Zone()}
 }
 
 // DerivedTable describes the rows of a changelog, or of a relation that another statement defines.

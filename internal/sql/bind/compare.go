@@ -54,6 +54,26 @@ func (b *binder) comparable(op string, operands []*tree.Expr) []*tree.Expr {
 	return operands
 }
 
+// compareWithRows converts both sides of a bound x IN (SELECT ...) in place, as if the selected values were in a list.
+func (b *binder) compareWithRows(in *tree.Expr) {
+	places := []**tree.Expr{&in.Args[0]}
+	for _, arm := range in.Query.Arms {
+		for _, row := range arm.Values {
+			places = append(places, &row[0])
+		}
+		if arm.Values == nil {
+			places = append(places, &arm.Items[0].Expr)
+		}
+	}
+	operands := make([]*tree.Expr, len(places))
+	for i, place := range places {
+		operands[i] = *place
+	}
+	for i, converted := range b.comparable(tree.OpIn, operands) {
+		*places[i] = converted
+	}
+}
+
 // isRow reports whether an expression has several values, as (a, b) does.
 func isRow(e *tree.Expr) bool {
 	return e.Is(tree.Operator, tree.OpRow) || e.Is(tree.Subquery, "") && len(e.Query.Arms[0].Items) > 1

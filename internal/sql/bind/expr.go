@@ -127,12 +127,11 @@ func (b *binder) literal(e *tree.Expr) *tree.Expr {
 
 func (b *binder) subquery(e *tree.Expr, in *scope) *tree.Expr {
 	bound := &tree.Expr{Kind: tree.Subquery, Text: e.Text, Args: b.exprs(e.Args, in), Query: b.query(e.Query, in, nil), Type: truth}
-	first := bound.Query.Arms[0].Items[0].Expr
-	switch {
-	case e.Text == "":
-		bound.Type = first.Type
-	case e.Text == tree.OpIn && isNumber(first) && !isRow(bound.Args[0]):
-		bound.Args[0] = besideNumber(bound.Args[0], false)
+	switch e.Text {
+	case "":
+		bound.Type = bound.Query.Arms[0].Items[0].Expr.Type
+	case tree.OpIn:
+		b.compareWithRows(bound)
 	}
 	return bound
 }
