@@ -1,6 +1,7 @@
 package bind_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -40,6 +41,8 @@ func TestValuesFromJSONCompareAsTheyRead(t *testing.T) {
 		{"flags['a.b'] < 10", "1", ""},
 		{"j->>'score' > '0.1'", "0", "leave out the quotes"},
 		{"abs(x) > '5'", "1", ""},
+		{"4 IN (VALUES (n), (big))", "1", ""},
+		{"(SELECT count(*) FROM (VALUES (n)" + strings.Repeat(", (1)", 1000) + "))", "1001", ""},
 		{"price > '4.5'", "1", ""},
 		{"name > 3", "0", "name is text"},
 		{"x = NULL", "null", "IS NULL"},

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -45,11 +44,7 @@ func (w *writer) arm(s *tree.Select) {
 		w.write("DISTINCT ")
 	}
 	for i, item := range s.Items {
-		if i > 0 {
-			w.write(", ")
-		}
-		w.expr(item.Expr, levelOr)
-		w.write(" AS ", columnName(i))
+		w.item(i, item.Expr)
 	}
 	if len(s.From) > 0 {
 		w.write(" FROM ")
@@ -63,17 +58,26 @@ func (w *writer) arm(s *tree.Select) {
 	w.clause(" HAVING ", s.Having)
 }
 
-// values writes the rest of a SELECT that gives some rows, with the usual names for their columns.
+// values writes the rest of a SELECT that gives some rows. The first row is selected, since VALUES cannot name its columns.
 func (w *writer) values(rows [][]*tree.Expr) {
-	for i := range rows[0] {
-		if i > 0 {
-			w.write(", ")
-		}
-		w.write("column", strconv.Itoa(i+1), " AS ", columnName(i))
+	w.write("* FROM (SELECT ")
+	for i, e := range rows[0] {
+		w.item(i, e)
 	}
-	w.write(" FROM (VALUES ")
-	list(w, rows, w.bracketed)
+	if len(rows) > 1 {
+		w.write(" UNION ALL VALUES ")
+		list(w, rows[1:], w.bracketed)
+	}
 	w.write(")")
+}
+
+// item writes the selected value that has an index.
+func (w *writer) item(index int, e *tree.Expr) {
+	if index > 0 {
+		w.write(", ")
+	}
+	w.expr(e, levelOr)
+	w.write(" AS ", columnName(index))
 }
 
 // clause writes a keyword and an expression, unless that is nil.
