@@ -18,7 +18,7 @@ import (
 // comparable returns the operands of a comparison in forms that SQLite compares rightly. The first is compared with each of the others.
 func (b *binder) comparable(op string, operands []*tree.Expr) []*tree.Expr {
 	if slices.ContainsFunc(operands, isRow) {
-		return operands
+		return b.comparableRows(op, operands)
 	}
 	isOrdered := slices.Contains([]string{"<", "<=", ">", ">=", tree.OpBetween}, op)
 	others := slices.DeleteFunc(slices.Clone(operands[1:]), (*tree.Expr).IsNull)
@@ -54,6 +54,22 @@ func (b *binder) comparable(op string, operands []*tree.Expr) []*tree.Expr {
 	return operands
 }
 
+// comparableRows converts rows such as (a, b), place by place. It leaves them as they are if one is a subquery.
+func (b *binder) comparableRows(op string, operands []*tree.Expr) []*tree.Expr {
+	width := len(operands[0].Args)
+	if !all(operands, func(e *tree.Expr) bool { return e.Is(tree.Operator, tree.OpRow) && len(e.Args) == width }) {
+		return operands
+	}
+	for i := range width {
+		var places []**tree.Expr
+		for _, row := range operands {
+			places = append(places, &row.Args[i])
+		}
+		b.convertAt(op, places)
+	}
+	return operands
+}
+
 // compareWithRows converts both sides of a bound x IN (SELECT ...) in place, as if the selected values were in a list.
 func (b *binder) compareWithRows(in *tree.Expr) {
 	places := []**tree.Expr{&in.Args[0]}
@@ -65,11 +81,16 @@ func (b *binder) compareWithRows(in *tree.Expr) {
 			places = append(places, &arm.Items[0].Expr)
 		}
 	}
+	b.convertAt(tree.OpIn, places)
+}
+
+// convertAt replaces the operands of a comparison where they are.
+func (b *binder) convertAt(op string, places []**tree.Expr) {
 	operands := make([]*tree.Expr, len(places))
 	for i, place := range places {
 		operands[i] = *place
 	}
-	for i, converted := range b.comparable(tree.OpIn, operands) {
+	for i, converted := range b.comparable(op, operands) {
 		*places[i] = converted
 	}
 }

@@ -65,6 +65,8 @@ func TestTimesCompareInAnySpelling(t *testing.T) {
 		{"(SELECT count(*) FROM (SELECT day AS k) JOIN (SELECT CAST(day AS TIMESTAMP) AS k) USING (k))", "1", ""},
 		{"ts IN (SELECT '2026-03-01T04:00Z')", "1", ""},
 		{"day IN (VALUES ('2026-02-28'), ('2026/03/01'))", "1", ""},
+		{"(n, ts) > (3, '2026-03-01T03:00Z')", "1", ""},
+		{"(day, j->>'text') IN (('2026/03/01', 0.25), (day, 1))", "1", ""},
 		{"clock = '23:30'", "1", ""},
 		{"ts > '2026-02'", "1", ""},
 		{"ts > '03/15/2026'", "1", "with the year first"},
