@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/exec/spillfile"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
 	"github.com/skysieve/skysieve/internal/infra/fault"
 	"github.com/skysieve/skysieve/internal/store/registry"
@@ -88,7 +89,7 @@ func (o *ownerTask) checkpointIfDue() error {
 	}
 	started := time.Now()
 	checkpoint := &stateful.Checkpoint{Revision: o.registry.Revision()}
-	parts := &partSpool{dir: o.cfg.StateDir}
+	parts := &partSpool{file: spillfile.Log{Dir: o.cfg.StateDir}}
 	spoolErr := checkpoint.Add(o.name, o.runtime, parts.put)
 	data := checkpoint.Marshal()
 
@@ -98,7 +99,9 @@ func (o *ownerTask) checkpointIfDue() error {
 	o.countKeptLog(logBytes - s.logBytesAt)
 	s.offset, s.hasJobs = offset, len(o.given.Jobs) > 0
 	s.ownBytes, s.logBytesAt = 0, logBytes
-	s.partBytes = parts.bytes
+	if spoolErr == nil {
+		s.partBytes = int(parts.file.Size())
+	}
 	s.urgent = false
 	s.failed.Store(false)
 	s.retryAt = time.Now().Add(max(checkpointRetry, retryFactor*time.Since(started)))
@@ -110,7 +113,7 @@ func (o *ownerTask) checkpointIfDue() error {
 	mayTrim := s.hasJobs || logBytes >= minBytesBetweenCheckpoints
 	s.saving.Go(func() {
 		defer o.checkpointers.Release(1)
-		defer parts.close()
+		defer parts.file.Close()
 		err := spoolErr
 		if err == nil {
 			err = o.storeCheckpoint(offset, data, parts, keep, firstKept)

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,48 +13,32 @@ import (
 // partSpool keeps the parts of a new checkpoint in a temporary file, so that the owner need not wait for NATS to take them.
 // A checkpoint of state that is all in memory has no parts, and needs no file.
 type partSpool struct {
-	dir  string
-	file *spillfile.File
-	// bytes is the size of all the parts.
-	bytes int
+	file spillfile.Log
+	// names has the name of each record of the file.
+	names []string
 }
-
-const spoolTable = "parts"
 
 // put adds a part.
 func (s *partSpool) put(name string, data []byte) error {
-	s.bytes += len(data)
-	var err error
-	if s.file == nil {
-		s.file, err = spillfile.Create(s.dir)
-	}
-	if err == nil {
-		err = s.file.Write(spoolTable, func(yield func(key, value []byte) bool) { yield([]byte(name), data) })
-	}
-	if err != nil {
+	if _, err := s.file.Append(data); err != nil {
 		return fmt.Errorf("write a checkpoint to disk (SKYSIEVE_STATE_DIR): %w", err)
 	}
+	s.names = append(s.names, name)
 	return nil
 }
 
 // store copies the parts to NATS, as those of the checkpoint at an offset.
 func (s *partSpool) store(ctx context.Context, checkpoints *registry.Checkpoints, offset int64) error {
-	if s.file == nil {
-		return nil
-	}
-	for name, data := range s.file.Scan(spoolTable, nil) {
-		// Kafka's client may still hold the data after a write has timed out, and by then the file may be closed.
-		if err := checkpoints.PutPart(ctx, offset, string(name), bytes.Clone(data)); err != nil {
+	for i, name := range s.names {
+		data, err := s.file.Read(i)
+		if err != nil {
+			return fmt.Errorf("read a checkpoint from disk (SKYSIEVE_STATE_DIR): %w", err)
+		}
+		if err := checkpoints.PutPart(ctx, offset, name, data); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *partSpool) close() {
-	if s.file != nil {
-		s.file.Close()
-	}
 }
 
 // partReader returns a function that reads the parts of the checkpoint at an offset. It adds their sizes to total.

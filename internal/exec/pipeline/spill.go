@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/gob"
 	"fmt"
-	"os"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/skysieve/skysieve/internal/exec/spillfile"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
 )
 
@@ -16,17 +16,7 @@ import (
 type spillLog struct {
 	// limit bounds the size of the file. Zero means no limit.
 	limit int64
-	file  *os.File
-	// ends has the offset in the file after each record.
-	ends []int64
-}
-
-// start returns the offset in the file of the record at a position.
-func (l *spillLog) start(position int64) int64 {
-	if position == 0 {
-		return 0
-	}
-	return l.ends[position-1]
+	file  spillfile.Log
 }
 
 // Keep appends a record to the file.
@@ -35,30 +25,17 @@ func (l *spillLog) Keep(rec *stateful.LogRecord) (int64, error) {
 	if err := gob.NewEncoder(&data).Encode(rec); err != nil {
 		return 0, err
 	}
-	position := int64(len(l.ends))
-	end := l.start(position) + int64(data.Len())
-	if l.limit > 0 && end > l.limit {
+	if l.limit > 0 && l.file.Size()+int64(data.Len()) > l.limit {
 		return 0, fmt.Errorf("they are over the limit of %s: read less of the past, or store the query", humanize.IBytes(uint64(l.limit)))
 	}
-	if l.file == nil {
-		file, err := os.CreateTemp("", "skysieve-held-")
-		if err != nil {
-			return 0, err
-		}
-		l.file = file
-		_ = os.Remove(file.Name()) // so that a kill leaves nothing behind. Where an open file cannot be removed, close does it.
-	}
-	if _, err := l.file.WriteAt(data.Bytes(), l.start(position)); err != nil {
-		return 0, err
-	}
-	l.ends = append(l.ends, end)
-	return position, nil
+	position, err := l.file.Append(data.Bytes())
+	return int64(position), err
 }
 
 // Read returns a record that Keep has written.
 func (l *spillLog) Read(position int64) (*stateful.LogRecord, error) {
-	data := make([]byte, l.ends[position]-l.start(position))
-	if _, err := l.file.ReadAt(data, l.start(position)); err != nil {
+	data, err := l.file.Read(int(position))
+	if err != nil {
 		return nil, err
 	}
 	rec := &stateful.LogRecord{}
@@ -66,10 +43,4 @@ func (l *spillLog) Read(position int64) (*stateful.LogRecord, error) {
 }
 
 // close discards all the records. The log can be used again afterwards.
-func (l *spillLog) close() {
-	if l.file != nil {
-		_ = l.file.Close() // nothing in it is needed any more
-		_ = os.Remove(l.file.Name())
-	}
-	l.file, l.ends = nil, nil
-}
+func (l *spillLog) close() { l.file.Close() }

@@ -1,6 +1,6 @@
-// Package spillfile is a temporary file of sorted keys and values, for state that does not fit in memory.
+// Package spillfile has temporary files for state that does not fit in memory. A [File] holds sorted keys and values, and a [Log] holds records.
 //
-// The file is a bbolt database. It is never synced and never opened again, because state is recovered from checkpoints.
+// A File is a bbolt database. It is never synced and never opened again, because state is recovered from checkpoints.
 //
 // Pebble would write faster, but it uses cgo wherever a C compiler is installed. SQLite is linked already, but its memory limit
 // is shared by the whole process, so one user's filter could make a write of another user's state fail.
@@ -29,35 +29,25 @@ const fillPercent = 0.8
 
 // File holds named tables. It is not safe for concurrent use.
 type File struct {
-	db *bbolt.DB
+	file *temporary
+	db   *bbolt.DB
 	// reader stays open from one write to the next, and buckets has the tables that it has opened.
 	reader  *bbolt.Tx
 	buckets map[string]*bbolt.Bucket
 	size    int64
 	// mappedBytes estimates how much of the file has been read since its pages were last released.
 	mappedBytes int
-	// leftover is the file's path, if it could not be removed while it was open.
-	leftover string
 }
 
 // Create makes an empty file in a folder, or in the temporary folder if dir is empty.
-// The file is removed at once, so that it takes no room after the process has ended, even by a kill.
 func Create(dir string) (*File, error) {
-	if dir != "" {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
-	}
-	file, err := os.CreateTemp(dir, "skysieve-state-")
+	file, err := createTemporary(dir)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{buckets: map[string]*bbolt.Bucket{}}
-	if os.Remove(file.Name()) != nil {
-		f.leftover = file.Name()
-	}
+	f := &File{file: file, buckets: map[string]*bbolt.Bucket{}}
 	f.db, err = bbolt.Open(file.Name(), 0o600, &bbolt.Options{
-		OpenFile:       func(string, int, os.FileMode) (*os.File, error) { return file, nil },
+		OpenFile:       func(string, int, os.FileMode) (*os.File, error) { return file.File, nil },
 		NoSync:         true,
 		NoGrowSync:     true,
 		NoFreelistSync: true,
@@ -79,9 +69,7 @@ func (f *File) Close() {
 	if f.db != nil {
 		_ = f.db.Close() // nothing in the file is needed any more
 	}
-	if f.leftover != "" {
-		_ = os.Remove(f.leftover)
-	}
+	f.file.discard()
 }
 
 // Size returns the bytes that the file takes on disk. Deleted keys make room for others, but the file does not shrink.
@@ -98,7 +86,8 @@ func (f *File) Get(table string, key []byte) []byte {
 	return value
 }
 
-// Scan yields the keys from the given one on, in order, with their values. The loop must not call Write.
+// Scan yields the keys from the given one on, in order, with their values. Those are valid until the next Write,
+// which the loop must not call.
 func (f *File) Scan(table string, from []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		bucket := f.bucket(table)

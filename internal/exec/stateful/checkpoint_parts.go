@@ -1,7 +1,6 @@
 package stateful
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -75,8 +74,8 @@ func splitIntoParts(c container, part *checkpointPart, save func(*checkpointPart
 	part.Types = types
 	size := 0
 	for key, value := range entries {
-		part.Keys = append(part.Keys, bytes.Clone(key))
-		part.Values = append(part.Values, bytes.Clone(value))
+		part.Keys = append(part.Keys, key)
+		part.Values = append(part.Values, value)
 		size += len(key) + len(value) + entryBytes // so that a part of tiny entries is not much larger in memory
 		if size < partBytes {
 			continue
