@@ -90,26 +90,7 @@ func splitIntoParts(c container, part *checkpointPart, save func(*checkpointPart
 
 // restoreParts adds the named parts to the state of a job that has just been restored. It must be called within runOrStop.
 // A part that is lost stops the job. It returns the errors that may pass, or that another machine may not have.
-func (j *runningJob) restoreParts(names []string, get GetPart) (err error) {
-	if len(names) == 0 || j.isStopped() {
-		return nil
-	}
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case stopError:
-			if !errors.Is(cause.error, errDisk) {
-				panic(cause)
-			}
-			err = cause.error
-		default:
-			panic(cause)
-		}
-	}()
-	opts := j.runtime.opts
-	if opts.DiskBytes > 0 {
-		j.spill() // the operators' totals count the entries that are still to come, so those must not be taken for cached
-	}
+func (j *runningJob) restoreParts(names []string, get GetPart) error {
 	for _, name := range names {
 		data, err := get(name)
 		if errors.Is(err, ErrPartLost) {
@@ -119,15 +100,36 @@ func (j *runningJob) restoreParts(names []string, get GetPart) (err error) {
 			return err
 		}
 		j.restorePart(data)
-		switch {
-		case j.cachedBytes() <= opts.StateBytes:
-		case opts.DiskBytes > 0:
-			j.spill()
-		default:
-			return fmt.Errorf("its state is over the limit of %s (SKYSIEVE_STATE_BYTES), and SKYSIEVE_STATE_DISK_BYTES is 0: "+
-				"raise either, or remove the query", humanize.IBytes(uint64(opts.StateBytes)))
+		if err := j.putAway(); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// putAway moves a part that has been restored to disk, where it came from. If each job filled its cache instead,
+// all of them together could take far more memory than their budget allows.
+//
+// A lack of room is an error, and does not stop the job. A job that stopped now could never be resumed.
+func (j *runningJob) putAway() (err error) {
+	opts := j.runtime.opts
+	if opts.DiskBytes == 0 {
+		if j.stateBytes() <= opts.StateBytes {
+			return nil
+		}
+		return fmt.Errorf("its state is over the limit of %s (SKYSIEVE_STATE_BYTES), and SKYSIEVE_STATE_DISK_BYTES is 0: "+
+			"raise either, or remove the query", humanize.IBytes(uint64(opts.StateBytes)))
+	}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case stopError:
+			err = cause.error
+		default:
+			panic(cause)
+		}
+	}()
+	j.spill()
 	return nil
 }
 
@@ -140,13 +142,9 @@ func (j *runningJob) restorePart(data []byte) {
 	if err != nil {
 		panic(unreadable(err))
 	}
-	n := j.nodes[part.Node]
-	c := n.containers()[part.Container]
+	c := j.nodes[part.Node].containers()[part.Container]
 	if c == nil {
 		panic(unreadable(fmt.Errorf("its operator has no field %s", part.Container)))
 	}
-	loaded := c.restore(part.Types, part.Keys, part.Values)
-	if j.file != nil {
-		n.loadedBytes += loaded
-	}
+	c.restore(part.Types, part.Keys, part.Values)
 }

@@ -1,7 +1,6 @@
 package stateful
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"reflect"
@@ -35,8 +34,8 @@ type container interface {
 	unspill()
 	// spilled returns the gob type information of the values that are only on disk, and those values with their keys on disk.
 	spilled() (types []byte, entries iter.Seq2[[]byte, []byte])
-	// restore adds the entries that spilled has returned to those in memory, and returns their size.
-	restore(types []byte, keys, values [][]byte) (bytes int)
+	// restore adds the entries that spilled has returned to those in memory.
+	restore(types []byte, keys, values [][]byte)
 }
 
 // diskTable is where one container keeps its entries.
@@ -53,10 +52,9 @@ func (t diskTable) write(changes iter.Seq2[[]byte, []byte]) {
 	}
 }
 
-// errDisk marks the failure of a job whose state is intact, but cannot be written to this machine's disk.
-var errDisk = errors.New("its state has outgrown its memory, and cannot be written to disk (SKYSIEVE_STATE_DIR)")
-
-func diskFailure(err error) stopError { return stopf("%w: %w", errDisk, err) }
+func diskFailure(err error) stopError {
+	return stopf("its state has outgrown its memory, and cannot be written to disk (SKYSIEVE_STATE_DIR): %w", err)
+}
 
 // checkEntrySize stops the job if one entry would fill the cache. It would have to be written and read again for each row.
 func (t diskTable) checkEntrySize(bytes int) {

@@ -125,11 +125,9 @@ func (q *timeQueue[T]) spilled() ([]byte, iter.Seq2[[]byte, []byte]) {
 	return d.codec.types, d.file().Scan(d.name, d.next)
 }
 
-func (q *timeQueue[T]) restore(types []byte, keys, values [][]byte) (bytes int) {
+func (q *timeQueue[T]) restore(types []byte, keys, values [][]byte) {
 	decoder := newEntryDecoder[T](types)
 	for i, data := range values {
 		q.add(decodeTimedItem(decoder, keys[i], data))
-		bytes += entryBytes/2 + len(data)
 	}
-	return bytes
 }

@@ -238,3 +238,31 @@ func TestRestoringACheckpointThatHasParts(t *testing.T) {
 	_, err = restore(func(o *stateful.Options) { o.DiskBytes = 0 }, h.getPart)
 	require.ErrorContains(t, err, "SKYSIEVE_STATE_DISK_BYTES is 0")
 }
+
+func TestStateThatABudgetSentToDiskIsRestoredToDisk(t *testing.T) {
+	h := newHarness(t, 1, 1<<30, countsView, "CREATE TABLE w AS SELECT v, count(*) AS n FROM s GROUP BY v")
+	defer h.close()
+	h.spillAt(1 << 30)
+	h.runtime.Budget = func(bytes int) (int, string) { return bytes - 2<<20, "it is too much" }
+	h.fill(0, 6000)
+	require.Empty(t, h.runtime.Stopped())
+	cached := h.runtime.CachedSize()
+	require.Less(t, cached, h.runtime.Size())
+	h.failOver()
+	assert.LessOrEqual(t, h.runtime.CachedSize(), cached)
+}
+
+func TestAKeyThatIsOverALoweredLimitIsNotLostInARestore(t *testing.T) {
+	h := newHarness(t, 1, 1<<30, "SELECT count(DISTINCT printf('%05000d', v)) FROM s GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)")
+	defer h.close()
+	h.spillAt(1 << 30)
+	h.fill(0, 300)
+	h.runtime.Budget = func(bytes int) (int, string) { return bytes - h.runtime.Size(), "it is too much" }
+	h.apply([]*stateful.LogRecord{{}})
+	checkpoint, err := stateful.ReadCheckpoint(h.checkpoint())
+	require.NoError(t, err)
+
+	h.spillAt(1000)
+	_, err = checkpoint.Restore("", h.runtime, h.getPart)
+	require.ErrorContains(t, err, "the state of one key is over the limit")
+}

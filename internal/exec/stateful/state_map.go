@@ -99,7 +99,7 @@ func (m stateMap[V]) unspill() {
 
 func (m stateMap[V]) spilled() ([]byte, iter.Seq2[[]byte, []byte]) { return m.disk.current() }
 
-func (m stateMap[V]) restore(types []byte, keys, values [][]byte) (bytes int) {
+func (m stateMap[V]) restore(types []byte, keys, values [][]byte) {
 	decoder := newEntryDecoder[V](types)
 	for i, data := range values {
 		entry := decoder.decode(data)
@@ -108,7 +108,5 @@ func (m stateMap[V]) restore(types []byte, keys, values [][]byte) (bytes int) {
 			key = string(keys[i][1:])
 		}
 		m.add(key, entry.Value)
-		bytes += m.size(key, entry.Value)
 	}
-	return bytes
 }
