@@ -61,3 +61,18 @@ func TestAStoppedShardSuspendsItsQueryAndIsResumed(t *testing.T) {
 	k.await("counts", func(s shownState) bool { return s.Suspended == nil && len(s.Account.Missed) == 0 })
 	assert.Len(t, distinctResults((&rig{stack: k.stack}).readCommitted(k.ann.output("counts"))), 2200)
 }
+
+func TestASplitViewGoesOnAfterABackupFromBeforeTheSplitIsRestored(t *testing.T) {
+	t.Parallel()
+	k := newTicksAlone(t, nil)
+	k.sql("CREATE TABLE counts AS SELECT k, count(*) AS n FROM ticks GROUP BY k")
+	file := k.backup()
+	k.ann.change("filter", "edit", "counts", "--parallelism", "2")
+	k.tickRange(0, 100)
+	k.awaitRows(sumOfCounts, `{"keys":100,"n":100}`)
+
+	k.ok("restore", file, "--replace")
+	k.settle()
+	k.tickRange(50, 150)
+	k.awaitRows(sumOfCounts, `{"keys":150,"n":200}`)
+}

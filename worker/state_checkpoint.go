@@ -40,7 +40,7 @@ type checkpointSaver struct {
 	logBytesAt int64
 	// partBytes is the size of that checkpoint's parts.
 	partBytes int
-	// urgent is set if a loss of state must be recorded at once.
+	// urgent is set if a checkpoint must be taken at once, as after a loss of state.
 	urgent bool
 
 	saving sync.WaitGroup
@@ -97,7 +97,7 @@ func (o *ownerTask) checkpointIfDue() error {
 	s.needs[offset] = o.firstNeeded(offset)
 	firstKept := o.stops.firstKept()
 	o.countKeptLog(logBytes - s.logBytesAt)
-	s.offset, s.hasJobs = offset, len(o.given.Jobs) > 0
+	s.offset, s.hasJobs = offset, o.hasJobs()
 	s.ownBytes, s.logBytesAt = 0, logBytes
 	if spoolErr == nil {
 		s.partBytes = int(parts.file.Size())
@@ -137,7 +137,7 @@ func (o *ownerTask) checkpointIsDue(offset, logBytes int64) bool {
 	if offset <= max(s.offset, o.restoredAt.Next) {
 		return false
 	}
-	if len(o.given.Jobs) == 0 {
+	if !o.hasJobs() {
 		return s.hasJobs // so that the state of deleted jobs does not stay in NATS
 	}
 	cached := o.runtime.CachedSize()

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -109,17 +110,25 @@ func (o *ownerTask) closeRuntime() {
 	o.given = nil
 }
 
-// currentJobs returns the owner's jobs as the registry has them now.
+// currentJobs returns the user's jobs as the registry has them now. A shard gets them all, and starts only those that it is sent work for.
+// It may have the state of a job that is not among its ownJobs, if a backup from before that job was split has been restored.
 func (o *ownerTask) currentJobs() *source.OwnerJobs {
-	jobs := o.jobs.At(o.registry.Snapshot())[o.user]
-	switch {
-	case jobs == nil || o.shard > len(jobs.Shards):
-		return noJobs
-	case o.shard != stateful.Home:
-		return jobs.Shards[o.shard-1]
-	}
-	return jobs
+	return cmp.Or(o.jobs.At(o.registry.Snapshot())[o.user], noJobs)
 }
+
+// ownJobs returns those of the given jobs that the owner is meant to run.
+func (o *ownerTask) ownJobs() []*stateful.Job {
+	switch {
+	case o.shard == stateful.Home:
+		return o.given.Jobs
+	case o.shard <= len(o.given.Shards):
+		return o.given.Shards[o.shard-1]
+	}
+	return nil
+}
+
+// hasJobs reports whether the owner has anything to put in a checkpoint.
+func (o *ownerTask) hasJobs() bool { return len(o.ownJobs()) > 0 || o.runtime.SplitJobs() > 0 }
 
 var noJobs = &source.OwnerJobs{}
 
@@ -239,8 +248,12 @@ func (o *ownerTask) apply(offset int64, record *stateful.LogRecord, jobs *source
 	o.giveJobs(jobs)
 	o.stopJobs(offset)
 	o.held.applying = offset
+	splitJobs := o.runtime.SplitJobs()
 	if err := o.runtime.Apply(record); err != nil {
 		return err
+	}
+	if o.shard == stateful.Home && o.runtime.SplitJobs() < splitJobs {
+		o.saver.urgent = true // a release that has no shards can go on only from a checkpoint of the whole job
 	}
 	if _, holdsRows := o.runtime.OldestHeld(); !holdsRows {
 		o.held.forget()

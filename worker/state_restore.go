@@ -35,7 +35,7 @@ func (o *ownerTask) restore() error {
 	if loaded.lost != "" {
 		o.log.Error("stopping a user's stateful queries, since carrying on would give wrong answers", "reason", loaded.lost)
 		o.stops.giveUp(loaded.lost, func(*jobStop) bool { return true })
-		for _, job := range o.given.Jobs {
+		for _, job := range o.ownJobs() {
 			o.runtime.Stop(job.ID, loaded.lost)
 		}
 	}

@@ -165,7 +165,7 @@ func (o *ownerTask) stopJobs(offset int64) {
 			o.runtime.Stop(s.Job, s.Reason)
 		}
 	}
-	for _, job := range o.given.Jobs {
+	for _, job := range o.ownJobs() {
 		if job.Muted && o.stops.stopped(job.ID) == nil {
 			o.runtime.Stop(job.ID, o.given.Record(job).Suspended.Reason)
 		}

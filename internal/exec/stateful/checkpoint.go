@@ -82,15 +82,16 @@ func (c *Checkpoint) Marshal() []byte {
 		*state = nil
 	}
 	pieces[0] = marshal(c)
-	if c.hasParts() {
-		pieces[0][0] = partsVersion
+	if c.hasStateElsewhere() {
+		pieces[0][0] = partialVersion
 	}
 	return slices.Concat(pieces...)
 }
 
-func (c *Checkpoint) hasParts() bool {
+// hasStateElsewhere reports whether some job has state in parts or in shards.
+func (c *Checkpoint) hasStateElsewhere() bool {
 	for _, jobs := range c.Owners {
-		if slices.ContainsFunc(jobs, func(job jobCheckpoint) bool { return len(job.Parts) > 0 }) {
+		if slices.ContainsFunc(jobs, func(job jobCheckpoint) bool { return len(job.Parts) > 0 || job.Standing.isSplit() }) {
 			return true
 		}
 	}

@@ -9,9 +9,9 @@ import (
 // formatVersion is the byte that comes before the gob encoding of a log record, a checkpoint or an operator's state.
 const formatVersion = 1
 
-// partsVersion takes the place of formatVersion in a checkpoint that has parts. An earlier release then waits for an upgrade,
-// where it would otherwise carry on without the state in those parts. The number is well clear of those of later formats.
-const partsVersion = 16
+// partialVersion takes the place of formatVersion in a checkpoint that has state in parts or in shards. An earlier release then waits
+// for an upgrade, where it would otherwise carry on without that state. The number is well clear of those of later formats.
+const partialVersion = 16
 
 // ErrNewerFormat means that a log record or a checkpoint was written by a newer version of skysieve.
 var ErrNewerFormat = errors.New("it is in a format that needs a newer skysieve")
@@ -37,7 +37,7 @@ func unmarshalFirst(data []byte, v any) (rest []byte, err error) {
 		return nil, errors.New("it is empty")
 	}
 	// Data that begins with a printable character is taken for somebody's stray text, and not for a later version.
-	if data[0] > formatVersion && data[0] < ' ' && data[0] != partsVersion {
+	if data[0] > formatVersion && data[0] < ' ' && data[0] != partialVersion {
 		return nil, ErrNewerFormat
 	}
 	reader := bytes.NewReader(data[1:])

@@ -64,7 +64,18 @@ func (j *runningJob) split() *splitState {
 func (j *runningJob) isHome() bool { return j.runtime.Shard == Home }
 
 // isSplit reports whether some of the job's state is in shards.
-func (j *runningJob) isSplit() bool { return j.Split != nil && j.Split.Places != nil }
+func (s *jobState) isSplit() bool { return s.Split != nil && s.Split.Places != nil }
+
+// SplitJobs counts the jobs that are split, among those that the runtime has a part of.
+func (rt *Runtime) SplitJobs() int {
+	count := 0
+	for _, j := range rt.running {
+		if j.isSplit() {
+			count++
+		}
+	}
+	return count
+}
 
 // destination is where a node's input goes.
 type destination uint8

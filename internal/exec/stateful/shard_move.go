@@ -55,7 +55,11 @@ func (j *runningJob) followParallelism() {
 	if rec == nil || !j.isHome() {
 		return
 	}
-	if wanted, given := rec.Parallelism[j.ID]; given && rec.Revision >= j.split().Revision {
+	wanted, given := rec.Parallelism[j.ID]
+	if !given && j.Split != nil && slices.Contains(rec.Start, j.ID) {
+		wanted, given = 1, true // the registry has gone back to before the job was split, as when a backup is restored
+	}
+	if given && rec.Revision >= j.split().Revision {
 		j.Split.Wanted, j.Split.Revision = wanted, rec.Revision
 	}
 	j.beginMoveIfDue()

@@ -202,6 +202,26 @@ func TestAnOlderParallelismIsIgnored(t *testing.T) {
 	assert.Zero(t, c.owners[stateful.Home].size())
 }
 
+func TestStateComesHomeIfTheRegistryForgetsThatItWasSplit(t *testing.T) {
+	c := newSplitCluster(t, 2, countsByKey)
+	home := c.owners[stateful.Home]
+	format := func() byte {
+		saved := &stateful.Checkpoint{}
+		require.NoError(t, saved.Add("", home.runtime, nil))
+		return saved.Marshal()[0]
+	}
+	c.whole.read(0, 0, oneForEachKey(0, 50, 1000)...)
+	c.finish()
+	assert.NotEqual(t, byte(1), format(), "earlier releases must not take the home's checkpoint for all of the state")
+
+	clear(c.parallelism)
+	c.revision++
+	c.write(&stateful.LogRecord{Start: []string{c.jobs[0].ID}})
+	c.finish()
+	assert.Equal(t, c.whole.runtime.Size(), home.size())
+	assert.Equal(t, byte(1), format(), "earlier releases can read the checkpoint again")
+}
+
 func TestStaleKeysAreWrittenAgainByTheShardThatHasThem(t *testing.T) {
 	c := newSplitCluster(t, 3, countsByKey)
 	c.whole.read(0, 0, oneForEachKey(0, 30, 1000)...)

@@ -34,8 +34,8 @@ type OwnerJobs struct {
 	Streams []string
 	// Parallelism is what stateful.LogRecord.Parallelism must say. It is nil if no job has ever been split.
 	Parallelism map[string]int
-	// Shards has the jobs that each of the user's shards may have a part of, from shard 1 on. Only Jobs is set in those.
-	Shards []*OwnerJobs
+	// Shards has the jobs that each of the user's shards may have a part of, from shard 1 on.
+	Shards [][]*stateful.Job
 
 	// These are all of the user's records. The registry gives a changed record a new address, so they are compared by address.
 	filters []*registry.Filter

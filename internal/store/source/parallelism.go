@@ -102,10 +102,10 @@ func (o *OwnerJobs) addShards() {
 			o.Parallelism[job.ID] = 1
 		}
 		for len(o.Shards) < f.MostShards {
-			o.Shards = append(o.Shards, &OwnerJobs{filters: o.filters})
+			o.Shards = append(o.Shards, nil)
 		}
-		for _, shard := range o.Shards[:f.MostShards] {
-			shard.Jobs = append(shard.Jobs, job)
+		for i := range f.MostShards {
+			o.Shards[i] = append(o.Shards[i], job)
 		}
 	}
 }
