@@ -61,6 +61,11 @@ func (out *output) addAnswered(uid string, offsets batch.Ranges) {
 	out.answered[uid] = out.answered[uid].Union(offsets)
 }
 
+// mayBeRepeated reports whether the output has nothing that users read or count. The receiver of a log record drops any repeats.
+func (out *output) mayBeRepeated() bool {
+	return len(out.Results)+len(out.Failures)+len(out.Late)+len(out.Ahead)+len(out.answered) == 0
+}
+
 func (out *output) add(more *output) {
 	out.addOutcome(&more.Outcome)
 	out.rewrites = append(out.rewrites, more.rewrites...)

@@ -34,7 +34,7 @@ type ownerQueue struct {
 	until int64
 
 	output *output
-	// inRecord is set if the owner has handed over a part of a record's output, and not yet the rest.
+	// inRecord is set if the owner has handed over a part of a record's output that must be committed with the rest, and not yet the rest.
 	inRecord bool
 	// These count the owner's changes to its output and position: all of them, those that were taken, and those that are committed.
 	made, taken, committed int64
@@ -158,7 +158,13 @@ func (q *ownerQueue) finish(out *output, next int64) {
 
 // handOverPart hands over some output of a record that is not finished. A round may have to wait for the rest.
 // So the first part waits for a new round, or one round could go on from record to record for ever.
+//
+// A part that may be repeated needs no round to wait. So state that moves between shards need not fit in one transaction.
 func (q *ownerQueue) handOverPart(out *output) error {
+	if out.mayBeRepeated() {
+		q.change(func() { q.output.add(out) })
+		return nil
+	}
 	if err := q.waitUntil(func() bool { return q.inRecord || !q.hasUncommitted() }); err != nil {
 		return err
 	}

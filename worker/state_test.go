@@ -93,6 +93,20 @@ func TestAQueueHoldsOnlyOffsetsBeyondItsLimit(t *testing.T) {
 	assert.Equal(t, ownerPosition{Next: 200}, q.position())
 }
 
+func TestATransactionWaitsForTheRestOfARecordOnlyIfItHasResults(t *testing.T) {
+	p := &statePartition{stateResources: &stateResources{finished: newSignal()}, ctx: t.Context()}
+	q := &ownerQueue{p: p, changed: newSignal(), output: &output{}}
+	movingState := &output{records: []*stateful.LogRecord{{Owner: "ann.1.0"}}}
+	require.NoError(t, q.handOverPart(movingState))
+	assert.False(t, q.isInRecord())
+	assert.Len(t, q.takeOutput().records, 1)
+	q.confirmCommit()
+
+	require.NoError(t, q.handOverPart(&output{Outcome: engine.Outcome{Late: []engine.Late{{}}}}))
+	require.NoError(t, q.handOverPart(movingState))
+	assert.True(t, q.isInRecord())
+}
+
 func TestWhatIsKeptForStoppedJobsIsBounded(t *testing.T) {
 	now := time.Now()
 	old := &jobStop{At: 5, Reason: "too large", Time: now.Add(-registry.StateKeptFor - time.Minute), Kept: true}

@@ -12,9 +12,10 @@ import (
 // No row may vanish. One that an operator cannot process is reported in the outcome, as late or as failed.
 
 // reports is false while the job's results and failures are not wanted, because they have been published before.
+// It is also false once Sink has failed, since nothing would take them out of memory.
 func (j *runningJob) reports() bool {
 	rt := j.runtime
-	return rt.Sink != nil && (rt.Answered == nil || !rt.Answered(j.ID))
+	return rt.Sink != nil && rt.sinkErr == nil && (rt.Answered == nil || !rt.Answered(j.ID))
 }
 
 // reportLate reports an input row that the operator drops because the watermark has passed it.

@@ -87,7 +87,7 @@ func (j *runningJob) beginMoveIfDue() {
 func (j *runningJob) awaitCommit() {
 	rt := j.runtime
 	hasResults := slices.ContainsFunc(j.Changes, func(count int64) bool { return count > 0 })
-	if hasResults && j.reports() && rt.AwaitCommit != nil && rt.sinkErr == nil {
+	if hasResults && j.reports() && rt.AwaitCommit != nil {
 		rt.sinkErr = rt.AwaitCommit()
 	}
 }

@@ -1,6 +1,7 @@
 package stateful_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -324,4 +325,15 @@ func TestMessagesAreJoinedUpToTheWorkOfABatch(t *testing.T) {
 	}
 	c.finish()
 	assert.Equal(t, c.whole.rows("q0"), c.rows("q0"))
+}
+
+func TestAMoveThatCannotBePublishedDoesNotGatherInMemory(t *testing.T) {
+	c := newSplitCluster(t, 1, countsByKey)
+	c.whole.read(0, 0, oneForEachKey(0, 50, 1000)...)
+	c.finish()
+	home, revoked := c.owners[stateful.Home], errors.New("the partition has gone")
+	home.runtime.AwaitCommit = func() error { return revoked }
+	err := home.runtime.Apply(&stateful.LogRecord{Revision: c.revision, Parallelism: map[string]int{c.jobs[0].ID: 2}})
+	require.ErrorIs(t, err, revoked)
+	assert.Empty(t, home.runtime.TakeSent())
 }
