@@ -65,6 +65,21 @@ func (t diskTable) checkEntrySize(bytes int) {
 	}
 }
 
+// noteLoaded counts an entry that has been read from disk. A large one also counts as work,
+// because a few such entries can push each other out of the cache at every row.
+func (n *node) noteLoaded(bytes int) {
+	const largeEntryBytes, bytesPerStep = 1 << 20, 1 << 10
+	n.loadedBytes += bytes
+	if bytes < largeEntryBytes {
+		return
+	}
+	n.job.steps += bytes / bytesPerStep
+	if n.job.steps > n.job.runtime.opts.stepLimit() {
+		panic(stopf("a few keys have so much state that it must be read from disk for each row: " +
+			"use shorter windows, spread the rows over more keys, or raise SKYSIEVE_STATE_BYTES"))
+	}
+}
+
 // settle checks the size of the job's state in the middle of an operator's work, and may spill it.
 // The operator must hold no pointer into its state. Call it in a loop that can visit any number of keys, such as one over timers.
 func (n *node) settle() {

@@ -160,11 +160,18 @@ func TestLimitsOnSpilledState(t *testing.T) {
 		h.requireStopped("q1", "over the limit of 1.0 MiB (SKYSIEVE_STATE_BYTES and SKYSIEVE_STATE_DISK_BYTES together)")
 	})
 	t.Run("one key", func(t *testing.T) {
-		h := newHarness(t, 1, 1<<30, small, "SELECT count(DISTINCT printf('%0500d', v)) FROM s GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)")
+		h := newHarness(t, 1, 1<<30, small, "SELECT count(DISTINCT printf('%05000d', v)) FROM s GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)")
 		defer h.close()
-		h.spillAt(500_000)
-		h.fill(0, 3000)
+		h.spillAt(1 << 20)
+		h.fill(0, 500)
 		h.requireStopped("q1", "the state of one key is over the limit")
+	})
+	t.Run("keys that push each other out of memory", func(t *testing.T) {
+		h := newHarness(t, 1, 1<<30, "SELECT count(DISTINCT printf('%05000d', min(v, 700))) FROM s GROUP BY k % 3, TUMBLE(ts, INTERVAL '1' HOUR)")
+		defer h.close()
+		h.spillAt(3 << 20)
+		h.fill(0, 1000)
+		h.requireStopped("q0", "must be read from disk for each row")
 	})
 	t.Run("the budget for disk", func(t *testing.T) {
 		h := newHarness(t, 1, 1<<30, small, countsView)

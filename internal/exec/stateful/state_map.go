@@ -27,7 +27,7 @@ func (m stateMap[V]) get(key string) (v V, ok bool) {
 	v, ok = m.disk.read(key)
 	if ok {
 		m.disk.outdated[key] = struct{}{}
-		m.disk.node.loadedBytes += m.size(key, v)
+		m.disk.node.noteLoaded(m.size(key, v))
 		m.add(key, v)
 	}
 	return v, ok

@@ -123,6 +123,8 @@ func (opts *Options) overLimit() stopError {
 	return stopf("its state is over the limit of %s (%s): use shorter windows, fewer keys or a retention", limit, settings)
 }
 
+func (opts *Options) stepLimit() int { return cmp.Or(opts.Steps, defaultSteps) }
+
 // allowStepsFor gives the job more steps if another's state, or its own, is larger than its memory.
 // One log record can rightly cause work on all of that state, as when a window closes or a new job is given a view's rows.
 func (j *runningJob) allowStepsFor(holder *runningJob) {
@@ -134,7 +136,7 @@ func (j *runningJob) allowStepsFor(holder *runningJob) {
 // Operators call it, within runOrStop, for work that can grow faster than their input does.
 // The limit is on steps and not on time, so that a replay of the log stops the job at the same point.
 func (j *runningJob) countSteps(steps int) {
-	limit := cmp.Or(j.runtime.opts.Steps, defaultSteps)
+	limit := j.runtime.opts.stepLimit()
 	j.steps += steps
 	if j.steps > limit {
 		panic(stopf("one batch took it more than %d steps, as when a join or a window makes thousands of rows of each", limit))
