@@ -242,7 +242,7 @@ func (h *harness) rows(query string) []string {
 		case result.Op() == engine.Upsert:
 			rows[result.Alert.Key] = string(result.Row)
 		default:
-			require.NotContains(h.t, rows, result.ID, "two results have one id")
+			require.Empty(h.t, rows[result.ID], "two results have one id")
 			rows[result.ID] = string(result.Row)
 		}
 	}

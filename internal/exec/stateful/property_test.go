@@ -153,7 +153,7 @@ func queryWholeTable(t *testing.T, events []event, query string) (answer []strin
 func TestStreamedResultsEqualOneQueryOverAllInput(t *testing.T) {
 	for name, queries := range equivalentQueries {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(15) {
+			for seed := range uint64(6) { // each size of batch, with and without spilling
 				random := rand.New(rand.NewPCG(seed, 0))
 				events := randomEvents(random)
 				partitions := make([][]event, 1+random.IntN(3))

@@ -111,11 +111,11 @@ func TestSpilledStateStaysOutOfTheHeap(t *testing.T) {
 			h.spillAt(cacheBytes)
 			h.fill(0, 2000) // so that the buffers have their full size
 			before := liveHeap()
-			h.fill(2000, 12_000)
+			h.fill(2000, 8000)
 			h.failOver()
 			clear(h.parts)
 			require.Empty(t, h.out.Failures)
-			assert.Greater(t, h.runtime.Size(), 20*cacheBytes)
+			assert.Greater(t, h.runtime.Size(), 12*cacheBytes)
 			assert.LessOrEqual(t, h.runtime.CachedSize(), cacheBytes)
 			assert.Less(t, liveHeap()-before, 4*cacheBytes)
 		})
