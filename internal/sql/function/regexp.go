@@ -105,8 +105,8 @@ func checkRegexp(v value.Value) error {
 	return err
 }
 
-// hasPatternLast tells Flink's REGEXP(text, 'pattern') from the operator, whose pattern comes first.
-func hasPatternLast(c *site) bool { return c.args[0].Constant == nil }
+// hasPatternLast tells Flink's REGEXP(text, 'pattern') from SQLite's regexp('pattern', text), which needs no warning.
+func hasPatternLast(c *site) bool { return c.meaning.Strict || c.args[0].Constant == nil }
 
 var groupReference = regexp.MustCompile(`[$\\]\d`)
 
