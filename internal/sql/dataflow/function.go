@@ -74,9 +74,6 @@ const (
 	Object
 )
 
-// Reversible reports whether a row can be taken out of the function's result again.
-func (f Function) Reversible() bool { return f != Lag }
-
 // DependsOnOrder reports whether the function's result depends on the order in which rows come.
 // That of Latest does only if its rows differ.
 func (f Function) DependsOnOrder() bool {
@@ -85,42 +82,4 @@ func (f Function) DependsOnOrder() bool {
 		return true
 	}
 	return false
-}
-
-// ResultType returns the type of the call's result.
-func (c Call) ResultType() value.Type {
-	switch c.Function {
-	case Count, WholeAverage:
-		return value.Integer
-	case Average:
-		if c.Type == value.Decimal {
-			return value.Decimal
-		}
-	case Sum:
-		return sumType(c.Type)
-	case FirstValue, LastValue:
-		if c.Limit > 0 {
-			return value.JSON
-		}
-		return c.Type
-	case Least, Greatest, Latest, Lag, DiscretePercentile:
-		return c.Type
-	case Concatenation:
-		return value.Text
-	case List, Largest, Histogram, Object:
-		return value.JSON
-	}
-	return value.Double
-}
-
-func sumType(argument value.Type) value.Type {
-	switch argument {
-	case value.Integer, value.Boolean:
-		return value.Integer
-	case value.Float, value.Double:
-		return value.Double
-	case value.Decimal:
-		return value.Decimal
-	}
-	return value.Any
 }
