@@ -23,6 +23,8 @@ type matchOperator struct {
 	matcher
 	spec     *dataflow.Match
 	measures recalls
+	// now is the time of the row or of the timer that is being handled, or minTime at the end of the input.
+	now int64
 
 	// Searches has the state of each key.
 	Searches keyedState[search]
@@ -59,6 +61,7 @@ func (o *matchOperator) processRows(n *node, _ int, rows []row) {
 		r := &rows[i]
 		n.job.countSteps(-freeStepsPerRow)
 		o.processWatermark(n, r.time) // the input is sorted, so no earlier row can follow
+		o.now = r.time
 		key := string(appendKey(nil, value.Decode(nil, r.data), o.spec.Keys))
 		s := search{Timer: maxTime}
 		if e := o.Searches.get(key); e != nil {
@@ -81,6 +84,10 @@ func (o *matchOperator) processWatermark(n *node, watermark int64) {
 		}
 		s := e.Value
 		s.Timer = maxTime
+		o.now = at
+		if at == endOfInput {
+			o.now = minTime
+		}
 		switch {
 		case at >= o.expiresAt(n, &s):
 			o.run(n, key, &s, true)

@@ -160,6 +160,10 @@ func (o *matchOperator) emitMatch(n *node, key string, s *search) (last row) {
 				out := last
 				out.data += string(o.measures.results(measured)) + o.describe(run.Variable, s.Matches)
 				out.key = key
+				if o.spec.Within == 0 {
+					// The match may have been held for any time. Whether it is late downstream must not depend on the batches.
+					out.watermark = o.now
+				}
 				out.id = encode(value.String(firstID), value.String(last.id))
 				n.emit(out)
 			}
