@@ -35,7 +35,6 @@ func Compile(s *parse.Statement, scope Scope, base parse.Settings) (_ *dataflow.
 		panic(repeatsNeedsKey(s))
 	}
 	c.setDelays()
-	c.warnOfIdleSettings()
 	return c.graph, nil
 }
 

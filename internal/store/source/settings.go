@@ -3,9 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/skysieve/skysieve/internal/sql/dataflow"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/parse"
 )
@@ -68,36 +66,4 @@ func optionWarnings(s *parse.Statement) (warnings []*diag.Diagnostic) {
 		}
 	}
 	return warnings
-}
-
-// warnOfIdleSettings warns of a stateful query's settings that will have no effect. Stored queries may have them, so they are not refused.
-func (q *Query) warnOfIdleSettings() {
-	warn := func(text string) { q.Warnings = append(q.Warnings, q.Statement.Errorf("%s", text)) }
-	goesByTime := slices.ContainsFunc(q.Graph.Nodes, mayGoByWatermark)
-	// The lateness of a query whose rows never change may be meant for the windows of the queries that read it.
-	mayFeedWindows := q.runsInsideReaders() || slices.ContainsFunc(q.Graph.Sinks, func(sink *dataflow.Sink) bool { return !sink.Updating })
-	if q.Settings.Lateness != nil && !goesByTime && !mayFeedWindows {
-		warn("the lateness has no effect: nothing in this query waits for rows that are out of order")
-	}
-	isOwn := q.Statement.Options.Retention > 0 || !q.Definition.retentionIsDefault
-	hasView := slices.ContainsFunc(q.Graph.Sinks, func(sink *dataflow.Sink) bool { return sink.View })
-	if q.Settings.Retention > 0 && isOwn && !q.Graph.KeepsState() && !hasView {
-		warn("the retention has no effect: this query keeps no state")
-	}
-}
-
-// mayGoByWatermark errs on the side of true, so that a new operator gets no false warning.
-func mayGoByWatermark(node *dataflow.Node) bool {
-	if node.Retention > 0 {
-		return true
-	}
-	switch op := node.Operator.(type) {
-	case *dataflow.Source, *dataflow.Import, *dataflow.Map, *dataflow.Expand, *dataflow.Union, *dataflow.Rekey, *dataflow.Table, *dataflow.RegularJoin:
-		return false
-	case *dataflow.Aggregate:
-		return op.Window != nil
-	case *dataflow.TopN:
-		return op.Windowed
-	}
-	return true
 }
