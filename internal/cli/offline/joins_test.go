@@ -89,3 +89,23 @@ func TestJoinsToAChangelog(t *testing.T) {
 		})
 	}
 }
+
+func TestTemporalJoinToAChangelogWhoseTimeCountsSeconds(t *testing.T) {
+	var inputs []string
+	for _, topic := range [][2]string{
+		{"zps", `{"field":1,"zp":25.9,"ts":1772323200}` + "\n" + `{"field":1,"zp":26.1,"ts":1772323260}`},
+		{"seen", `{"id":1,"field":1,"ts":1772323259}` + "\n" + `{"id":2,"field":1,"ts":1772323260}`},
+	} {
+		path := filepath.Join(t.TempDir(), topic[0]+".jsonl")
+		require.NoError(t, os.WriteFile(path, []byte(topic[1]), 0o600))
+		inputs = append(inputs, topic[0]+"="+path)
+	}
+	const options = "WITH (format = 'json', timestamp = 'ts', timestamp_format = 'seconds');"
+	out := request{inputs: inputs, sql: `
+		CREATE STREAM seen (id INT, field INT, ts BIGINT) ` + options + `
+		CREATE CHANGELOG zps (field INT PRIMARY KEY, zp DOUBLE, ts BIGINT) ` + options + `
+		SELECT id, zp FROM seen s JOIN zps FOR SYSTEM_TIME AS OF s.ts AS z ON s.field = z.field`}.run(t)
+	require.NoError(t, out.err)
+	require.Empty(t, out.warnings)
+	require.Equal(t, []string{`{"id":1,"zp":25.9}`, `{"id":2,"zp":26.1}`}, out.rows)
+}

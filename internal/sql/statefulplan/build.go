@@ -28,7 +28,10 @@ func (c *compiler) add(op dataflow.Operator, inputs ...*dataflow.Node) *dataflow
 	if len(inputs) > 0 {
 		node.Key = inputs[0].Key
 	}
-	c.unordered[node] = slices.ContainsFunc(inputs, func(input *dataflow.Node) bool { return c.unordered[input] })
+	for _, input := range inputs {
+		c.unordered[node] = c.unordered[node] || c.unordered[input]
+		c.overdue[node] = c.overdue[node] || c.overdue[input]
+	}
 	c.graph.Nodes = append(c.graph.Nodes, node)
 	return node
 }

@@ -105,6 +105,8 @@ type compiler struct {
 	timeChosen map[*dataflow.Source]bool
 	// unordered has the nodes whose rows' times do not follow the watermark.
 	unordered map[*dataflow.Node]bool
+	// overdue has the nodes that may give a row long after the watermark has passed its time.
+	overdue map[*dataflow.Node]bool
 }
 
 func newCompiler(scope Scope, base parse.Settings) *compiler {
@@ -119,6 +121,7 @@ func newCompiler(scope Scope, base parse.Settings) *compiler {
 		lateness:   map[*dataflow.Source]*time.Duration{},
 		timeChosen: map[*dataflow.Source]bool{},
 		unordered:  map[*dataflow.Node]bool{},
+		overdue:    map[*dataflow.Node]bool{},
 	}
 }
 

@@ -106,15 +106,6 @@ func (g *grouping) setWindow(w *tree.TimeWindow) {
 	g.warnOfOtherWindows(w)
 	g.op.Window, g.op.WindowOptions = &window, options
 	g.bounds = windowColumns(&timing{endsWindow: true}, options)
-	if g.tableWindow == nil || w.Kind != tree.Session || w.Partition == nil {
-		return
-	}
-	for _, term := range g.core.GroupBy {
-		isKey := slices.ContainsFunc(w.Partition, func(key *tree.Expr) bool { return tree.Equal(key, term) })
-		if !isKey && g.windowBound(term) == nil {
-			g.warn(term.Errorf("each value of %.100s has sessions of its own, though it is not in the session's PARTITION BY", spelling(term)))
-		}
-	}
 }
 
 // addKeys makes the terms by which the block groups the operator's first arguments.

@@ -147,7 +147,7 @@ func (j *joining) moment(e *tree.Expr) (moment, bool) {
 		return moment{}, false
 	}
 	t := j.inputs[side].timing(e)
-	if t == nil {
+	if !j.impliesTime(t) {
 		return moment{}, false
 	}
 	m := moment{side: side, time: e}

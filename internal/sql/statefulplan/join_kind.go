@@ -28,7 +28,7 @@ func (k joinKind) looksUp() bool { return k == latestJoin || k == temporalJoin }
 func (j *joining) chooseKind() joinKind {
 	left, right := j.inputs[leftSide], j.inputs[rightSide]
 	canLookUp := right.keyed && isView(right.node) && !left.updating && !j.outer[rightSide]
-	revises := j.isFlink() && j.Meaning.Strict // Flink looks rows up only if it is told to.
+	revises := j.isStrictFlink() // Flink looks rows up only if it is told to.
 	switch {
 	case j.right.AsOf != nil && (canLookUp || right.updating):
 		return j.kindAsOf()
@@ -94,23 +94,40 @@ func (j *joining) kindAsOf() joinKind {
 	if j.sideOf(asOf) == leftSide || isRowtime(asOf) {
 		t = left.timing(asOf)
 	}
-	if t != nil && t.arrival || asOf.Is(tree.Call, "proctime") {
-		return latestJoin
-	}
-	columns := j.inputs[rightSide].columns()
-	version := slices.IndexFunc(columns, func(c column) bool { return c.time != nil && !c.time.arrival && !c.time.isOrdinaryColumn() })
-	switch {
+	switch version := j.versionTime(); {
+	case t != nil && t.arrival && isRowtime(asOf):
+		j.warn(asOf.Errorf("ROWTIME is the time at which these rows arrive, so each is joined to the latest row").
+			WithHint("Declare which column is the stream's event time."))
+	case t != nil && t.arrival || asOf.Is(tree.Call, "proctime"):
 	case t == nil:
 		j.warn(asOf.Errorf("%.100s is not the time of these rows, so each is joined to the latest row", spelling(asOf)).
 			WithHint("Use the column that the stream declares as its event time."))
-	case version < 0:
+	case version == nil:
 		j.warn(asOf.Errorf("%s has no event time, so each row is joined to its latest row", j.name(rightSide)).
 			WithHint("Declare it with a WATERMARK. A view must select the event time of its stream."))
 	default:
-		j.times = [2]*tree.Expr{asOf, columns[version].read}
+		j.times = [2]*tree.Expr{asOf, version}
 		return temporalJoin
 	}
 	return latestJoin
+}
+
+// versionTime returns an expression for the time from which each row of the right side holds, or nil if they have no such time.
+func (j *joining) versionTime() *tree.Expr {
+	for _, c := range j.inputs[rightSide].columns() {
+		switch t := c.time; {
+		case t == nil || t.arrival || t.isOrdinaryColumn():
+		case t.opaque:
+			return eventTime()
+		default:
+			return c.read
+		}
+	}
+	// The rows of a changelog carry their event time even if no column is marked as that, as one that counts seconds is not.
+	if changelog := j.scope.Find(j.right.Rows.Derived); changelog != nil && changelog.Time != nil {
+		return eventTime()
+	}
+	return nil
 }
 
 // dropBounds turns a join of two streams that lacks a lower or an upper bound in time into a regular one.

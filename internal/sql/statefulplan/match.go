@@ -51,6 +51,7 @@ func (b *block) match(t *tree.Table) *relation {
 	m.label.Columns = []catalog.Column{{Name: "classifier", Type: value.Text}, {Name: "match_number", Type: value.Integer}}
 	m.readPattern()
 	for _, key := range m.clause.Partition {
+		m.warnOfCollation(key)
 		m.spec.Keys = append(m.spec.Keys, m.addToRow(key))
 	}
 	sort := m.order()
@@ -68,6 +69,7 @@ func (b *block) match(t *tree.Table) *relation {
 	}
 	node := m.add(&m.spec, rows.node)
 	node.Key = strings.Join(m.keys, ", ")
+	m.overdue[node] = m.spec.Within == 0 && (m.spec.AllRows || mayGoOn(m.spec.Pattern))
 	return m.project(m.output(node, &measured), items, nil).named(t.Rows)
 }
 
@@ -76,16 +78,14 @@ func (m *matching) order() *dataflow.Sort {
 	sort := &dataflow.Sort{}
 	var time *tree.Expr
 	for i, o := range m.clause.OrderBy {
-		e := unwrapped(o.Expr)
+		m.warnOfCollation(o.Expr)
 		switch {
 		case i > 0:
-			tie := dataflow.Order{Column: m.args.add(m.in.item(e)), Type: e.Type.Base, Descending: o.Descending}
-			tie.NullsFirst = isNullLeast(o) != o.Descending
-			sort.Ties = append(sort.Ties, tie)
+			sort.Ties = append(sort.Ties, m.orderTerm(o))
 		case o.Descending:
 			panic(o.Expr.Errorf("a stream's rows come in rising order of time").WithHint("Leave out DESC, and write the pattern forwards."))
 		default:
-			time = e
+			time = unwrapped(o.Expr)
 		}
 	}
 	m.time = m.in.timeItem(time)

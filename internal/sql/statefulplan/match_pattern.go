@@ -83,3 +83,14 @@ func mayBeEmpty(p *tree.Pattern) bool {
 	}
 	return p.Parts != nil && !slices.ContainsFunc(p.Parts, isRequired)
 }
+
+// mayGoOn reports whether a match of a pattern is known only once a later row has failed to extend it.
+func mayGoOn(p *dataflow.Pattern) bool {
+	switch {
+	case p.Least != p.Most && !p.Reluctant:
+		return true
+	case p.Either:
+		return slices.ContainsFunc(p.Parts, mayGoOn)
+	}
+	return p.Parts != nil && mayGoOn(p.Parts[len(p.Parts)-1])
+}

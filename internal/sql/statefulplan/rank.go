@@ -30,7 +30,7 @@ func (s *sliding) ranked(call *tree.Expr, limit *rankLimit) *relation {
 	first := limit != nil && limit.first
 	isSimple := call.Text == "row_number" && len(w.OrderBy) <= 1 && !s.in.updating
 	// Stored queries keep the first row by a time from a nested subquery as they would by any other value.
-	isTime := by.time != nil && (!first || !by.time.nested || s.Meaning.Strict)
+	isTime := s.impliesTime(by.time) && (!first || !by.time.nested || s.Meaning.Strict)
 	rises := isSimple && isTime && !order.Descending
 	mayBeID := rises && by.expr.Type.Base == value.Integer && by.time.isOrdinaryColumn()
 	waitsForWindow := s.wanted.final && s.windowEndIn(w) >= 0
@@ -113,10 +113,7 @@ func (s *sliding) topN(call *tree.Expr, limit *rankLimit) *relation {
 	items := s.selectList(s.selected)
 	op.Keys = s.partition(w)
 	for _, o := range w.OrderBy {
-		e := unwrapped(o.Expr)
-		op.Order = append(op.Order, dataflow.Order{
-			Column: s.args.add(s.in.item(e)), Type: e.Type.Base, Descending: o.Descending, NullsFirst: isNullLeast(o) != o.Descending,
-		})
+		op.Order = append(op.Order, s.orderTerm(o))
 	}
 	if s.args.items == nil {
 		s.args.add(one())
@@ -135,6 +132,12 @@ func (s *sliding) topN(call *tree.Expr, limit *rankLimit) *relation {
 		}
 	}
 	return s.finish(rows, items)
+}
+
+// orderTerm compiles a term of an ORDER BY, and adds its value to the arguments.
+func (s *sliding) orderTerm(o tree.Order) dataflow.Order {
+	e := unwrapped(o.Expr)
+	return dataflow.Order{Column: s.args.add(s.in.item(e)), Type: e.Type.Base, Descending: o.Descending, NullsFirst: isNullLeast(o) != o.Descending}
 }
 
 // keepsBest reports whether a query's ORDER BY and LIMIT ask for a view of the leading rows.
@@ -157,6 +160,7 @@ func (c *compiler) sorted(q *tree.Query, d demand) *relation {
 	call := tree.NewCall(value.Integer, "row_number").At(q.Limit.Span)
 	call.Aggregate = &tree.Aggregate{Over: &tree.Window{OrderBy: slices.Clone(q.OrderBy)}}
 	for i, place := range places {
+		c.warnOfCollation(unsorted.Arms[0].Items[place].Expr)
 		call.Aggregate.Over.OrderBy[i].Expr = b.core.Items[place].Expr
 	}
 	width := len(q.Arms[0].Items)

@@ -140,6 +140,10 @@ func (u *unit) sides(from []*tree.Table) (sides []side) {
 			if next.needsGraph {
 				stream = nil
 			}
+			// A join in brackets of the parts of an alert belongs with the alert's main table, if that follows.
+			if inner := u.sides(t.Nested); len(inner) == 1 && !inner[0].main {
+				stream = inner[0].stream
+			}
 		}
 	}
 	return sides

@@ -95,7 +95,12 @@ func asTable(e *tree.Expr) (*tree.Table, *tree.Expr) {
 	q := e.Query
 	s := q.Arms[0]
 	isTotal := hasAggregate(s) && s.GroupBy == nil && s.Having == nil
-	if len(q.Arms) > 1 || q.Limit != nil || hasOver(s) || isGrouped(s) && (e.Text != "" || !isTotal) {
+	isCut := q.Limit != nil
+	if isCut && e.Text == tree.OpExists && q.Offset == nil { // One row is all that EXISTS asks for.
+		most, isNumber := wholeNumber(q.Limit)
+		isCut = !isNumber || most == 0
+	}
+	if len(q.Arms) > 1 || isCut || hasOver(s) || isGrouped(s) && (e.Text != "" || !isTotal) {
 		rows := &tree.Relation{Columns: q.Columns()}
 		s = &tree.Select{Span: s.Span, Items: allColumns(rows), From: []*tree.Table{{Span: q.Span, Query: q, Rows: rows}}}
 	}

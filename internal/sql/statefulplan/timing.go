@@ -69,6 +69,12 @@ func (t *timing) followsWatermark() bool {
 // An integer column of that kind may just as well be an id.
 func (t *timing) isOrdinaryColumn() bool { return t.sourceColumn() != "" }
 
+// impliesTime reports whether a rank or a join that merely compares a column is taken to go by it, so that rows may be late in it.
+// t is the column's timing, which may be nil. In Flink, only the event time and the processing time are taken so.
+func (u *unit) impliesTime(t *timing) bool {
+	return t != nil && (t.arrival || !t.isOrdinaryColumn() || !u.isStrictFlink())
+}
+
 // sourceColumn returns the Time that the first source operator must have. That is empty for the event time.
 func (t *timing) sourceColumn() string {
 	if len(t.sources) == 0 {
@@ -175,6 +181,10 @@ func (c *compiler) timeBy(r *relation, index int, at item) *relation {
 	if t := column.time; t == nil || t.retime && (t.opaque || column.typ.Base == value.Double) {
 		panic(where.Errorf("%.100s is not the time of these rows", cmp.Or(at.expr.Typed(), at.spelling)).
 			WithHint("Use ROWTIME, or a TIMESTAMP column as its stream declares it. After a window, use window_time."))
+	}
+	if c.overdue[r.node] {
+		c.warn(where.Errorf("the rows of this pattern may be given long after their time, and are then left out here as late").
+			WithHint("Give MATCH_RECOGNIZE a WITHIN. This step will then wait as long."))
 	}
 	c.chooseTime(column.time, where)
 	if column.time.retime {

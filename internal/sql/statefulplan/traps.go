@@ -30,9 +30,14 @@ func (b *block) warnOfCollations() {
 		})
 	}
 	for _, e := range compared {
-		if e.Is(tree.Operator, tree.OpCollate) && e.Args[1].Text != "binary" {
-			b.warn(e.Errorf("COLLATE has no effect where the rows of a stream are grouped or ranked").WithHint("Use lower() or rtrim() in its place."))
-		}
+		b.warnOfCollation(e)
+	}
+}
+
+// warnOfCollation warns if a value that an operator compares has a COLLATE.
+func (c *compiler) warnOfCollation(e *tree.Expr) {
+	if e.Is(tree.Operator, tree.OpCollate) && e.Args[1].Text != "binary" {
+		c.warn(e.Errorf("COLLATE has no effect where the rows of a stream are grouped or ranked").WithHint("Use lower() or rtrim() in its place."))
 	}
 }
 

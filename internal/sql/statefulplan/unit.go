@@ -93,3 +93,6 @@ func (u *unit) setRetention(retention *tree.Expr) {
 
 // isFlink reports whether the statement was written for Flink.
 func (u *unit) isFlink() bool { return u.Meaning.Dialect == catalog.Flink }
+
+// isStrictFlink reports whether the statement also asks for Flink's own answers. No query of the first release does.
+func (u *unit) isStrictFlink() bool { return u.isFlink() && u.Meaning.Strict }

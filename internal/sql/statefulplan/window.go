@@ -197,12 +197,34 @@ func (b *block) windowTable(t *tree.Table) *relation {
 	if !slices.ContainsFunc(b.core.GroupBy, namesWindow) {
 		return b.assignWindows(r, t)
 	}
-	if len(b.sides(b.core.From)) > 1 || b.rowsReadBounds(t) {
+	regroupsSessions := b.isStrictFlink() && b.strayKey(t) != nil
+	if len(b.sides(b.core.From)) > 1 || b.rowsReadBounds(t) || regroupsSessions {
 		b.wanted.final = true
 		return b.assignWindows(r, t)
 	}
+	if key := b.strayKey(t); key != nil {
+		b.warn(key.Errorf("the keys of GROUP BY divide the sessions here, and %.100s is not both there and in the session's PARTITION BY", spelling(key)).
+			WithHint("Give both the same keys. To regroup the sessions as Flink does, give the query the option 'dialect' = 'flink'."))
+	}
 	b.tableWindow = t
 	return r
+}
+
+// strayKey returns a key that is in only one of the block's GROUP BY and the PARTITION BY of a TABLE(SESSION(...)).
+// It returns nil if there is none, or if the window is of another kind.
+func (b *block) strayKey(t *tree.Table) *tree.Expr {
+	w := windowOfTable(t)
+	if w.Kind != tree.Session {
+		return nil
+	}
+	grouped := slices.DeleteFunc(slices.Clone(b.core.GroupBy), func(e *tree.Expr) bool { return isAddedBy(t, e) || isWindowBound(e) })
+	for _, key := range slices.Concat(grouped, w.Partition) {
+		isKey := func(e *tree.Expr) bool { return tree.Equal(e, key) }
+		if !slices.ContainsFunc(grouped, isKey) || !slices.ContainsFunc(w.Partition, isKey) {
+			return key
+		}
+	}
+	return nil
 }
 
 // rowsReadBounds reports whether a block that groups by the window of a table also needs the window's bounds for each row.

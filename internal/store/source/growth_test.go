@@ -84,8 +84,8 @@ func TestAChainOfUnionsIsPlannedAndOutlined(t *testing.T) {
 
 func TestOddQueriesGetAMessage(t *testing.T) {
 	for sql, want := range map[string]string{
-		"SELECT 1 FROM (detections d JOIN forced f ON 1) JOIN alerts a ON 1": "a join in brackets",
-		"SELECT mİn(jd) FROM alerts":                                         "no such function: mİn",
+		"SELECT fid FROM (detections d JOIN forced USING (fid)) JOIN (SELECT 1 FROM alerts GROUP BY fid) ON 1": "a join in brackets",
+		"SELECT mİn(jd) FROM alerts": "no such function: mİn",
 	} {
 		_, err := builtinScope(t).Check(native(sql))
 		assert.ErrorContains(t, err, want)
