@@ -85,12 +85,14 @@ func TestQueriesStartWhereTheyAreTold(t *testing.T) {
 		k.tickSeconds(3300, 3600)
 		k.awaitValues("whole", 0, 3600, 1)
 		k.awaitValues("counted", 3600, 3601, 1)
+		k.tickSeconds(3600, 3603) // once these are answered, the cursors of the earlier rounds are stored
+		k.awaitValues("whole", 0, 3603, 1)
 
 		// Neither an edit of a filter nor a new worker starts it again. An edited view is built again.
 		k.ann.ok("filter", "edit", "whole", "--sql", "SELECT v, k FROM ticks")
 		k.ann.ok("filter", "edit", "counted", "--sql", "SELECT count(*) * 2 AS v FROM ticks")
 		k.replaceWorker()
-		k.tickSeconds(3600, 3900)
+		k.tickSeconds(3603, 3900)
 		k.awaitRows("SELECT * FROM counted", `{"v":7800}`)
 		k.awaitValues("older", 3900, 3901, 1)
 		k.awaitValues("next", 3000, 3900, 1)

@@ -132,6 +132,9 @@ func (c *cursor) finish() {
 func (p *inputPartition) add(stored catchup.Cursor) *cursor {
 	stored.Term = p.term
 	c := &cursor{Cursor: stored, in: p, unsaved: true, movedAt: time.Now(), pace: newPace()}
+	if c.Start != nil {
+		c.pace.records = maxSliceRecords // it has not proved slow, and each slice costs a round
+	}
 	p.cursors[c.Unit] = c
 	return c
 }
