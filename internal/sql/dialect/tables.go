@@ -94,7 +94,7 @@ func (b *tablesBox) arrange() {
 		// Lasair always joins objects, which would leave no alert here.
 		objects := required[0]
 		objects.Join = tree.Left
-		required = append(required[1:], objects)
+		required = slices.Concat(required[1:], []*tree.Table{objects})
 	}
 	required[0].Join = ""
 	b.scope.from = append(required, optional...)
