@@ -62,6 +62,10 @@ func parseValue(member gjson.Result, typ value.Type) value.Value {
 		return value.Real(float64(float32(member.Num)))
 	case typ == value.Double:
 		return value.Real(member.Num)
+	case typ == value.Decimal:
+		if exact, ok := value.String(member.Raw).Exact(); ok {
+			return value.Exact(exact)
+		}
 	}
 	if whole, err := strconv.ParseInt(member.Raw, 10, 64); err == nil {
 		return value.Int(whole)

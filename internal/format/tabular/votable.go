@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -73,11 +74,17 @@ func (k *valueKinds) add(cell gjson.Result) {
 		if integer > maxExactDouble || integer < -maxExactDouble {
 			k.bigInteger = true
 		}
-	case cell.Type == gjson.Number:
+	case cell.Type == gjson.Number && fitsDouble(cell):
 		k.fraction = true
 	default:
 		k.text = true
 	}
+}
+
+// fitsDouble reports whether a double keeps all the digits of a number. It does not keep those of a long DECIMAL.
+func fitsDouble(number gjson.Result) bool {
+	_, fraction, _ := strings.Cut(number.Raw, ".")
+	return strings.ContainsAny(number.Raw, "eE") || strconv.FormatFloat(number.Num, 'f', len(fraction), 64) == number.Raw
 }
 
 // datatype returns the narrowest VOTable datatype that holds all the values exactly.

@@ -4,7 +4,12 @@ import { parse, stringify } from "../vendor/view.js";
 /** Reads JSON without rounding 64-bit ids. @param {string} text @returns {any} */
 export function parseJSON(text) {
   return parse(text, null, {
-    parseNumber: (digits) => (/^-?\d{16,}$/.test(digits) ? BigInt(digits) : Number(digits)),
+    parseNumber: (digits) => {
+      if (/^-?\d{16,}$/.test(digits)) return BigInt(digits);
+      // A long DECIMAL stays as its digits, since a Number would round it.
+      const fraction = digits.length > 16 && /\.(\d{1,38})$/.exec(digits);
+      return fraction && Number(digits).toFixed(fraction[1].length) !== digits ? digits : Number(digits);
+    },
     onDuplicateKey: ({ newValue }) => newValue,
   });
 }
