@@ -61,7 +61,7 @@ func TestAlterChangesAQuerysSettings(t *testing.T) {
 func TestAnAlteredStreamIsCheckedAsANewOneIs(t *testing.T) {
 	in, _ := start(t)
 	in.Exec(in.Ann, declareTicks+";"+createTotals)
-	assert.Equal(t, "Stream ticks replaced.", in.Exec(in.Ann, "ALTER STREAM ticks ADD COLUMN tags ARRAY<STRING>").Message)
+	assert.Equal(t, "Stream ticks replaced. These queries begin afresh, with empty state: totals.", in.Exec(in.Ann, "ALTER STREAM ticks ADD COLUMN tags ARRAY<STRING>").Message)
 	assert.Contains(t, in.Exec(in.Ann, "DESCRIBE ticks").Rows, []string{"ticks", "tags", "ARRAY<TEXT>", ""})
 	refused(t, exec(t, in, in.Ann, "ALTER STREAM ticks SET (kafka_topic = 'closed')"), access.ErrForbidden, "you may not read the topic closed")
 }

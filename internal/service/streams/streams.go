@@ -74,8 +74,9 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner, exceptU
 	}
 	outcome := "declared"
 	var before *registry.Stream
+	var afresh []string
 	stored, err := s.Registry.ChangeStream(ctx, owner, statement.Name, func(old *registry.Stream) (*registry.Stream, error) {
-		before = old
+		before, afresh = old, nil
 		stream := &registry.Stream{
 			UID:       registry.NewUID(),
 			Owner:     owner,
@@ -105,6 +106,11 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner, exceptU
 		if broken, err := queries.FirstBroken(scope, readers); err != nil {
 			return nil, statement.Errorf("the change would break the filter %s", broken.Name).WithHint("In %s, %v", broken.Name, err)
 		}
+		for _, f := range readers {
+			if f.Current.Graph != nil && f.Kind() != registry.KindVirtual {
+				afresh = append(afresh, f.Name)
+			}
+		}
 		return stream, nil
 	})
 	if err != nil {
@@ -114,6 +120,9 @@ func (s *Service) declare(ctx context.Context, by *registry.User, owner, exceptU
 		s.Topics.CreateInput(ctx, d.Topic, kafka.TopicSettings{Partitions: d.Partitions, Replicas: d.Replicas, Large: true})
 	}
 	message := fmt.Sprintf("Stream %s %s.", stored.Name, outcome)
+	if afresh != nil {
+		message += " These queries begin afresh, with empty state: " + strings.Join(afresh, ", ") + "."
+	}
 	if before == nil || s.clusterOf(before) == s.clusterOf(stored) {
 		return message, nil
 	}
