@@ -135,6 +135,9 @@ func (q *queryFlags) all() ([]wire.NewFilter, error) {
 	case q.sql == "":
 		err = usagef("give the query with --sql, --file, --lasair or --selected")
 	}
+	for _, text := range []string{query.SQL, q.boxes.Selected, q.boxes.Tables, q.boxes.Conditions} {
+		err = cmp.Or(err, parse.CheckEncoding(text))
+	}
 	return []wire.NewFilter{{Query: query}}, err
 }
 

@@ -43,6 +43,9 @@ type Shell struct {
 
 // Run carries out a script's statements, up to the first that fails.
 func (s *Shell) Run(ctx context.Context, script string) error {
+	if err := parse.CheckEncoding(script); err != nil {
+		return err
+	}
 	statements, err := parse.Script(script)
 	if err != nil {
 		return err

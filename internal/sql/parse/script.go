@@ -30,6 +30,19 @@ func Script(text string) (_ []*Statement, err error) {
 	return statementsOf(whole), nil
 }
 
+// CheckEncoding refuses SQL that is not UTF-8 outside its comments, since its texts would match nothing.
+// It is for SQL that has just been typed or read from a file. An error is a *diag.Diagnostic.
+func CheckEncoding(text string) error {
+	l := lexer{grammar: native, text: text}
+	for t := l.next(); t.kind != tokenEnd; t = l.next() {
+		if !utf8.ValidString(text[t.start:t.end]) {
+			at := t.start + strings.IndexRune(text[t.start:t.end], utf8.RuneError)
+			return diag.Whole("", text).At(at, "the text is not UTF-8").WithHint("It may be Windows-1252 or Latin-1. Save it as UTF-8, or set your terminal to that.")
+		}
+	}
+	return nil
+}
+
 // Query reads one statement that IsQuery. An error is a *diag.Diagnostic.
 func Query(source diag.Source) (_ *Statement, err error) {
 	defer diag.Catch(&err)
