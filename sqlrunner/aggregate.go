@@ -1,13 +1,12 @@
 package sqlrunner
 
 import (
-	"fmt"
-
 	"modernc.org/libc"
 	sqlite "modernc.org/sqlite/lib"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/function"
 )
 
 // This file runs the aggregate functions that are written in Go. C memory cannot hold their state, so the runner keeps
@@ -61,7 +60,7 @@ func addToAggregate(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 		err = errOutOfMemory
 	}
 	if err != nil {
-		r.setError(call, fmt.Errorf("%s: %w", f.Name, err))
+		r.setError(call, function.Blame(f, err))
 	}
 }
 
@@ -82,7 +81,7 @@ func reportAggregate(tls *libc.TLS, call uintptr) {
 	}
 	result, err := g.Result()
 	if err != nil {
-		r.setError(call, fmt.Errorf("%s: %w", f.Name, err))
+		r.setError(call, function.Blame(f, err))
 		return
 	}
 	r.setResult(call, result)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/function"
 )
 
 // longArgBytes is the length of an argument from which a call first checks the query's deadline.
@@ -78,7 +79,7 @@ func callFunction(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 	}
 	result, err := f.Apply(reference, r.args)
 	if err != nil {
-		r.scan.failure = fmt.Errorf("%s: %w", f.Name, err) // SQLite keeps only the text, and a worker asks what kind of error it was
+		r.scan.failure = function.Blame(f, err) // SQLite keeps only the text, and a worker asks what kind of error it was
 		r.setError(call, r.scan.failure)
 		return
 	}

@@ -59,6 +59,16 @@ func (b *binder) call(e *tree.Expr, in *scope) *tree.Expr {
 		}
 	case e.Is(tree.Call, dateFunctions...):
 		checkModifiers(args)
+		b.readMillis(args)
+	case e.Text == "nullif" && len(args) == 2 && mayNeedConversion(args[0], args[1]):
+		converted := b.comparable("=", slices.Clone(args))
+		// A second copy of a window function would be a second call in the stored state.
+		if args[0].Find(func(part *tree.Expr) bool { return part.Aggregate != nil && part.Aggregate.Over != nil }) == nil {
+			return operator(args[0].Type, tree.OpCase, operator(truth, "=", converted...), tree.Constant(value.Null), b.repeat(args[0], args[0].Span))
+		}
+		if converted[0] == args[0] {
+			args = converted
+		}
 	case e.Text == "log" && len(args) == 1 && !b.isForeign():
 		b.warn(e.Span, "log with one argument is to base 10 in SQLite, but natural in MariaDB and Python", "Write log10(x) or ln(x) to say which you mean.")
 	}
@@ -71,6 +81,15 @@ func (b *binder) call(e *tree.Expr, in *scope) *tree.Expr {
 		}
 	}
 	return bound
+}
+
+// mayNeedConversion reports whether x = y may differ from the comparison that SQLite's nullif makes, which converts nothing.
+func mayNeedConversion(x, y *tree.Expr) bool {
+	isPlainNumber := func(e *tree.Expr) bool { return isNumber(e) && !isLongDecimal(e) }
+	isPlainText := func(e *tree.Expr) bool { return isOf(e, value.Text) && !isClock(e) }
+	isBlank := y.IsNull() || isConstant(y, value.KindText) && y.Value.Text() == ""
+	both := []*tree.Expr{x, y}
+	return !x.IsNull() && !isBlank && !all(both, isPlainNumber) && !all(both, isPlainText)
 }
 
 // withoutWithinGroup makes percentile_cont(x, fraction) of the standard's percentile_cont(fraction) WITHIN GROUP (ORDER BY x).
@@ -108,6 +127,9 @@ func (b *binder) resolve(at tree.Span, name string, args []*tree.Expr) *tree.Exp
 	}
 	if w := choice.Warning; w != nil {
 		b.warn(at, w.Message, w.Hint)
+	}
+	if choice.Numeric && slices.ContainsFunc(args, isClock) {
+		b.warn(at, "a time is text, so "+name+"() sees only its year, or 0", timeAsNumber)
 	}
 	f := choice.Function
 	bound := call(choice.Type, f.Name, slices.Clone(args)...)

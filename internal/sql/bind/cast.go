@@ -61,11 +61,12 @@ func (b *binder) affinityOf(e *tree.Expr) value.Type {
 	return value.Any
 }
 
+const timeAsNumber = "Use TIMESTAMPDIFF(SECOND, earlier, later) for a length of time, or unix_timestamp(t) for seconds since 1970."
+
 func (b *binder) toNumber(e, x *tree.Expr) *tree.Expr {
 	to := e.Type
 	if isClock(x) {
-		b.warn(e.Span, "a time is text, so as a number it gives only its year",
-			"Use TIMESTAMPDIFF(SECOND, earlier, later) for a length of time, or unix_timestamp(t) for seconds since 1970.")
+		b.warn(e.Span, "a time is text, so as a number it gives only its year", timeAsNumber)
 	}
 	x = unquoted(x)
 	if !isNumber(x) && !x.IsNull() {
@@ -133,7 +134,11 @@ func (b *binder) toText(e, x *tree.Expr) *tree.Expr {
 }
 
 func (b *binder) toTimestamp(x *tree.Expr, to catalog.Type) *tree.Expr {
-	x = unquoted(x)
+	x = b.inMillis(unquoted(x))
+	if isReal(x) {
+		b.warn(start(x.Span), "only a whole number of milliseconds can be cast to a TIMESTAMP, so this fails for every row",
+			"Write datetime(jd) for a Julian date, or to_timestamp_ltz(seconds, 0).")
+	}
 	bound := call(to, "time_text", x)
 	if isConstant(x, value.KindText) {
 		when, err := value.Timestamp.Convert(x.Value)
@@ -167,6 +172,9 @@ func (b *binder) toPartOfTime(x *tree.Expr, to catalog.Type) *tree.Expr {
 	}
 	if to.Base == value.TimeOfDay && b.isStrict() && b.meaning.Dialect == catalog.KSQL && isText(x) { // SQLite's time() drops the fraction of a second.
 		return call(to, "cast_time", b.wallClock(x))
+	}
+	if count, isTime := timeCountOf(x, b.functions); isTime && count != catalog.JD { // SQLite reads a Julian date itself.
+		x = tree.NewCall(value.Timestamp, "time_text", b.inMillis(x))
 	}
 	return call(to, strings.ToLower(to.Base.String()), b.wallClock(unquoted(x)))
 }

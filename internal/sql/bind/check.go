@@ -52,6 +52,8 @@ func (c *checker) expr(e *tree.Expr) {
 	switch {
 	case e.Kind == tree.Column:
 		c.checkCaution(e)
+	case e.Is(tree.Operator, tree.OpLike, tree.OpGlob):
+		c.compared(e, e.Args[0], e.Args[1])
 	case e.Kind == tree.Call:
 		c.checkArguments(e)
 	case e.Is(tree.Operator, tree.OpIs) && e.Args[1].IsNull():
@@ -95,19 +97,24 @@ func (c *checker) folds(call *tree.Expr) bool {
 
 // compared looks at a test of whether a value equals some others.
 func (c *checker) compared(test, subject *tree.Expr, others ...*tree.Expr) {
-	column := c.source(subject).Column()
+	inner, isLoose := c.source(subject), test.Is(tree.Operator, tree.OpLike, tree.OpGlob)
+	for inner.Is(tree.Call, "lower", "upper", "lcase", "ucase", "trim", "ltrim", "rtrim") {
+		inner, isLoose = c.source(inner.Args[0]), true
+	}
+	column := inner.Column()
 	if column == nil || column.Synonyms == nil && column.Elsewhere == nil {
 		return
 	}
 	for _, other := range others {
 		constant := c.source(other)
 		for _, synonym := range slices.Concat(column.Synonyms...) {
-			if constant.Kind == tree.Literal && c.folded(synonym, subject) == constant.Value.Text() {
+			typed := constant.Value.Text()
+			if constant.Kind == tree.Literal && (c.folded(synonym, subject) == typed || isLoose && strings.EqualFold(strings.Trim(typed, "%*"), synonym)) {
 				at := cmp.Or(other.Span, constant.Span, test.Span)
 				c.spellings = append(c.spellings, spelling{at, column, synonym, isConstant(constant, value.KindText)})
 			}
 		}
-		if column.Elsewhere == nil || !isConstant(constant, value.KindInt) || !test.Is(tree.Operator, "=", tree.OpIn) {
+		if column.Elsewhere == nil || isLoose || !isConstant(constant, value.KindInt) || !test.Is(tree.Operator, "=", tree.OpIn) {
 			continue
 		}
 		number := constant.Value.Int()

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -32,6 +31,17 @@ type estimate struct {
 	terms      int
 }
 
+func (e *estimate) isNear(day float64) bool { return !e.hasUnknown && math.Abs(e.total-day) < spread }
+
+// seemsDays reports whether an expression comes to about a Julian date or an MJD of these years.
+func (c *checker) seemsDays(e *tree.Expr) bool {
+	sum := c.estimate(e, integer(0))
+	return sum.isNear(usualMJD) || sum.isNear(usualMJD+mjdZero)
+}
+
+// epochFunctions take a number for seconds or milliseconds since 1970.
+var epochFunctions = []string{"to_timestamp_ltz", "from_unixtime", "ksql_from_unixtime", "date_format", "timestamptostring", "epoch_seconds"}
+
 // checkDays looks at a sum, a comparison or the call of a date function.
 func (c *checker) checkDays(e *tree.Expr) {
 	switch {
@@ -40,11 +50,19 @@ func (c *checker) checkDays(e *tree.Expr) {
 	case e.IsComparison() || e.Is(tree.Operator, tree.OpBetween):
 		c.checkDifference(e, e.Args[0], e.Args[1])
 		c.checkDifference(e, e.Args[0], last(e.Args))
-	case e.Is(tree.Call, dateFunctions...):
+		isMillis := func(arg *tree.Expr) bool { return countsMillis(c.source(arg)) }
+		if i := slices.IndexFunc(e.Args, c.seemsDays); i >= 0 && slices.ContainsFunc(e.Args, isMillis) {
+			c.warn(start(e.Span), "milliseconds since 1970 are compared with what seems to be a Julian date or an MJD",
+				"Compare them with a time, such as '2026-03-15 04:30:00' or CAST(datetime(jd) AS TIMESTAMP).")
+		}
+	case e.Is(tree.Call, epochFunctions...) && len(e.Args) > 0 && c.seemsDays(e.Args[0]) && !isConstant(e.Args[0], value.KindInt):
+		c.warn(start(e.Span), "this function counts from 1970, and is given what seems to be a Julian date or an MJD",
+			"To make a time, write datetime(jd) or datetime(mjd + 2400000.5).")
+	case e.Is(tree.Call, dateFunctions...) && !slices.ContainsFunc(e.Args, isUnitModifier):
 		for _, arg := range e.Args {
 			column := arg.Column()
 			isNamedSo := column != nil && strings.Contains(strings.ToLower(column.Name), "mjd")
-			if sum := c.estimate(arg, integer(0)); isNamedSo || sum.times != nil && !sum.hasUnknown && math.Abs(sum.total-usualMJD) < spread {
+			if isNamedSo || c.estimate(arg, integer(0)).isNear(usualMJD) {
 				c.warn(start(arg.Span), e.Text+"() takes a number for a Julian date, not a modified one", "Write "+describe(arg)+" + 2400000.5")
 			}
 		}
@@ -90,7 +108,7 @@ func (c *checker) estimate(x, y *tree.Expr) *estimate {
 func (c *checker) addTerm(sum *estimate, term *tree.Expr, sign float64) {
 	sum.terms++
 	e := c.source(term)
-	switch count := c.countOf(e); {
+	switch count := daysOf(e, c.functions); {
 	case sum.terms > maxTerms:
 		sum.hasUnknown = true
 	case count == catalog.JD || count == catalog.MJD:
@@ -121,26 +139,4 @@ func (c *checker) addTerm(sum *estimate, term *tree.Expr, sign float64) {
 	default:
 		sum.hasUnknown = true
 	}
-}
-
-// sameMagnitude are the functions whose result is about as large as their first argument.
-var sameMagnitude = []string{
-	"min", "max", "avg", "median", "first_value", "last_value", "lag", "lead", "coalesce", "ifnull", "nullif", "round", "floor", "ceil", "time_add",
-}
-
-// countOf returns what a column or a call counts, if it is marked as a number of days.
-func (c *checker) countOf(e *tree.Expr) catalog.TimeCount {
-	if column := e.Column(); column != nil {
-		if s := e.Relation.Stream; s != nil && s.Time != nil && strings.EqualFold(s.Time.Column, column.Name) {
-			return s.Time.Count
-		}
-		return column.Count
-	}
-	if e.Is(tree.Call, "julianday") {
-		return catalog.JD
-	}
-	if e.Is(tree.Call) && len(e.Args) == 0 {
-		return cmp.Or(c.function(e), &catalog.Function{}).Count
-	}
-	return catalog.Milliseconds
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/tree"
@@ -35,11 +36,14 @@ func start(span tree.Span) tree.Span {
 }
 
 func (b *binder) arithmeticTraps(e, x, y *tree.Expr) {
+	const onlyYear = "a time is text, so arithmetic sees only its year"
 	at := start(e.Span)
 	isFraction := func(e *tree.Expr) bool { return isReal(e) && isDecimal(exactLiteral(e)) }
 	switch {
+	case isClock(x) && isClock(y):
+		b.warn(at, onlyYear, "For the time between them, write TIMESTAMPDIFF(SECOND, earlier, later).")
 	case isClock(x) || isClock(y):
-		b.warn(at, "a time is text, so arithmetic sees only its year", "Use jdnow() or julianday(t), which count days, or datetime(t, '-1 day').")
+		b.warn(at, onlyYear, "Write an INTERVAL, as in t - INTERVAL '1' DAY, or use jdnow() or julianday(t), which count days.")
 	case e.Text == "/" && isWhole(x) && isWhole(y) && !b.isStrict():
 		example := e.Typed()
 		if len(example) > 60 || strings.Contains(example, "\n") {
@@ -91,17 +95,39 @@ func (b *binder) comparisonTraps(op string, operands []*tree.Expr, isOrdered boo
 func (b *binder) mismatchTrap(x, y *tree.Expr, isOrdered bool) {
 	_, spellsNumber := numberIn(x)
 	switch {
-	case isTextColumn(x) && isNumber(y):
+	case isTextColumn(x) && !isClock(x) && isNumber(y):
 		name := x.Column().Name
 		b.warn(x.Span, name+" is text, and is compared with a number as text", "Compare it with text in single quotes, or write CAST("+name+" AS REAL).")
 	case isText(x) && isNumber(y) && !spellsNumber:
-		b.warn(start(x.Span), "a number is compared with text, and every number is less than any text",
-			"Give a number. julianday('2026-03-15') is a date as a Julian date.")
+		b.warn(start(x.Span), "a number is compared with text, and every number is less than any text", b.mismatchHint(x, y))
 	case isOrdered && spellsNumber && comesFromJSON(y):
 		b.warn(x.Span, "this is text, and every number in JSON is less than any text", "To compare numbers, leave out the quotes.")
 	case isOrdered && x.Is(tree.Operator, "->") || x.Is(tree.Operator, "->") && y.Kind != tree.Literal && isText(y):
 		b.quotedTrap(x)
 	}
+}
+
+// mismatchHint says what to write in place of a comparison of a text with a number.
+func (b *binder) mismatchHint(text, number *tree.Expr) string {
+	const leastMillis = 1e11 // in 1973
+	_, isDate := value.ParseTime(text.Value.Text())
+	switch {
+	case isOf(text, value.TimeOfDay):
+		return "Compare it with a time of day, such as '04:30:00'."
+	case isClock(text) && number.Value.Real() >= leastMillis:
+		return "Compare it with a time, such as '2026-03-15 04:30:00' or to_timestamp_ltz(milliseconds, 3)."
+	case isClock(text):
+		return "Compare it with a time, such as '2026-03-15 04:30:00', datetime(jd) or datetime(mjd + 2400000.5)."
+	case text.Kind != tree.Literal:
+		return "Write CAST(... AS REAL) around the text."
+	case isDate && daysOf(number, b.functions) == catalog.MJD:
+		return "Give a number. julianday('2026-03-15') - 2400000.5 is a date as an MJD."
+	case isDate:
+		return "Give a number. julianday('2026-03-15') is a date as a Julian date."
+	case strings.Contains(text.Value.Text(), ":"):
+		return "Give a number. An angle is in degrees, so a right ascension of 12:30:00 is 187.5."
+	}
+	return "Give a number. Double quotes are for a column's name."
 }
 
 // quotedTrap warns if a value that is used as text is json -> key.

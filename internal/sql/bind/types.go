@@ -66,7 +66,7 @@ func sqliteCast(e *tree.Expr, to value.Type) *tree.Expr {
 func argumentsOf(exprs []*tree.Expr) []function.Argument {
 	args := make([]function.Argument, len(exprs))
 	for i, e := range exprs {
-		args[i].Type = e.Type
+		args[i].Type, args[i].Millis = e.Type, countsMillis(e) || isThousandfold(e)
 		switch {
 		case e.Kind == tree.Word:
 			args[i].Word = e.Text

@@ -18,8 +18,14 @@ var conditionRows = []row{
 	{sig: "coalesce(x, y...)", also: "ifnull", as: "coalesce_real", when: mixesNumbers, gives: double, call: firstAsReal},
 	{sig: "max(x, y...)", as: "greatest", when: hasDecimal, gives: unified, extra: resultType},
 	{sig: "min(x, y...)", as: "least", when: hasDecimal, gives: unified, extra: resultType},
-	{sig: "greatest(x...)", as: "ksql_greatest", only: ksql, gives: unified, call: extremeOf(+1), extra: resultType},
-	{sig: "least(x...)", as: "ksql_least", only: ksql, gives: unified, call: extremeOf(-1), extra: resultType},
+	{
+		sig: "greatest(x...)", as: "ksql_greatest", only: ksql, gives: unified, call: extremeOf(+1), extra: resultType,
+		inFlink: nullSpreads, settled: areConstants,
+	},
+	{
+		sig: "least(x...)", as: "ksql_least", only: ksql, gives: unified, call: extremeOf(-1), extra: resultType,
+		inFlink: nullSpreads, settled: areConstants,
+	},
 	{
 		sig: "greatest(x...)", gives: unified, call: unlessNull(extremeOf(+1)), extra: resultType,
 		doc: "The greatest argument, or NULL if one is NULL. In a ksqlDB query it skips NULLs.",

@@ -26,7 +26,7 @@ var arrayRows = []row{
 	{sig: "array_position(ARRAY, x)", gives: integer, call: unlessNull(onElement(position)), extra: elementType, doc: "Where an element first occurs, from 1; 0 if it does not."},
 	{sig: "array_max(ARRAY)", gives: elementOf, call: extremeElement(+1), extra: elementType, doc: "The greatest element that is not NULL."},
 	{sig: "array_min(ARRAY)", gives: elementOf, call: extremeElement(-1), extra: elementType, doc: "The least element that is not NULL."},
-	{sig: "array_join(ARRAY, separator=',')", as: "ksql_array_join", only: ksql, gives: text, call: try2(joinAll)},
+	{sig: "array_join(ARRAY, separator=',')", as: "ksql_array_join", only: ksql, gives: text, call: try2(joinAll), inFlink: "it skips NULLs"},
 	{
 		sig: "array_join(ARRAY, separator TEXT=',', for_null TEXT=NULL)", gives: text, call: try3(joinElements),
 		doc: "The elements as one text. It skips NULLs unless it is given a text for them, or is in a ksqlDB query.",
@@ -38,7 +38,7 @@ var arrayRows = []row{
 	{sig: "array_distinct(ARRAY)", gives: sameArray, call: onArray(func(a array) (array, error) { return distinct(a), nil }), extra: elementType, doc: "The array without repeats."},
 	{sig: "array_reverse(ARRAY)", gives: sameArray, call: onArray(reverseArray), extra: elementType, doc: "The elements in reverse order."},
 	{sig: "array_sort(ARRAY, direction SPELLING)", as: "array_sort_by", gives: sameArray, call: try3(sortByDirection), extra: elementType},
-	{sig: "array_sort(ARRAY, direction='ASC')", as: "array_sort_by", only: ksql, gives: sameArray, extra: elementType},
+	{sig: "array_sort(ARRAY, direction='ASC')", as: "array_sort_by", only: ksql, gives: sameArray, extra: elementType, inFlink: "NULLs come first"},
 	{
 		sig: "array_sort(ARRAY, ascending NUMBER=1, nulls_first NUMBER=NULL)", gives: sameArray, call: try4(sortArray), extra: elementType,
 		doc: "The elements in order, with NULL as the least. With 'ASC' or 'DESC', and in a ksqlDB query, NULLs come last.",
@@ -49,7 +49,10 @@ var arrayRows = []row{
 	},
 	{sig: "slice(ARRAY, start INT, end INT)", gives: sameArray, call: try3(sliceWithin), doc: "Like array_slice, but a NULL place is an end of the array, and a place outside it gives NULL."},
 
-	{sig: "array_concat(ARRAY...)", as: "ksql_array_concat", only: ksql, gives: commonArray, call: concatArrays},
+	{
+		sig: "array_concat(ARRAY...)", as: "ksql_array_concat", only: ksql, gives: commonArray, call: concatArrays,
+		inFlink: nullSpreads,
+	},
 	{sig: "array_concat(ARRAY...)", gives: commonArray, call: unlessNull(concatArrays), doc: "The arrays joined. In a ksqlDB query it skips those that are NULL."},
 	{sig: "array_union(ARRAY, other ARRAY)", gives: commonArray, call: onArrays(union), extra: resultElementType, doc: "The elements of either array, without repeats."},
 	{sig: "array_intersect(ARRAY, other ARRAY)", gives: sameArray, call: onArrays(selecting(true)), extra: elementType, doc: "The elements that are in both arrays, without repeats."},

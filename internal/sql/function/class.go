@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/timetext"
 	"github.com/skysieve/skysieve/internal/data/value"
 )
@@ -15,6 +16,8 @@ type class struct {
 	fits func(Argument) bool
 	// check, if it is set, refuses a constant that is not NULL and would fail on every row.
 	check func(value.Value) error
+	// doubt, if it is set, returns a warning for a constant text that is likely to be a slip.
+	doubt func(text string) *catalog.Warning
 }
 
 var classes = map[string]class{
@@ -31,7 +34,7 @@ var classes = map[string]class{
 
 	// These are checked if they are constants.
 	"REGEXP":   {noun: "a regular expression", fits: anything, check: checkRegexp},
-	"FORMAT":   {noun: "a pattern", fits: anything, check: readable[timetext.Pattern]},
+	"FORMAT":   {noun: "a pattern", fits: anything, check: readable[timetext.Pattern], doubt: doubtTimePattern},
 	"ZONE":     {noun: "a time zone", fits: mayBeText, check: readable[*time.Location]},
 	"PATH":     {noun: "a path", fits: mayBeText, check: readable[jsonPath]},
 	"ENCODING": {noun: "an encoding", fits: mayBeText, check: readable[codec]},

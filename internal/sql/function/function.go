@@ -8,6 +8,7 @@ package function
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -54,6 +55,12 @@ type row struct {
 	// in which differs says what the dialect does. strict is the same without the warning.
 	differs string
 	strict  bool
+	// inFlink is set if the row is ksqlDB's, and Flink has another meaning for the same call. It says what Flink does.
+	// A query that is not strict gets a warning, unless settled finds that the arguments leave no doubt.
+	inFlink string
+	settled func(c *site) bool
+	// doubt, if it is set, returns a warning if the arguments suggest a slip.
+	doubt func(c *site) *catalog.Warning
 	// warning is given whenever the row is chosen.
 	warning *catalog.Warning
 
@@ -68,6 +75,8 @@ type row struct {
 	// released marks a function that stored queries may call with any constants, so a bad one is only warned about.
 	// MariaDB's dialect may call it too, as it does those of astronomy.
 	released bool
+	// numeric marks a function that computes with numbers.
+	numeric bool
 
 	signature
 }
@@ -87,7 +96,7 @@ type topic struct {
 func topics() []topic {
 	return []topic{
 		{"Conditions", slices.Concat(conditionRows, sqliteConditional)},
-		{"Arithmetic", slices.Concat(arithmeticRows, sqliteArithmetic)},
+		{"Arithmetic", onNumbers(slices.Concat(arithmeticRows, sqliteArithmetic))},
 		{"Text", slices.Concat(strictTextRows, textRows, sqliteTexts)},
 		{"Regular expressions", slices.Clone(regexpRows)},
 		{"Hashes, encodings and URLs", slices.Concat(encodingRows, urlRows)},
@@ -100,6 +109,13 @@ func topics() []topic {
 	}
 }
 
+func onNumbers(rows []row) []row {
+	for i := range rows {
+		rows[i].numeric = true
+	}
+	return rows
+}
+
 // index is the table, arranged for looking up.
 type index struct {
 	topics []topic
@@ -107,10 +123,12 @@ type index struct {
 	rows map[string][]*row
 	// functions has the implementations by the names that SQLite calls.
 	functions map[string]*catalog.Function
+	// known has, by the same names, those by which users know them.
+	known map[string]string
 }
 
 var table = sync.OnceValue(func() *index {
-	t := &index{topics: topics(), rows: map[string][]*row{}, functions: map[string]*catalog.Function{}}
+	t := &index{topics: topics(), rows: map[string][]*row{}, functions: map[string]*catalog.Function{}, known: map[string]string{}}
 	for _, topic := range t.topics {
 		for i := range topic.rows {
 			t.add(&topic.rows[i])
@@ -140,7 +158,7 @@ func (t *index) add(r *row) {
 	if r.released {
 		f.Arity = r.most
 	}
-	t.functions[r.as] = f
+	t.functions[r.as], t.known[r.as] = f, r.name
 }
 
 func (r *row) names() []string { return append([]string{r.name}, strings.Fields(r.also)...) }
@@ -169,6 +187,15 @@ func With(extra ...*catalog.Function) []*catalog.Function {
 	}
 	slices.SortFunc(all, func(a, b *catalog.Function) int { return strings.Compare(a.Name, b.Name) })
 	return all
+}
+
+// Blame returns an error of a function with the name by which users know the function. One that only the compiler calls has none.
+func Blame(f *catalog.Function, err error) error {
+	name, isListed := table().known[f.Name]
+	if !isListed && f.Hidden {
+		return err
+	}
+	return fmt.Errorf("%s: %w", cmp.Or(name, f.Name), err)
 }
 
 // Entry is the help for one way to call a function.

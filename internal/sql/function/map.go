@@ -25,7 +25,10 @@ var mapRows = []row{
 		doc: "An array of the entries, with the fields key and value.",
 	},
 	{sig: "entries(MAP, sorted NUMBER=0)", gives: entriesType("K", "V"), call: try2(sortedEntries), doc: "Like map_entries, but with the fields K and V, and perhaps in order of key."},
-	{sig: "map_union(MAP...)", as: "ksql_map_union", only: ksql, gives: sameMap, call: mergeMaps},
+	{
+		sig: "map_union(MAP...)", as: "ksql_map_union", only: ksql, gives: sameMap, call: mergeMaps,
+		inFlink: nullSpreads,
+	},
 	{sig: "map_union(MAP...)", gives: sameMap, call: unlessNull(mergeMaps), doc: "The entries of all the maps. Of two with one key, the later counts."},
 	{sig: "map_from_arrays(keys ARRAY, values ARRAY)", gives: mapOfSecond, call: zipping(true), doc: "A map of keys and as many values."},
 	{sig: "as_map(keys ARRAY, values ARRAY)", gives: mapOfSecond, call: zipping(false), doc: "Like map_from_arrays, but a key without a value has NULL."},

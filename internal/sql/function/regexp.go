@@ -19,14 +19,20 @@ var regexpRows = []row{
 		doc: "The REGEXP operator: whether a pattern matches part of the text.",
 	},
 	{sig: "regexp_like(TEXT, pattern REGEXP)", gives: truth, call: try2(matches), doc: "Whether a pattern matches part of the text."},
-	{sig: "regexp_extract(pattern REGEXP, TEXT, group INT=0)", as: "ksql_regexp_extract", only: ksql, gives: text, call: swapped(try3(extractMatch))},
 	{
-		sig: "regexp_extract(TEXT, pattern REGEXP, group INT=0)", also: "regexp_substr", gives: text, call: try3(extractMatch),
+		sig: "regexp_extract(pattern REGEXP, TEXT, group INT=0)", as: "ksql_regexp_extract", only: ksql, gives: text, call: swapped(try3(extractMatch)),
+		inFlink: "the text comes first", settled: hasConstantFirst, doubt: patternAt(0),
+	},
+	{
+		sig: "regexp_extract(TEXT, pattern REGEXP, group INT=0)", also: "regexp_substr", gives: text, call: try3(extractMatch), doubt: patternAt(1),
 		doc: "The first match, or one of its groups. In a ksqlDB query the pattern comes first.",
 	},
-	{sig: "regexp_extract_all(pattern REGEXP, TEXT, group INT=0)", as: "ksql_regexp_extract_all", only: ksql, gives: arrayOf(value.Text), call: swapped(try3(extractMatches))},
 	{
-		sig: "regexp_extract_all(TEXT, pattern REGEXP, group INT=1)", gives: arrayOf(value.Text), call: try3(extractMatches),
+		sig: "regexp_extract_all(pattern REGEXP, TEXT, group INT=0)", as: "ksql_regexp_extract_all", only: ksql, gives: arrayOf(value.Text), call: swapped(try3(extractMatches)),
+		inFlink: "the text comes first", settled: hasConstantFirst, doubt: patternAt(0),
+	},
+	{
+		sig: "regexp_extract_all(TEXT, pattern REGEXP, group INT=1)", gives: arrayOf(value.Text), call: try3(extractMatches), doubt: patternAt(1),
 		doc: "An array of one group of every match. Group 0 is the whole match. In a ksqlDB query the pattern comes first, and the default is 0.",
 	},
 	{sig: "regexp_replace(TEXT, pattern REGEXP, new TEXT)", as: "ksql_regexp_replace", only: ksql, gives: text, call: replacingMatches(true)},

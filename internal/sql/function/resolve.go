@@ -19,6 +19,8 @@ type Argument struct {
 	Constant *value.Value
 	// Word is set, in lower case, for a keyword such as a unit. The function is given it as a text.
 	Word string
+	// Millis is set for a number that is known to count milliseconds, as ROWTIME does.
+	Millis bool
 }
 
 func (a Argument) isNull() bool { return a.Constant != nil && a.Constant.IsNull() }
@@ -50,6 +52,8 @@ type Choice struct {
 	// Extra are constants to pass after the arguments.
 	Extra   []value.Value
 	Warning *catalog.Warning
+	// Numeric is set if the function computes with numbers.
+	Numeric bool
 }
 
 // ErrUnknown is the error for a name that no function has.
@@ -87,7 +91,7 @@ func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time
 	if rows == nil {
 		return c.resolveAdded(all)
 	}
-	var warning *catalog.Warning
+	var differs string
 	var problem *Error
 	for _, r := range rows {
 		if r.only != nil && !slices.Contains(r.only, m.Dialect) || r.strict && !m.Strict {
@@ -101,12 +105,9 @@ func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time
 			}
 		case r.when != nil && !r.when(c):
 		case r.differs != "" && !m.Strict:
-			warning = cmp.Or(warning, &catalog.Warning{
-				Message: fmt.Sprintf("%s() has SQLite's meaning here, but in %s %s", name, m.Dialect, r.differs),
-				Hint:    fmt.Sprintf("For %s's answer, set the option 'dialect' = '%s'.", m.Dialect, strings.ToLower(m.Dialect.String())),
-			})
+			differs = cmp.Or(differs, r.differs)
 		default:
-			return c.choose(r, warning)
+			return c.choose(r, cmp.Or(c.passedOver(r, differs), c.doubt(r)))
 		}
 	}
 	if problem == nil {
@@ -118,13 +119,17 @@ func Resolve(all []*catalog.Function, name string, m catalog.Meaning, zone *time
 
 func (c *site) choose(r *row, warning *catalog.Warning) (Choice, error) {
 	if problem := c.checkConstants(r); problem != nil {
+		if slip := c.doubtText(r, problem.Argument); slip != nil {
+			problem.Hint = slip.Hint
+		}
 		if !r.released {
 			return Choice{}, problem
 		}
-		warning = &catalog.Warning{Message: problem.Message, Hint: "The call fails for every row that reaches it."}
+		warning = &catalog.Warning{Message: problem.Message, Hint: strings.TrimSpace("The call fails for every row that reaches it. " + problem.Hint)}
 	}
 	c.result = r.gives(c.args)
 	choice := Choice{Function: table().functions[r.as], Kind: r.kind, Type: c.result, Extra: r.defaults(c), Warning: cmp.Or(warning, r.warning)}
+	choice.Numeric = r.numeric || r.kind == Aggregate && (r.name == "sum" || r.usualType().Base == value.Double)
 	if (r.as == "min" || r.as == "max") && len(c.args) > 1 {
 		choice.Kind = Scalar
 	}
@@ -158,7 +163,7 @@ func (c *site) resolveAdded(all []*catalog.Function) (Choice, error) {
 		message := fmt.Sprintf("wrong number of arguments to function %s()", f.Name)
 		return Choice{}, &Error{Argument: -1, Message: message, Hint: fmt.Sprintf("Write %s(%s).", f.Name, f.Params)}
 	}
-	choice := Choice{Function: f, Type: catalog.TypeOf(f.Returns)}
+	choice := Choice{Function: f, Type: catalog.TypeOf(f.Returns), Numeric: f.Numeric}
 	if f.Returns == value.Boolean {
 		choice.Type = truth(nil)
 	}

@@ -16,7 +16,10 @@ var textRows = []row{
 	{sig: "len(BYTES)", as: "length", gives: integer},
 	{sig: "ucase(TEXT)", gives: text, call: fn1(strings.ToUpper), doc: "The letters of any alphabet in upper case."},
 	{sig: "lcase(TEXT)", gives: text, call: fn1(strings.ToLower), doc: "The letters of any alphabet in lower case."},
-	{sig: "initcap(TEXT)", as: "ksql_initcap", only: ksql, gives: text, call: capitalising(`\S+`)},
+	{
+		sig: "initcap(TEXT)", as: "ksql_initcap", only: ksql, gives: text, call: capitalising(`\S+`),
+		inFlink: "a word also begins after a hyphen or other punctuation",
+	},
 	{sig: "initcap(TEXT)", gives: text, call: capitalising(`[A-Za-z0-9]+`), doc: "Each word in lower case, with a capital."},
 	{sig: "left(TEXT, length INT)", gives: text, call: fn2(left), doc: "The first characters."},
 	{sig: "right(TEXT, length INT)", gives: text, call: fn2(right), doc: "The last characters."},
@@ -60,7 +63,10 @@ var textRows = []row{
 	{sig: "split_index(TEXT, separator TEXT, index INT)", gives: text, call: try3(splitIndex), doc: "One of the parts between the separators, counted from 0."},
 
 	{sig: "ascii(TEXT)", gives: integer, call: fn1(firstByte), doc: "The code of the first byte, or 0 for an empty text."},
-	{sig: "chr(code)", as: "ksql_chr", only: ksql, gives: text, call: try1(codePoint)},
+	{
+		sig: "chr(code)", as: "ksql_chr", only: ksql, gives: text, call: try1(codePoint),
+		inFlink: "it takes a code modulo 256", settled: hasConstantFirst,
+	},
 	{sig: "chr(code INT)", gives: text, call: fn1(latinCharacter), doc: "The character of a code, modulo 256. In a ksqlDB query it takes any code point."},
 	{sig: "elt(n INT, x...)", gives: func(args []Argument) catalog.Type { return Common(args[1:]) }, call: nth, doc: "The nth of the other arguments."},
 	{sig: "field(x, candidate?...)", gives: integer, call: placeAmong, doc: "Which of the other arguments first equals x, from 1; 0 if none does."},

@@ -45,9 +45,12 @@ var timeTextRows = []row{
 		sig: "to_timestamp_ltz(number, digits=3)", gives: instant, call: fn2(fromEpoch), released: true,
 		doc: "The time of epoch milliseconds, for 3 digits, or of seconds, for 0.",
 	},
-	{sig: "from_unixtime(milliseconds INT)", as: "ksql_from_unixtime", only: ksql, gives: timestamp, call: onMillis(asTimestamp)},
 	{
-		sig: "from_unixtime(seconds INT, pattern FORMAT='yyyy-MM-dd HH:mm:ss')", gives: text, call: fn3(formatSeconds), extra: queryZone,
+		sig: "from_unixtime(milliseconds INT)", as: "ksql_from_unixtime", only: ksql, gives: timestamp, call: onMillis(asTimestamp),
+		inFlink: "it takes seconds", settled: takesMillis, doubt: doubtSeconds,
+	},
+	{
+		sig: "from_unixtime(seconds INT, pattern FORMAT='yyyy-MM-dd HH:mm:ss')", gives: text, call: fn3(formatSeconds), extra: queryZone, doubt: doubtMillis,
 		doc: "Seconds since 1970 as text. In a ksqlDB query it takes milliseconds, and gives a TIMESTAMP.",
 	},
 	{sig: "from_days(days INT)", gives: date, call: fn1(fromDays), doc: "The date of a number of days since 1970."},

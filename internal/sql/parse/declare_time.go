@@ -67,6 +67,9 @@ func (d *declarer) settleTime() {
 	if hasOption && isText(c.Type) { // ksqlDB and DeltaStream take the time from a text column too
 		c.Type = value.Timestamp
 	}
+	if count == catalog.JD || count == catalog.MJD {
+		c.Count = count
+	}
 	switch d.time.Column = c.Name; {
 	case c.Processing:
 		panic(when.Errorf("%.60s is the processing time, and cannot be the event time", c.Name).WithHint("A window over it needs no WATERMARK."))

@@ -152,6 +152,10 @@ func (g *grouping) resultFor(part *tree.Expr) *tree.Expr {
 	case bound != nil:
 		return bound.read.At(part.Span)
 	case isAggregate(part):
+		if bound := part.Find(func(e *tree.Expr) bool { return isWindowBound(e) && g.in.find(e) == nil }); bound != nil && g.bounds.rows != nil {
+			panic(bound.Errorf("%.100s belongs to the whole group, so it cannot be inside an aggregate", spelling(bound)).
+				WithHint("Select it as it is. To count the rows, write count(*)."))
+		}
 		return g.result(g.aggregateCall(part, &g.args), part)
 	case isTruthTest(part):
 		return rewriteTruthTest(part, g.resultFor, g.latest)
