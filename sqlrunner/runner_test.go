@@ -68,9 +68,13 @@ func TestOnlyReadingIsAllowed(t *testing.T) {
 }
 
 func TestEveryListedFunctionExists(t *testing.T) {
+	r, err := sqlrunner.New(stream)
+	require.NoError(t, err)
+	t.Cleanup(r.Close)
 	for _, f := range stream.Functions {
-		_, err := prepare(t, `SELECT "`+f.Name+`"(1)`)
-		if err != nil {
+		q := unplanned(stream, `SELECT "`+f.Name+`"(1)`, "x")
+		q.Calls = []string{f.Name}
+		if _, err := r.Prepare(q); err != nil {
 			require.NotContains(t, err.Error(), "no such function")
 		}
 	}
