@@ -12,6 +12,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/skysieve/skysieve/internal/format/files"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
@@ -73,6 +74,9 @@ func ReadFilters(path string) ([]Filter, error) {
 var conditionsKey = regexp.MustCompile(`(?i)"conditions"\s*:`)
 
 func parse(text []byte) (Filter, error) {
+	if !utf8.Valid(text) {
+		return Filter{}, errors.New("the text is not UTF-8: save the file as UTF-8")
+	}
 	var e entry
 	if err := json.Unmarshal(text, &e); err != nil {
 		return Filter{}, fmt.Errorf("a filter is a JSON object of the texts name, selected, tables and conditions: %w", err)

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,10 +96,13 @@ func (c *checker) folds(call *tree.Expr) bool {
 	return f != nil && f.Folds
 }
 
+// tidiesText matches the names of the functions that change letter case or trim, with the prefix of any dialect.
+var tidiesText = regexp.MustCompile(`(^|_)(lower|upper|[lu]case|[lr]?trim)$`)
+
 // compared looks at a test of whether a value equals some others.
 func (c *checker) compared(test, subject *tree.Expr, others ...*tree.Expr) {
 	inner, isLoose := c.source(subject), test.Is(tree.Operator, tree.OpLike, tree.OpGlob)
-	for inner.Is(tree.Call, "lower", "upper", "lcase", "ucase", "trim", "ltrim", "rtrim") {
+	for inner.Kind == tree.Call && len(inner.Args) > 0 && tidiesText.MatchString(inner.Text) {
 		inner, isLoose = c.source(inner.Args[0]), true
 	}
 	column := inner.Column()

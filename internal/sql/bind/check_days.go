@@ -120,11 +120,11 @@ func (c *checker) addTerm(sum *estimate, term *tree.Expr, sign float64) {
 		if count == catalog.JD {
 			sum.total += sign * mjdZero
 		}
-	case e.Is(tree.Operator, "+"):
+	case e.Is(tree.Operator, "+") || e.Is(tree.Call, "decimal_add"):
 		c.counted[e] = true
 		c.addTerm(sum, e.Args[0], sign)
 		c.addTerm(sum, e.Args[1], sign)
-	case e.Is(tree.Operator, "-"):
+	case e.Is(tree.Operator, "-") || e.Is(tree.Call, "decimal_subtract"):
 		c.counted[e] = true
 		c.addTerm(sum, e.Args[0], sign)
 		c.addTerm(sum, e.Args[1], -sign)
@@ -132,7 +132,7 @@ func (c *checker) addTerm(sum *estimate, term *tree.Expr, sign float64) {
 		c.addTerm(sum, e.Args[0], -sign)
 	case e.Is(tree.Subquery, ""):
 		c.addTerm(sum, e.Query.Arms[0].Items[0].Expr, sign)
-	case len(e.Args) > 0 && (e.Is(tree.Cast) || e.Is(tree.Call, sameMagnitude...)):
+	case len(e.Args) > 0 && (e.Is(tree.Cast) || e.Is(tree.Call, "decimal_key") || e.Is(tree.Call, sameMagnitude...)):
 		c.addTerm(sum, e.Args[0], sign)
 	case isConstant(e, value.KindInt) || isConstant(e, value.KindReal):
 		sum.total += sign * e.Value.Real()

@@ -58,6 +58,7 @@ func TestTheSameSlipsInMariaDB(t *testing.T) {
 	for where, warning := range map[string]string{
 		"isdiffpos = 'T'":                              "IN ('t', '1')",
 		"isdiffpos IN ('t', '1')":                      "",
+		"lower(isdiffpos) = 't'":                       "IN ('t', '1')",
 		"mjdnow() - jd < 3":                            "Write jdnow()",
 		"in_cone(ra, dec, '12:30:00', '-00:30:00', 1)": "",
 		"in_cone(ra, dec, 'M31', 41.3, 1)":             "takes numbers",

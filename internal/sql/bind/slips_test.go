@@ -64,12 +64,14 @@ func TestCallsThatWereWrittenForAnotherSystem(t *testing.T) {
 }
 
 func TestDaysInADeclaredStream(t *testing.T) {
-	statements, err := parse.Script(`CREATE STREAM s (t DOUBLE, jd DOUBLE, peakMjd DOUBLE, delta_jd DOUBLE)
+	statements, err := parse.Script(`CREATE STREAM s (t DOUBLE, jd DOUBLE, peakMjd DOUBLE, delta_jd DOUBLE, jd_obs DECIMAL(16, 7))
 		WITH (kafka_topic = 's', value_format = 'JSON', timestamp = 't', timestamp_format = 'mjd')`)
 	require.NoError(t, err)
 	scope := bind.Scope{Streams: bind.Streams{All: []*catalog.Stream{statements[0].Declaration.Stream(function.With())}}}
 	for where, warning := range map[string]string{
 		"jd > 61000":                           "seems to be an MJD",
+		"jd_obs - 1 > 61000":                   "seems to be an MJD",
+		"jd_obs - 2400000.5 > 61000":           "",
 		"peakMjd > jd":                         "peakMjd is an MJD",
 		"t > 2461000":                          "t is an MJD",
 		"t + delta_jd > peakMjd":               "",
