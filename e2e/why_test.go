@@ -35,7 +35,7 @@ func TestRunSaysWhyNot(t *testing.T) {
 		"m < 16 is false":               {sql("WHERE ra>5 AND\n m < 16"), "true | ra>5 | ra = 10\nfalse | m < 16 | m = 16.5"},
 		"pass: drb is NULL":             {sql("WHERE drb * 2 > 1 OR fid = 2"), "null | drb * 2 > 1 OR fid = 2 | drb * 2 = null; drb = null; fid = 1; (drb is NULL)"},
 		"detections) >= 3 is false":     {sql("WHERE (SELECT count(*) FROM detections) >= 3"), "| (SELECT count(*) FROM detections) = 1"},
-		"INTERVAL '1' DAY is false":     {sql("WHERE ROWTIME < TIMESTAMP '2020-01-02 00:00:00' - INTERVAL '1' DAY"), "false | ROWTIME < TIMESTAMP '2020-01-02 00:00:00' - INTERVAL '1' DAY | rowtime() = 1677283200000"},
+		"INTERVAL '1' DAY is false":     {sql("WHERE ROWTIME < TIMESTAMP '2020-01-02 00:00:00' - INTERVAL '1' DAY"), "false | ROWTIME < TIMESTAMP '2020-01-02 00:00:00' - INTERVAL '1' DAY | ROWTIME = 1677283200000"},
 		"join to watchlist_hits h":      {sql("JOIN watchlist_hits h ON h.wl_id = 3 WHERE a.fid = 1"), "(it has no row for this alert)\ntrue | a.fid = 1"},
 		"s.z is NULL, as sherlock":      {sql("LEFT JOIN sherlock_classifications s WHERE s.z > 0"), "(it has no row for this alert, so its columns are NULL)"},
 		"such key as classdict ->>":     {sql(", annotations WHERE classdict ->> 'p' > 0.5 AND classdict ->> 'r' > 0"), "true | classdict ->> 'p' > 0.5 | classdict ->> 'p' = 0.9"},

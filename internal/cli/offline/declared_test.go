@@ -106,6 +106,14 @@ func TestFinalPrintsOnlyWhatIsLeft(t *testing.T) {
 	assert.Empty(t, out.remarks)
 }
 
+func TestAPullQueryMayBeRecursive(t *testing.T) {
+	rows := overRecords(t, `CREATE STREAM s (k STRING) WITH (format='json');
+		CREATE MATERIALIZED VIEW v AS SELECT k, count(*) AS n FROM s GROUP BY k;
+		WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c WHERE x < 4) SELECT sum(x * n) AS total FROM v, c`,
+		`{"k": "a"}`, `{"k": "a"}`).mustRun(t)
+	assert.Contains(t, rows[len(rows)-1], `{"total":20}`)
+}
+
 func TestAKeyThatNoRowHasIsWarnedOf(t *testing.T) {
 	const declare = "CREATE STREAM s (doc JSON, m MAP<STRING, INT>) WITH (format='json'); SELECT "
 	records := []string{`{"doc": {"score": 1, "fit": {"peak": 2}}, "m": {"g": 1}}`, `{}`, `{"doc": {"rare": null}}`}

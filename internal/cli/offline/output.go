@@ -129,7 +129,11 @@ func (r *run) emptyTableWarnings() []string {
 	return warnings
 }
 
+// doubtWarnings gives the doubts that still stand. It gives none with Why, whose reasons say such things for each condition.
 func (r *run) doubtWarnings() (warnings []string) {
+	if r.Why != "" {
+		return nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.doubts)) {
 		for _, message := range r.doubts[name].Standing() {
 			warnings = append(warnings, name+": "+message)

@@ -83,6 +83,24 @@ func ListCompacted(ctx context.Context, client *kgo.Client, topic string) (Exten
 	return Extent{}, explainCompacted(topic, cause)
 }
 
+// ReadCompacted lists one of the compacted topics, and calls read with its extent.
+// Compaction may remove the first records meanwhile. It then lists the topic and calls read again.
+func ReadCompacted(ctx context.Context, client *kgo.Client, topic string, read func(Extent) error) error {
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		extent, err := ListCompacted(ctx, client, topic)
+		if err != nil {
+			return err
+		}
+		if err = read(extent); err == nil {
+			return nil
+		}
+		if !errors.Is(err, kerr.OffsetOutOfRange) || attempt == attempts {
+			return explainCompacted(topic, err)
+		}
+	}
+}
+
 func listExtent(ctx context.Context, client *kgo.Client, topic string) (Extent, error) {
 	topics, err := describeTopics(ctx, client, topic)
 	if err != nil {

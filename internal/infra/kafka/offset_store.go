@@ -101,10 +101,10 @@ func (s *offsetStore) refresh(ctx context.Context) error {
 		return explainCompacted(OffsetsTopic, err)
 	}
 	defer s.reading.Release(1)
-	extent, err := ListCompacted(ctx, s.client, OffsetsTopic)
-	if err != nil {
-		return err
-	}
+	return ReadCompacted(ctx, s.client, OffsetsTopic, func(extent Extent) error { return s.readNew(ctx, extent) })
+}
+
+func (s *offsetStore) readNew(ctx context.Context, extent Extent) error {
 	if extent.ID != s.topicID || extent.End < s.next {
 		s.topicID, s.next = extent.ID, 0
 		s.mu.Lock()
@@ -113,17 +113,13 @@ func (s *offsetStore) refresh(ctx context.Context) error {
 		s.mu.Unlock()
 	}
 	unread := extent.Offsets.Without(batch.Ranges{{Topic: OffsetsTopic, Last: s.next - 1}})
-	err = s.own.Reread(ctx, unread, 10_000, func(_ batch.Ranges, records []*kgo.Record) error {
+	return s.own.Reread(ctx, unread, 10_000, func(_ batch.Ranges, records []*kgo.Record) error {
 		for _, r := range records {
 			s.apply(r)
 			s.next = r.Offset + 1
 		}
 		return nil
 	})
-	if err != nil {
-		return explainCompacted(OffsetsTopic, err)
-	}
-	return nil
 }
 
 // apply puts a record in the cache, unless that has a later one for its key.

@@ -29,11 +29,9 @@ func PullOf(s *parse.Statement, scope Scope) (_ *Pull, err error) {
 	c.current.source = s.Source
 	pull := &Pull{}
 	views := &catalog.Stream{Name: "views", Functions: scope.All[0].Functions}
-	readsOther := false
 	describe := func(name string) (*bind.DerivedTable, error) {
 		d := c.lookUp(name)
 		if d == nil || d.View == nil {
-			readsOther = readsOther || !strings.Contains(name, ".") // The binder goes on to try a name's last part.
 			return c.describe(name)
 		}
 		if views.Table(name) < 0 {
@@ -43,7 +41,7 @@ func PullOf(s *parse.Statement, scope Scope) (_ *Pull, err error) {
 		return &bind.DerivedTable{Name: name, Columns: d.View.Columns, Meaning: d.View.Meaning}, nil
 	}
 	b, err := bind.Query(s.Select, bind.Scope{Streams: scope.Streams, Options: bind.OptionsOf(s.Options.Settings), Derived: describe})
-	if readsOther || pull.Views == nil {
+	if pull.Views == nil {
 		return nil, nil
 	}
 	if err != nil {
@@ -51,10 +49,11 @@ func PullOf(s *parse.Statement, scope Scope) (_ *Pull, err error) {
 	}
 	// The binder has no more use for the tree, so its views can be turned into the stream's tables in place.
 	for _, t := range tree.Tables(b.Query) {
-		if t.Stored() != nil || t.Input != nil {
+		rows := t.Rows
+		if t.Stored() != nil || t.Input != nil || rows.Derived != "" && views.Table(rows.Derived) < 0 {
 			return nil, nil
 		}
-		if rows := t.Rows; rows.Derived != "" {
+		if rows.Derived != "" {
 			rows.Stored, rows.Stream, rows.Derived = views.Tables[views.Table(rows.Derived)], views, ""
 		}
 	}

@@ -115,16 +115,16 @@ func keyPrefix(group string) []byte { return []byte(group + " ") }
 // Load returns the unfinished cursors of a consumer group, its lists of Started, and the end of the topic.
 // It waits for any transaction that is open, since that may be the last of a partition's former owner.
 func Load(ctx context.Context, cluster *kafka.Cluster, admin *kgo.Client, group string) (_ []Cursor, end int64, _ error) {
-	extent, err := kafka.ListCompacted(ctx, admin, kafka.CatchUpTopic)
-	if err != nil {
-		return nil, 0, err
-	}
 	all := latest{}
-	err = cluster.Reread(ctx, extent.Offsets, 10_000, all.addAll(group))
+	err := kafka.ReadCompacted(ctx, admin, kafka.CatchUpTopic, func(extent kafka.Extent) error {
+		clear(all)
+		end = extent.End
+		return cluster.Reread(ctx, extent.Offsets, 10_000, all.addAll(group))
+	})
 	if err != nil {
 		return nil, 0, err
 	}
-	return append(all.unfinished(), all.started()...), extent.End, nil
+	return append(all.unfinished(), all.started()...), end, nil
 }
 
 // latest has the cursor that counts for each key.
