@@ -52,6 +52,9 @@ if [[ ! -d $shared/data ]]; then
   exit 1
 fi
 
+# golangci-lint runs go vet, so the tests need not.
+export GOFLAGS="${GOFLAGS:-} -vet=off"
+
 step "Install, and compile meanwhile"
 # nats-server is built at the version that `up` embeds, so it shares its compiled packages.
 (go build ./... && go build -o "$cache/bin/nats-server" github.com/nats-io/nats-server/v2) &

@@ -27,6 +27,8 @@ type Config struct {
 	KafkaBrokers []string `envconfig:"SKYSIEVE_KAFKA_BROKERS" default:"127.0.0.1:9092"`
 	// KafkaGroup is the prefix of the name of every consumer group.
 	KafkaGroup string `envconfig:"SKYSIEVE_KAFKA_GROUP" default:"skysieve"`
+	// StateTopic is the state log, which carries the input of stateful queries. Services on one cluster need one each.
+	StateTopic string `envconfig:"SKYSIEVE_STATE_TOPIC" default:"skysieve-state"`
 	// KafkaTLS is "true" or "false". If it is empty, TLS is used when any TLS file is given.
 	KafkaTLS           string `envconfig:"SKYSIEVE_KAFKA_TLS"`
 	KafkaTLSCAFile     string `envconfig:"SKYSIEVE_KAFKA_TLS_CA_FILE"`
@@ -243,6 +245,7 @@ func (c *Config) check() error {
 	check("KAFKA_BROKERS", require(len(c.KafkaBrokers) > 0, "give at least one host:port"))
 	check("INPUT_BROKERS", require(len(c.InputBrokers) > 0 || c.InputGroup == "" && !c.Input().Secured(), "the other input settings need it"))
 	check("KAFKA_GROUP", require(c.KafkaGroup != "", "it must not be empty"))
+	check("STATE_TOPIC", require(stateTopicName.MatchString(c.StateTopic), "it must be skysieve-state, perhaps followed by a hyphen and letters, digits or hyphens"))
 	_, startErr := c.StartTime(time.Now())
 	check("START", startErr)
 	check("DELIVERY", oneOf(c.Delivery, "at-least-once", "exactly-once"))
@@ -341,3 +344,6 @@ func pattern(given string) error {
 	_, err := regexp.Compile(given)
 	return err
 }
+
+// stateTopicName keeps the state log among skysieve's own topics, and apart from all the others. An empty name is the default.
+var stateTopicName = regexp.MustCompile(`^(skysieve-state(-[a-zA-Z0-9-]{1,100})?)?$`)

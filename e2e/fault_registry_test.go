@@ -173,8 +173,8 @@ func (in *input) sendUntilStateLogIsTrimmed() (sent int) {
 	eventually(in.t, func() error {
 		sent++
 		in.processJSON(objectAlert("a", sent))
-		starts, err := in.admin.ListStartOffsets(in.deadline(), "skysieve-state")
-		for _, start := range starts["skysieve-state"] {
+		starts, err := in.admin.ListStartOffsets(in.deadline(), in.stateTopic())
+		for _, start := range starts[in.stateTopic()] {
 			if start.Offset > 0 {
 				return nil
 			}

@@ -100,10 +100,10 @@ func (r *rig) changeParallelism(fault int) {
 func (r *rig) awaitState() {
 	r.t.Helper()
 	last := map[int32]int64{}
-	for partition, end := range r.ends(kafka.StateTopic) {
+	for partition, end := range r.ends(r.stateTopic()) {
 		last[partition] = end - 3 // the partition may end in transaction markers
 	}
-	r.awaitCommits(r.env["KAFKA_GROUP"]+"-state", kafka.StateTopic, last)
+	r.awaitCommits(r.env["KAFKA_GROUP"]+"-state", r.stateTopic(), last)
 }
 
 // requireStateMatchesRun compares each owner's stateful results with those of `skysieve run` over the same alerts. The last
@@ -151,9 +151,9 @@ func (r *rig) awaitTrimmedStateLog() {
 	r.t.Helper()
 	eventually(r.t, func() error {
 		r.awaitProgress()
-		starts, err := r.admin.ListStartOffsets(r.deadline(), kafka.StateTopic)
+		starts, err := r.admin.ListStartOffsets(r.deadline(), r.stateTopic())
 		require.NoError(r.t, err)
-		isTrimmed := slices.ContainsFunc(slices.Collect(maps.Values(starts[kafka.StateTopic])), func(o kadm.ListedOffset) bool { return o.Offset > 0 })
+		isTrimmed := slices.ContainsFunc(slices.Collect(maps.Values(starts[r.stateTopic()])), func(o kadm.ListedOffset) bool { return o.Offset > 0 })
 		return want(isTrimmed, "the state log to be trimmed after a checkpoint")
 	})
 }

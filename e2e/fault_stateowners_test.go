@@ -176,7 +176,7 @@ func (k ticks) padUntil(check func() error) {
 	require.NoError(k.t, err)
 	defer client.Close()
 	eventually(k.t, func() error {
-		padding := &kgo.Record{Topic: kafka.StateTopic, Key: []byte(k.ann.name), Value: []byte(formatByte + strings.Repeat("x", 900_000))}
+		padding := &kgo.Record{Topic: k.stateTopic(), Key: []byte(k.ann.name), Value: []byte(formatByte + strings.Repeat("x", 900_000))}
 		require.NoError(k.t, client.ProduceSync(k.deadline(), padding).FirstErr())
 		return check()
 	})
@@ -196,7 +196,7 @@ func (k ticks) padUntilCheckpoints(count int) {
 func (k ticks) padUntilTheLogIsTrimmed() {
 	k.t.Helper()
 	k.padUntil(func() error {
-		retained, err := kafka.Retained(k.deadline(), k.kafka, kafka.StateTopic)
+		retained, err := kafka.Retained(k.deadline(), k.kafka, k.stateTopic())
 		require.NoError(k.t, err)
 		for _, r := range retained {
 			if r.First > 0 && r.Partition == int32(logPartition(k.ann.name)) {
@@ -208,7 +208,7 @@ func (k ticks) padUntilTheLogIsTrimmed() {
 }
 
 func logPartition(owner string) int {
-	return kgo.StickyKeyPartitioner(nil).ForTopic(kafka.StateTopic).Partition(&kgo.Record{Key: []byte(owner)}, 16)
+	return kgo.StickyKeyPartitioner(nil).ForTopic(kafka.DefaultStateTopic).Partition(&kgo.Record{Key: []byte(owner)}, 16)
 }
 
 func TestFaultAnUnreadableCheckpointStopsOnlyItsOwnersQueries(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io"
 	"net/http"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/skysieve/skysieve/internal/infra/kafka"
 )
 
 // stack is one installation of skysieve. Commands that are run through it act as the administrator.
@@ -55,6 +58,7 @@ func newStackAlone(t *testing.T, settings env) *stack {
 func newStackOn(t *testing.T, broker string, settings env) *stack {
 	t.Helper()
 	s := planStack(t, env{"KAFKA_BROKERS": broker, "NATS_SECRET": rand.Text()})
+	s.cli = s.with(env{"STATE_TOPIC": kafka.DefaultStateTopic + "-" + s.id}) // other installations may be on the broker
 	s.cli = s.with(env{"ZTF_TOPICS": "^" + s.topic("ztf", ""), "LSST_TOPICS": "^" + s.topic("lsst", "")}).with(settings)
 	s.startNATS()
 	s.server = s.serve(s.cli, "server started", "server")
@@ -79,6 +83,9 @@ func planStack(t *testing.T, settings env) *stack {
 	s.admin = kadm.NewClient(s.kafka)
 	return s
 }
+
+// stateTopic names the installation's state log.
+func (c cli) stateTopic() string { return cmp.Or(c.env["STATE_TOPIC"], kafka.DefaultStateTopic) }
 
 // serve starts a long-running command, and waits until it prints ready. Unless the test ends the process itself, it must run
 // until the test is over and then stop cleanly.

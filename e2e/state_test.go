@@ -260,7 +260,7 @@ func TestPlainFiltersNeedNoTopicForState(t *testing.T) {
 	topics, err := s.admin.ListTopics(s.deadline())
 	require.NoError(t, err)
 	assert.Contains(t, topics, output)
-	assert.NotContains(t, topics, kafka.StateTopic)
+	assert.NotContains(t, topics, s.stateTopic())
 	assert.NotContains(t, topics, kafka.LateTopic)
 }
 

@@ -97,7 +97,7 @@ func (p *Producer) WriteStateLog(ctx context.Context, transaction *kgo.Client, r
 			if wave == len(waves) {
 				waves = append(waves, nil)
 			}
-			waves[wave] = append(waves[wave], &kgo.Record{Topic: kafka.StateTopic, Key: []byte(record.Owner), Value: part})
+			waves[wave] = append(waves[wave], &kgo.Record{Topic: p.cluster.StateTopic(), Key: []byte(record.Owner), Value: part})
 		}
 	}
 	for _, wave := range waves {

@@ -105,7 +105,7 @@ func (rs *refusals) abandonOverdue(clusterIsHealthy func() bool) {
 		if r.err.Retriable {
 			grace *= 6
 		}
-		shared := topic == kafka.DeadLettersTopic || topic == kafka.StateTopic || kafka.IsSmall(topic)
+		shared := topic == kafka.DeadLettersTopic || kafka.IsStateTopic(topic) || kafka.IsSmall(topic)
 		if shared || r.recovered || r.abandoned || r.last.Sub(r.first) < grace {
 			continue
 		}

@@ -35,8 +35,8 @@ func (t *topics) ensure(ctx context.Context, client *kgo.Client, records []*kgo.
 		}
 		t.exists[r.Topic] = true
 		switch {
-		case r.Topic == kafka.StateTopic:
-			errs = append(errs, kafka.EnsureStateTopics(ctx, client))
+		case kafka.IsStateTopic(r.Topic):
+			errs = append(errs, kafka.EnsureStateTopics(ctx, client, r.Topic))
 		case t.configs[r.Topic] != nil:
 			errs = append(errs, kafka.EnsureTopics(ctx, client, kafka.TopicSettings{Large: true, Configs: t.configs[r.Topic]}, r.Topic))
 		case kafka.IsSmall(r.Topic):

@@ -44,13 +44,13 @@ func (w *worker) runStatefulQueries(ctx context.Context) {
 }
 
 func (t *stateTask) run(ctx context.Context) error {
-	if err := kafka.EnsureStateTopics(ctx, t.admin); err != nil {
+	if err := kafka.EnsureStateTopics(ctx, t.admin, t.cluster.StateTopic()); err != nil {
 		t.log.Warn("cannot create the topics for state; they must exist already", "error", err)
 	}
 	t.partitions = map[int32]*statePartition{}
 	t.announced = nil
 	defer t.dropPartitions(func(*statePartition) bool { return true })
-	topics := []kgo.Opt{kgo.ConsumeTopics(kafka.StateTopic), kgo.KeepControlRecords()}
+	topics := []kgo.Opt{kgo.ConsumeTopics(t.cluster.StateTopic()), kgo.KeepControlRecords()}
 	return t.consume(ctx, t.cluster, topics, func() error { return t.turn(ctx) })
 }
 
@@ -66,7 +66,7 @@ func (t *stateTask) dropPartitions(drop func(*statePartition) bool) {
 
 // wasRevoked reports whether another worker may have had a partition since this one took it over.
 func (t *stateTask) wasRevoked(p *statePartition) bool {
-	return t.consumer.Assignment(kafka.StateTopic, p.id.Partition) != p.assignment
+	return t.consumer.Assignment(p.id.Topic, p.id.Partition) != p.assignment
 }
 
 // turn hands new records to their owners, and publishes and commits what the owners have finished.
@@ -148,7 +148,7 @@ func (t *stateTask) dispatch(ctx context.Context, records []*kgo.Record) error {
 // takeOver begins work on a partition from its committed position. first is the first record that was polled from it.
 func (t *stateTask) takeOver(ctx context.Context, first *kgo.Record) error {
 	defer t.progress.begin(t.name)()
-	assignment := t.consumer.Assignment(kafka.StateTopic, first.Partition)
+	assignment := t.consumer.Assignment(first.Topic, first.Partition)
 	if assignment == 0 {
 		return nil // it has gone again
 	}

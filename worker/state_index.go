@@ -10,7 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/skysieve/skysieve/internal/infra/kafka"
 	"github.com/skysieve/skysieve/internal/store/registry"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
@@ -113,7 +112,7 @@ func (p *statePartition) trimLog() error {
 		return err
 	}
 	var before kadm.Offsets
-	before.AddOffset(kafka.StateTopic, p.id.Partition, index.offset, -1)
+	before.AddOffset(p.id.Topic, p.id.Partition, index.offset, -1)
 	if _, err := kadm.NewClient(p.admin).DeleteRecords(p.ctx, before); err != nil {
 		return fmt.Errorf("delete old records of the state log: %w", err)
 	}

@@ -54,14 +54,14 @@ type statePartition struct {
 func newStatePartition(ctx context.Context, shared *stateResources, number int32, assignment int) (*statePartition, error) {
 	listing, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	topics, err := kadm.NewClient(shared.admin).ListTopics(listing, kafka.StateTopic)
+	topics, err := kadm.NewClient(shared.admin).ListTopics(listing, shared.cluster.StateTopic())
 	if err := errors.Join(err, topics.Error()); err != nil {
 		return nil, err
 	}
-	topic := topics[kafka.StateTopic]
+	topic := topics[shared.cluster.StateTopic()]
 	p := &statePartition{
 		stateResources: shared,
-		id:             batch.Partition{Topic: kafka.StateTopic, TopicID: topic.ID, Partition: number},
+		id:             batch.Partition{Topic: topic.Topic, TopicID: topic.ID, Partition: number},
 		count:          len(topic.Partitions),
 		assignment:     assignment,
 		log:            shared.log.With("stream", kafka.StateGroup, "partition", number),
@@ -103,7 +103,7 @@ func (p *statePartition) begin(committed logPosition, firstPolled int64) error {
 
 // logStart returns the first offset that Kafka holds of the partition, or ifEmpty.
 func (p *statePartition) logStart(ifEmpty int64) (int64, error) {
-	retained, err := kafka.Retained(p.ctx, p.admin, kafka.StateTopic)
+	retained, err := kafka.Retained(p.ctx, p.admin, p.id.Topic)
 	if err != nil {
 		return 0, err
 	}
@@ -125,7 +125,7 @@ func (p *statePartition) rereadStart(from, to int64, bytes int, handle func(*kgo
 	if from >= to {
 		return nil
 	}
-	offsets := batch.Range{Topic: kafka.StateTopic, Partition: p.id.Partition, First: from, Last: to - 1}
+	offsets := batch.Range{Topic: p.id.Topic, Partition: p.id.Partition, First: from, Last: to - 1}
 	return p.cluster.RereadStart(p.ctx, offsets, 100, bytes, func(_ batch.Ranges, records []*kgo.Record) error {
 		for _, r := range records {
 			if err := handle(r); err != nil {

@@ -88,7 +88,7 @@ func (p logPosition) commit(partition batch.Partition, write func(*kgo.Record) e
 	metadata, _ := json.Marshal(p) // strings and numbers cannot fail
 	if len(metadata) > kafka.MaxCommitMetadata {
 		record := &kgo.Record{
-			Topic:   kafka.StateTopic,
+			Topic:   partition.Topic,
 			Key:     []byte(slices.Min(slices.Collect(maps.Keys(p.Behind)))), // any owner's name leads to this partition
 			Headers: []kgo.RecordHeader{{Key: positionHeader, Value: metadata}},
 		}

@@ -44,7 +44,7 @@ func splitOwnerName(name string) (user string, shard int) {
 
 // partitionOf returns the partition to which an owner's records are written, if the log has so many.
 func partitionOf(owner string, partitions int) int {
-	partitioner := kgo.StickyKeyPartitioner(nil).ForTopic(kafka.StateTopic) // it hashes keys as the client's default does
+	partitioner := kgo.StickyKeyPartitioner(nil).ForTopic(kafka.DefaultStateTopic) // it hashes keys as the client's default does
 	return partitioner.Partition(&kgo.Record{Key: []byte(owner)}, partitions)
 }
 

@@ -44,7 +44,7 @@ func TestTheCommittedOffsetIsTheSlowestOwners(t *testing.T) {
 }
 
 func TestATakeoverFindsEveryOwnerHoweverManyAreBehind(t *testing.T) {
-	server, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, kafka.StateTopic))
+	server, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, kafka.DefaultStateTopic))
 	require.NoError(t, err)
 	defer server.Close()
 	log := slog.New(slog.DiscardHandler)

@@ -26,9 +26,9 @@ const (
 	UsageTopic = "skysieve-ledger"
 	// FailuresTopic says for which records a filter gave no answer, and why.
 	FailuresTopic = "skysieve-failures"
-	// StateTopic is the state log, which carries the input of stateful queries. It is created with the first such query.
-	StateTopic = "skysieve-state"
-	// LateTopic holds the rows that came after their window had closed. It is created with StateTopic.
+	// DefaultStateTopic is the usual name of the state log. See [Cluster.StateTopic].
+	DefaultStateTopic = "skysieve-state"
+	// LateTopic holds the rows that came after their window had closed. It is created with the state log.
 	LateTopic = "skysieve-late"
 )
 
@@ -149,12 +149,18 @@ func isCompacted(ctx context.Context, admin *kadm.Client, topic string) (bool, e
 	return false, nil
 }
 
+// StateTopic names the state log, which carries the input of stateful queries. It is created with the first such query.
+func (c *Cluster) StateTopic() string { return cmp.Or(c.cfg.StateTopic, DefaultStateTopic) }
+
+// IsStateTopic reports whether a topic is the state log of some service.
+func IsStateTopic(topic string) bool { return strings.HasPrefix(topic, DefaultStateTopic) }
+
 // EnsureStateTopics creates the topics of stateful queries. The state log has unlimited retention, because only
 // the workers know which of its records a checkpoint has made needless. They delete those themselves.
-func EnsureStateTopics(ctx context.Context, client *kgo.Client) error {
+func EnsureStateTopics(ctx context.Context, client *kgo.Client, stateLog string) error {
 	const partitions = 16 // this can never change, because each owner's records must stay in one
 	keep := map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": strconv.Itoa(128 << 20)}
 	return errors.Join(
-		EnsureTopics(ctx, client, TopicSettings{Partitions: partitions, Large: true, Configs: keep}, StateTopic),
+		EnsureTopics(ctx, client, TopicSettings{Partitions: partitions, Large: true, Configs: keep}, stateLog),
 		EnsureTopics(ctx, client, TopicSettings{}, LateTopic))
 }

@@ -175,7 +175,7 @@ func (s *Service) taskGroups(now *registry.Snapshot) []group {
 	isStateful := func(f *registry.Filter) bool { return f.Current.Graph != nil }
 	isChangelog := func(stream *registry.Stream) bool { return stream.Changelog }
 	if slices.ContainsFunc(now.Filters(), isStateful) || slices.ContainsFunc(now.Streams(), isChangelog) {
-		groups = append(groups, task(kafka.StateGroup, kafka.StateTopic))
+		groups = append(groups, task(kafka.StateGroup, s.Cluster.StateTopic()))
 	}
 	if trigger.HasListeners(now) {
 		for _, src := range s.Surveys {
