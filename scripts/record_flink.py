@@ -46,7 +46,7 @@ HEADER = """\
 # Streaming SQL over the tables of sources.sql, with the answers of Apache Flink {}.
 # A case is "== name", its statements, "--", and the rows of the last statement
 # that remain once its changelog is applied: one JSON object a line, sorted.
-# The SQL is written by hand; scripts/record_flink.py writes everything else.
+# Edit only the SQL; scripts/record_flink.py writes everything else.
 """
 
 EXPRESSIONS_HEADER = """\
@@ -54,7 +54,7 @@ EXPRESSIONS_HEADER = """\
 # After "-->" comes the value as JSON, or ERROR if Flink refuses it or fails.
 # A heading that ends with ", in ZONE" sets the session's time zone.
 # An indented line gives our answer where it differs, and after "--" the reason.
-# scripts/record_flink.py writes Flink's answers. The rest is written by hand.
+# scripts/record_flink.py writes Flink's answers. Edit only the rest.
 """
 ARROW = "  -->  "
 

@@ -53,6 +53,7 @@ func TestATakeoverFindsEveryOwnerHoweverManyAreBehind(t *testing.T) {
 	defer publisher.Close()
 	require.NoError(t, publisher.WriteStateLog(t.Context(), nil, 0, []*stateful.LogRecord{{Owner: "ann"}, {Owner: "ann"}}))
 	p := &statePartition{stateResources: newStateResources(&worker{cfg: &config.Config{}, cluster: cluster}), ctx: t.Context()}
+	p.id.Topic = kafka.DefaultStateTopic
 
 	position := logPosition{Head: 2, Behind: map[string]ownerPosition{"ann": {Next: 0}}}
 	for i := range 500 {
