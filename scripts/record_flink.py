@@ -58,7 +58,7 @@ EXPRESSIONS_HEADER = """\
 """
 ARROW = "  -->  "
 
-# Sightings placed by hand: milliseconds, delay, object, field, magnitude. No
+# Sightings at chosen times: milliseconds, delay, object, field, magnitude. No
 # object is seen twice at one time, so its sightings have a single order.
 PLACED_SIGHTINGS: list[tuple[int, int, str | None, int | None, float | None]] = [
     # Gaps of exactly 20 s, of 1 ms more and of 1 ms less. The first and the
@@ -87,7 +87,7 @@ PLACED_SIGHTINGS: list[tuple[int, int, str | None, int | None, float | None]] = 
     (274_000, 0, "ZTF25swap", 3, 19.75),
 ]
 
-# Triggers placed by hand, on and beside the bounds of joins to the sightings
+# Triggers placed on and beside the bounds of joins to the sightings
 # above: milliseconds, field.
 PLACED_TRIGGERS: list[tuple[int, int | None]] = [
     (10_000, 1),

@@ -61,7 +61,7 @@ func TestATakeoverFindsEveryOwnerHoweverManyAreBehind(t *testing.T) {
 	}
 	commit, err := position.commit(p.id, func(r *kgo.Record) error { return publisher.WritePosition(t.Context(), r) })
 	require.NoError(t, err)
-	assert.Equal(t, kafka.Commit{Offset: 0, Metadata: `{"position_at":2}`}, commit)
+	assert.Equal(t, kafka.Commit{Partition: p.id, Offset: 0, Metadata: `{"position_at":2}`}, commit)
 	found, err := readLogPosition(commit, p.reread)
 	require.NoError(t, err)
 	assert.Equal(t, position, found)

@@ -97,7 +97,7 @@ func (b *tablesBox) arrange() {
 		required = slices.Concat(required[1:], []*tree.Table{objects})
 	}
 	required[0].Join = ""
-	b.scope.from = append(required, optional...)
+	b.scope.from = slices.Concat(required, optional)
 }
 
 // span stands for the entry that begins at some byte of the box.
