@@ -56,6 +56,45 @@ func (v *Vector) AppendSeries(s Series) {
 	}
 }
 
+// Gather adds one column of a table whose rows are stride values apart: values[row*stride] for each of rows.
+// The values must already be of the column's type. It is several times as fast as Append for each.
+func (v *Vector) Gather(values []Value, stride int, rows []int32) {
+	switch v.typ {
+	case Any, Decimal:
+		out := extend(&v.any, len(rows))
+		for i, row := range rows {
+			out[i] = values[int(row)*stride]
+		}
+	case Float, Double:
+		out := extend(&v.reals, len(rows))
+		for i, row := range rows {
+			out[i] = values[int(row)*stride].Real()
+		}
+	case Integer, Boolean:
+		out, valid := extend(&v.ints, len(rows)), extend(&v.valid, len(rows))
+		for i, row := range rows {
+			x := &values[int(row)*stride]
+			out[i], valid[i] = x.Int(), !x.IsNull()
+		}
+	default:
+		out, valid := extend(&v.texts, len(rows)), extend(&v.valid, len(rows))
+		for i, row := range rows {
+			x := &values[int(row)*stride]
+			out[i], valid[i] = x.text, !x.IsNull()
+			if x.isNumber() {
+				out[i] = x.Text()
+			}
+		}
+	}
+}
+
+// extend makes a slice longer by n elements, and returns those for the caller to fill.
+func extend[T any](s *[]T, n int) []T {
+	start := len(*s)
+	*s = slices.Grow(*s, n)[:start+n]
+	return (*s)[start:][:n]
+}
+
 // Grow makes room for n more values.
 func (v *Vector) Grow(n int) {
 	switch v.typ {
@@ -126,6 +165,9 @@ func (v *Vector) Reals() []float64 { return v.reals }
 // Ints returns all rows, and whether each is other than NULL. It returns none unless the type is Integer or Boolean.
 func (v *Vector) Ints() (ints []int64, valid []bool) { return v.ints, v.valid[:len(v.ints)] }
 
+// Texts returns all rows, and whether each is other than NULL. It returns none unless the type is held as text, or is Bytes.
+func (v *Vector) Texts() (texts []string, valid []bool) { return v.texts, v.valid[:len(v.texts)] }
+
 // IntAt returns the value in a row of an Integer or Boolean column. It reports false for NULL, and for other types.
 func (v *Vector) IntAt(row int) (int64, bool) {
 	if row < len(v.ints) {
@@ -171,3 +213,14 @@ func (s Series) First() Value {
 
 // Reals returns the values of a Float or Double column, with NaN for NULL. They must not be changed.
 func (s Series) Reals() []float64 { return s.vector.reals[s.start:s.end:s.end] }
+
+// Ints returns the values of an Integer or Boolean column, and whether each is other than NULL. They must not be changed.
+func (s Series) Ints() (ints []int64, valid []bool) {
+	return s.vector.ints[s.start:s.end:s.end], s.vector.valid[s.start:s.end:s.end]
+}
+
+// Texts returns the values of a column that is held as text, and whether each is other than NULL. They must not be changed.
+// The text of a NULL is empty.
+func (s Series) Texts() (texts []string, valid []bool) {
+	return s.vector.texts[s.start:s.end:s.end], s.vector.valid[s.start:s.end:s.end]
+}
