@@ -75,6 +75,9 @@ func (d *Daemon) Stop() {
 	<-d.ended
 }
 
+// Pid returns the id of the server's first process.
+func (d *Daemon) Pid() int { return d.cmd.Process.Pid }
+
 // Run executes some statements in turn.
 func (d *Daemon) Run(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {

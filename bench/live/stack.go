@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -34,6 +35,8 @@ type stack struct {
 	token      string
 	natsURL    string
 	broker     *process
+	nats       *process // nil if NATS is inside this process
+	server     *process
 	producer   *kgo.Client
 	api        *client.Client
 	subscriber *subscriber
@@ -50,7 +53,17 @@ func (s *stack) close() {
 	}
 }
 
-func (r *Rig) startStack(ctx context.Context) (_ *stack, err error) {
+// stackOptions say how a stack differs from the usual one.
+type stackOptions struct {
+	// broker has properties of Kafka, and settings has variables of skysieve.
+	broker, settings []string
+	// natsServer is the path of the program nats-server. Without it, NATS runs inside this process.
+	natsServer string
+}
+
+func (r *Rig) startStack(ctx context.Context) (*stack, error) { return r.startStackWith(ctx, stackOptions{}) }
+
+func (r *Rig) startStackWith(ctx context.Context, opts stackOptions) (_ *stack, err error) {
 	ports, err := freePorts(4)
 	if err != nil {
 		return nil, err
@@ -65,24 +78,24 @@ func (r *Rig) startStack(ctx context.Context) (_ *stack, err error) {
 	env = append(env,
 		"SKYSIEVE_KAFKA_BROKERS="+cfg.KafkaBrokers[0], "SKYSIEVE_NATS_URL="+cfg.NATSURL, "SKYSIEVE_URL="+cfg.URL, "SKYSIEVE_TOKEN="+cfg.Token,
 		"SKYSIEVE_NATS_SECRET="+rand.Text(), "SKYSIEVE_DATA_DIR="+r.scratch, "SKYSIEVE_REQUEST_RATE=0")
+	env = append(env, opts.settings...)
 	s := &stack{Rig: r, api: client.New(cfg), env: env, url: cfg.URL, token: cfg.Token, natsURL: cfg.NATSURL}
 	defer func() {
 		if err != nil {
 			s.close()
 		}
 	}()
-	if err := s.startKafka(ctx, ports[0], ports[1]); err != nil {
+	if err := s.startKafka(ctx, ports[0], ports[1], opts.broker); err != nil {
 		return nil, err
 	}
-	if err := s.startNATS(ctx, cfg.NATSURL); err != nil {
+	if err := s.startNATS(ctx, ports[2], opts.natsServer); err != nil {
 		return nil, err
 	}
-	server, err := r.start(s.env, r.binary(), "server")
-	if err != nil {
+	if s.server, err = r.start(s.env, r.binary(), "server"); err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, func() { server.stop(syscall.SIGTERM) })
-	if err := server.await(ctx, "the server", func() bool { _, err := get(ctx, cfg.URL+"/readyz"); return err == nil }); err != nil {
+	s.closers = append(s.closers, func() { s.server.stop(syscall.SIGTERM) })
+	if err := s.server.await(ctx, "the server", func() bool { _, err := get(ctx, cfg.URL+"/readyz"); return err == nil }); err != nil {
 		return nil, err
 	}
 	if s.subscriber, err = subscribe(cfg); err != nil {
@@ -92,10 +105,11 @@ func (r *Rig) startStack(ctx context.Context) (_ *stack, err error) {
 	return s, nil
 }
 
-func (s *stack) startKafka(ctx context.Context, port, controller string) (err error) {
+func (s *stack) startKafka(ctx context.Context, port, controller string, properties []string) (err error) {
 	// The heap and collector are those of Kafka's own start script.
 	env := append(slices.Clone(s.env), "KAFKA_JVM_PERFORMANCE_OPTS=-Xms1G -Xmx1G -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35")
-	if s.broker, err = s.start(env, "../scripts/kafka", "run", filepath.Join(s.scratch, "kafka"), port, controller); err != nil {
+	args := append([]string{"run", filepath.Join(s.scratch, "kafka"), port, controller}, properties...)
+	if s.broker, err = s.start(env, "../scripts/kafka", args...); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, func() { s.broker.stop(syscall.SIGKILL) })
@@ -109,18 +123,42 @@ func (s *stack) startKafka(ctx context.Context, port, controller string) (err er
 	return s.broker.await(ctx, "Kafka", func() bool { return s.producer.Ping(ctx) == nil })
 }
 
-func (s *stack) startNATS(ctx context.Context, url string) error {
-	configure := exec.CommandContext(ctx, s.binary(), "nats-config")
-	configure.Env = s.env
-	accounts, err := configure.Output()
+func (s *stack) startNATS(ctx context.Context, port, program string) error {
+	accounts, err := s.command(ctx, s.token, "nats-config")
 	if err != nil {
-		return fmt.Errorf("skysieve nats-config: %w", err)
+		return err
 	}
-	stop, err := embedded.StartNATS(url, filepath.Join(s.scratch, "nats"), string(accounts), slog.New(slog.DiscardHandler))
-	if err == nil {
-		s.closers = append(s.closers, stop)
+	dir := filepath.Join(s.scratch, "nats")
+	if program == "" {
+		stop, err := embedded.StartNATS(s.natsURL, dir, string(accounts), slog.New(slog.DiscardHandler))
+		if err == nil {
+			s.closers = append(s.closers, stop)
+		}
+		return err
 	}
-	return err
+	if err := os.WriteFile(dir+".conf", accounts, 0o600); err != nil {
+		return err
+	}
+	if s.nats, err = s.start(s.env, program, "--config", dir+".conf", "--store_dir", dir, "--addr", "127.0.0.1", "--port", port); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { s.nats.stop(syscall.SIGKILL) })
+	return s.nats.await(ctx, "NATS", func() bool {
+		log, _ := os.ReadFile(s.nats.log)
+		return bytes.Contains(log, []byte("Server is ready"))
+	})
+}
+
+// command runs one of skysieve's commands with a user's token, and returns its output.
+func (s *stack) command(ctx context.Context, token string, args ...string) ([]byte, error) {
+	var problems strings.Builder
+	cmd := exec.CommandContext(ctx, s.binary(), args...)
+	cmd.Env, cmd.Stderr = append(slices.Clone(s.env), "SKYSIEVE_TOKEN="+token), &problems
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("skysieve %s: %w\n%s", args[0], err, &problems)
+	}
+	return out, nil
 }
 
 // storeFilters saves further filters of the workload, until count of them are stored.

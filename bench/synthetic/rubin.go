@@ -18,11 +18,14 @@ type Rubin struct {
 	sources, forced, objects pool
 }
 
+// jdOfMJD is the Julian date from which modified ones count.
+const jdOfMJD = 2400000.5
+
 var rubinWriters = map[string]writer{
 	"diaSourceId": writeID, "diaForcedSourceId": writeID, "ra": writeRA, "dec": writeDec,
 	"diaObjectId":    long(func(p *point) int64 { return 3e17 + int64(p.object) }),
 	"visit":          long(func(p *point) int64 { return int64(p.jd * 1e6) }),
-	"midpointMjdTai": number(func(p *point) float64 { return p.jd - 2400000.5 }),
+	"midpointMjdTai": number(func(p *point) float64 { return p.jd - jdOfMJD }),
 	"psfFlux":        number(func(p *point) float64 { return sky.MagToFlux(p.mag + 3) }),
 }
 
@@ -33,22 +36,33 @@ const rubinSchema = `{"type": "record", "name": "alert", "fields": [
 	{"name": "prvDiaForcedSources", "type": {"type": "array", "items": %s}},
 	{"name": "diaObject", "type": %s}]}`
 
+// rubinSamples holds some real alerts, and their records of each type.
+type rubinSamples struct {
+	schema                           *avro.Schema
+	alerts, sources, forced, objects []record
+}
+
+func readRubinSamples(shared string) (s rubinSamples, err error) {
+	s.schema, s.alerts, err = readAlerts(filepath.Join(shared, "data", "lsst", "long-history-fink", "part-2-918301.avro"))
+	for _, alert := range s.alerts {
+		earlier := records(alert["prvDiaSources"])
+		if len(earlier) > 0 { // the others are asteroids
+			s.sources = append(s.sources, earlier...)
+			s.forced = append(s.forced, records(alert["prvDiaForcedSources"])...)
+			s.objects = append(s.objects, alert["diaObject"].(record))
+		}
+	}
+	return s, err
+}
+
 // NewRubin reads the real records from the folder of samples.
 func NewRubin(shared string) (*Rubin, error) {
-	real, alerts, err := readAlerts(filepath.Join(shared, "data", "lsst", "long-history-fink", "part-2-918301.avro"))
+	real, err := readRubinSamples(shared)
 	if err != nil {
 		return nil, err
 	}
-	var sources, forced, objects []record
-	for _, alert := range alerts {
-		earlier := records(alert["prvDiaSources"])
-		if len(earlier) > 0 { // the others are asteroids
-			sources = append(sources, earlier...)
-			forced = append(forced, records(alert["prvDiaForcedSources"])...)
-			objects = append(objects, alert["diaObject"].(record))
-		}
-	}
-	source, forcedSource, object := recordType(real, "prvDiaSources"), recordType(real, "prvDiaForcedSources"), recordType(real, "diaObject")
+	source, forcedSource := recordType(real.schema, "prvDiaSources"), recordType(real.schema, "prvDiaForcedSources")
+	object := recordType(real.schema, "diaObject")
 	schema, err := avro.Parse(fmt.Sprintf(rubinSchema, source.Raw, source.Get("name").Raw, forcedSource.Raw, object.Raw))
 	if err != nil {
 		return nil, err
@@ -56,9 +70,9 @@ func NewRubin(shared string) (*Rubin, error) {
 	r := &Rubin{}
 	var errs [4]error
 	r.container, errs[0] = newContainer(schema)
-	r.sources, errs[1] = newPool(source, sources, rubinWriters)
-	r.forced, errs[2] = newPool(forcedSource, forced, rubinWriters)
-	r.objects, errs[3] = newPool(object, objects, rubinWriters)
+	r.sources, errs[1] = newPool(source, real.sources, rubinWriters)
+	r.forced, errs[2] = newPool(forcedSource, real.forced, rubinWriters)
+	r.objects, errs[3] = newPool(object, real.objects, rubinWriters)
 	return r, errors.Join(errs[:]...)
 }
 

@@ -1,4 +1,4 @@
-// Package synthetic makes the alerts of any number of different objects, for the archive's benchmark.
+// Package synthetic makes the alerts of any number of different objects, for the benchmarks of the archive and of a night.
 //
 // Package replay repeats a few packets, and an archive would merge those into a few objects. Here each record of a packet is
 // a real one whose id, time, position and brightness are made up. The low bits of its other measurements are random,
@@ -44,7 +44,11 @@ type point struct {
 	object           int
 	id               int64
 	jd, ra, dec, mag float64
-	band             int // 0 or 1
+	band             int // an index into the survey's bands
+
+	// Only the points of a Night have these. sources counts the object's sources up to this one.
+	flux, reliability float64
+	sources           int
 }
 
 // observe returns the measurement that an object has at a time.

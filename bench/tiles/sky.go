@@ -81,7 +81,7 @@ func (s *Sky) WriteCatalogue(ctx context.Context, path string, rows int) error {
 		return err
 	}
 	out := bufio.NewWriterSize(file, 1<<20) // it keeps the first error for Flush
-	_, _ = out.Write(fitsHeader(rows))
+	_, _ = out.Write(FITSHeader(rows, rowBytes, fitsColumns))
 	fieldsIn := s.indexFields()
 	for id := 0; id < rows && (id%4096 != 0 || ctx.Err() == nil); id++ {
 		var p catalogue.Position
@@ -100,7 +100,7 @@ func (s *Sky) WriteCatalogue(ctx context.Context, path string, rows int) error {
 		b = binary.BigEndian.AppendUint64(b, math.Float64bits(p.Dec))
 		_, _ = out.Write(binary.BigEndian.AppendUint32(b, math.Float32bits(12+9*s.random.Float32())))
 	}
-	_, _ = out.Write(make([]byte, padding(rows*rowBytes)))
+	_, _ = out.Write(make([]byte, FITSPadding(rows*rowBytes)))
 	return errors.Join(ctx.Err(), out.Flush(), file.Close())
 }
 
@@ -118,17 +118,18 @@ func (s *Sky) indexFields() [][]*field {
 	return fieldsIn
 }
 
-func fitsHeader(rows int) (header []byte) {
-	for _, cards := range [][][2]any{
-		{{"SIMPLE", "T"}, {"BITPIX", 8}, {"NAXIS", 0}, {"EXTEND", "T"}},
-		{
-			{"XTENSION", "'BINTABLE'"}, {"BITPIX", 8}, {"NAXIS", 2}, {"NAXIS1", rowBytes}, {"NAXIS2", rows}, {"PCOUNT", 0}, {"GCOUNT", 1}, {"TFIELDS", 4},
-			{"TTYPE1", "'id'"}, {"TFORM1", "'J'"},
-			{"TTYPE2", "'ra'"}, {"TFORM2", "'D'"}, {"TUNIT2", "'deg'"},
-			{"TTYPE3", "'dec'"}, {"TFORM3", "'D'"}, {"TUNIT3", "'deg'"},
-			{"TTYPE4", "'mag'"}, {"TFORM4", "'E'"},
-		},
-	} {
+var fitsColumns = [][2]any{
+	{"TFIELDS", 4},
+	{"TTYPE1", "'id'"}, {"TFORM1", "'J'"},
+	{"TTYPE2", "'ra'"}, {"TFORM2", "'D'"}, {"TUNIT2", "'deg'"},
+	{"TTYPE3", "'dec'"}, {"TFORM3", "'D'"}, {"TUNIT3", "'deg'"},
+	{"TTYPE4", "'mag'"}, {"TFORM4", "'E'"},
+}
+
+// FITSHeader returns what comes before the rows of a FITS table. The cards, from TFIELDS on, describe its columns.
+func FITSHeader(rows, rowBytes int, columns [][2]any) (header []byte) {
+	table := [][2]any{{"XTENSION", "'BINTABLE'"}, {"BITPIX", 8}, {"NAXIS", 2}, {"NAXIS1", rowBytes}, {"NAXIS2", rows}, {"PCOUNT", 0}, {"GCOUNT", 1}}
+	for _, cards := range [][][2]any{{{"SIMPLE", "T"}, {"BITPIX", 8}, {"NAXIS", 0}, {"EXTEND", "T"}}, append(table, columns...)} {
 		for _, card := range cards {
 			text := fmt.Sprint(card[1])
 			if text[0] != '\'' {
@@ -136,13 +137,13 @@ func fitsHeader(rows int) (header []byte) {
 			}
 			header = fmt.Appendf(header, "%-8s= %-70s", card[0], text)
 		}
-		header = fmt.Appendf(header, "%-*s", 80+padding(len(header)+80), "END")
+		header = fmt.Appendf(header, "%-*s", 80+FITSPadding(len(header)+80), "END")
 	}
 	return header
 }
 
-// padding returns how many bytes complete the last block of FITS.
-func padding(bytes int) int { return (fitsBlock - bytes%fitsBlock) % fitsBlock }
+// FITSPadding returns how many bytes complete the last block of FITS.
+func FITSPadding(bytes int) int { return (fitsBlock - bytes%fitsBlock) % fitsBlock }
 
 // Visits returns the alerts of a visit to each of the first fields. Call it after WriteCatalogue.
 // Half of the alerts are within an arcsec of a source, and the others are anywhere in the field.
