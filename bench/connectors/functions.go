@@ -45,7 +45,7 @@ func (b *bench) functions(ctx context.Context) ([]report.Row, error) {
 			if err != nil {
 				return nil, err
 			}
-			least[i], printed[i] = min(least[i], used.cpu), out
+			least[i], printed[i] = min(least[i], used.CPU), out
 		}
 	}
 	if !bytes.Equal(printed[0], printed[1]) || bytes.Count(printed[0], []byte("\n")) != rows {

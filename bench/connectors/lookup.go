@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/bench/report"
 )
 
@@ -77,11 +78,11 @@ func (b *bench) lookupJoin(ctx context.Context) ([]report.Row, error) {
 func (b *bench) bestOfThree(ctx context.Context, args ...string) (cpu time.Duration, out []byte, err error) {
 	var times []time.Duration
 	for range 3 {
-		var used usage
+		var used program.Usage
 		if used, out, err = b.run(ctx, args...); err != nil {
 			return 0, nil, err
 		}
-		times = append(times, used.cpu)
+		times = append(times, used.CPU)
 	}
 	return slices.Min(times), out, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/bench/report"
 )
 
@@ -88,7 +89,7 @@ func (b *bench) parquetMemory(ctx context.Context, small, large string, growth i
 		if err != nil {
 			return report.Row{}, err
 		}
-		peaks = append(peaks, float64(used.peakBytes)/(1<<20))
+		peaks = append(peaks, float64(used.PeakBytes)/(1<<20))
 	}
 	const noise = 1.25
 	return report.Row{
@@ -133,7 +134,7 @@ func (b *bench) raceDuckDB(ctx context.Context, f parquetFilter, path string) (r
 		if got := candids(ourRows); !slices.Equal(got, want) {
 			return race, fmt.Errorf("skysieve's %d rows are not DuckDB's %d", len(got), len(want))
 		}
-		race.ours = min(cmp.Or(race.ours, used.cpu.Seconds()), used.cpu.Seconds())
+		race.ours = min(cmp.Or(race.ours, used.CPU.Seconds()), used.CPU.Seconds())
 	}
 	return race, nil
 }
@@ -148,10 +149,10 @@ func candids(lines []byte) (ids []int64) {
 
 // python runs parquetScript, and returns what it printed.
 func python(ctx context.Context, args ...string) ([]byte, error) {
-	program := os.Getenv("SKYSIEVE_TEST_PYTHON")
-	if program == "" {
+	interpreter := os.Getenv("SKYSIEVE_TEST_PYTHON")
+	if interpreter == "" {
 		return nil, errors.New("set SKYSIEVE_TEST_PYTHON to a Python that has scripts/requirements.txt")
 	}
-	_, out, err := execute(exec.CommandContext(ctx, program, append([]string{"-c", parquetScript}, args...)...))
+	_, out, err := program.Run(exec.CommandContext(ctx, interpreter, append([]string{"-c", parquetScript}, args...)...))
 	return out, err
 }

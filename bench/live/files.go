@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/bench/replay"
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/bench/report"
 )
 
@@ -53,7 +54,7 @@ func (r *Rig) Files(ctx context.Context) ([]report.Row, error) {
 
 // runFiles pins the process, or else the kernel would do its reading on a core that is meant to be idle.
 func (r *Rig) runFiles(ctx context.Context, folder string, cores int) (took time.Duration, digest string, err error) {
-	allowed, err := allowedCores(cores)
+	allowed, err := program.Cores(cores)
 	if err != nil {
 		return 0, "", err
 	}

@@ -6,9 +6,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/bench/workload"
 )
 
@@ -28,21 +28,24 @@ const (
 )
 
 // New builds the binary. If quick is set, all sizes are tiny.
-func New(ctx context.Context, shared string, quick bool) (_ *Rig, err error) {
-	r := &Rig{quick: quick, shared: shared}
-	if r.set, err = workload.Fixed(shared, manyFilters+furtherFilters); err != nil {
+func New(ctx context.Context, shared string, quick bool) (*Rig, error) {
+	set, err := workload.Fixed(shared, manyFilters+furtherFilters)
+	if err != nil {
 		return nil, err
 	}
+	return build(ctx, Rig{quick: quick, shared: shared, set: set}, program.Present)
+}
+
+// build returns a copy of r that has a scratch folder of its own, with the binary of some source in it.
+func build(ctx context.Context, r Rig, source program.Source) (_ *Rig, err error) {
 	if r.scratch, err = os.MkdirTemp("", "skysieve-bench-"); err != nil {
 		return nil, err
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-o", r.binary(), "./cmd/skysieve")
-	build.Dir = ".."
-	if out, err := build.CombinedOutput(); err != nil {
+	if err := source.Build(ctx, program.Skysieve, r.binary()); err != nil {
 		r.Close()
-		return nil, fmt.Errorf("build skysieve: %w\n%s", err, out)
+		return nil, fmt.Errorf("build skysieve: %w", err)
 	}
-	return r, nil
+	return &r, nil
 }
 
 // Close removes the scratch folder.

@@ -8,12 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 )
 
 // process is a program that runs until it is stopped.
@@ -82,21 +80,6 @@ func (p *process) usage() (usage, error) {
 	}
 	status, err := proc.NewStatus()
 	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20)}, err
-}
-
-// allowedCores lists some of the cores that this process may use.
-func allowedCores(count int) (string, error) {
-	var set unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &set); err != nil || set.Count() < count {
-		return "", fmt.Errorf("this needs %d cores", count)
-	}
-	var cores []string
-	for core := 0; len(cores) < count; core++ {
-		if set.IsSet(core) {
-			cores = append(cores, strconv.Itoa(core))
-		}
-	}
-	return strings.Join(cores, ","), nil
 }
 
 // freePorts returns ports on loopback that were free a moment ago.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/bench/report"
 	"github.com/skysieve/skysieve/internal/infra/client"
 	"github.com/skysieve/skysieve/internal/infra/kafka"
@@ -41,7 +42,7 @@ func (r *Rig) Shards(ctx context.Context) ([]report.Row, error) {
 }
 
 func (s *stack) shards(ctx context.Context) ([]report.Row, error) {
-	both, err := allowedCores(2)
+	both, err := program.Cores(2)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/bench/report"
 	"github.com/skysieve/skysieve/internal/infra/client"
 	"github.com/skysieve/skysieve/internal/infra/kafka"
@@ -58,7 +59,7 @@ func (r *Rig) countFile(ctx context.Context, events int) (time.Duration, error) 
 	for n := range events {
 		_, _ = w.Write(append(appendEvent(w.AvailableBuffer(), n, eventKeys), '\n')) // Flush gives any error again
 	}
-	core, err := allowedCores(1)
+	core, err := program.Cores(1)
 	if err := errors.Join(err, w.Flush(), file.Close()); err != nil {
 		return 0, err
 	}
