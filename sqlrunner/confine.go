@@ -70,6 +70,9 @@ func (r *Runner) authorizeRead(tableName, columnName string, inDatabase bool) bo
 		column := r.scan.stream.Tables[table].Column(columnName)
 		if column < 0 {
 			column = catalog.RowsOnly
+			if member, ok := catalog.MemberNamed(columnName); ok {
+				column = member
+			}
 		}
 		r.reads.Add(r.scan.stream, catalog.Ref{Table: table, Column: column})
 	}

@@ -114,6 +114,8 @@ func cursorColumn(tls *libc.TLS, address, call uintptr, column int32) int32 {
 	r, index := fromUserData(c.userData)
 	table := r.scan.batch.Tables[index]
 	switch {
+	case int(column) >= len(table.Columns):
+		r.setResult(call, table.Member(c.row, int(column)))
 	case table.Columns[column] == nil:
 		r.setError(call, fmt.Errorf("the column %s was not loaded", r.scan.stream.Tables[index].Columns[column].Name))
 	case table.Ready(c.row, int(column)):

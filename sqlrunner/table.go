@@ -94,6 +94,9 @@ func createTableSQL(table *catalog.Table) string {
 		quotedName := `"` + strings.ReplaceAll(c.Name, `"`, `""`) + `"`
 		columns = append(columns, quotedName+" "+sqlTypes[c.Type])
 	}
+	for i := range table.Members() {
+		columns = append(columns, `"`+catalog.MemberName(len(table.Columns)+i)+`"`)
+	}
 	return "CREATE TABLE x(" + strings.Join(columns, ",") + ")"
 }
 

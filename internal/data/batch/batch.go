@@ -55,11 +55,9 @@ func New(stream *catalog.Stream, needs catalog.Needs) *Batch {
 		b.Tables = append(b.Tables, newTable(b, def, isNeeded))
 	}
 	for ref := range needs {
-		if ref.Column == catalog.RowsOnly {
-			continue
+		if column := stream.ColumnOf(ref); column != nil {
+			b.needed[stream.Tables[ref.Table].Name+"."+column.Name] = ref
 		}
-		table := stream.Tables[ref.Table]
-		b.needed[table.Name+"."+table.Columns[ref.Column].Name] = ref
 	}
 	return b
 }

@@ -16,6 +16,7 @@ type Table struct {
 	def      *catalog.Table
 	batch    *Batch
 	vectors  []*value.Vector // those of Columns that are not nil
+	members  [][]value.Value // by member, and then by row; each may end before the table does
 	spans    []span          // by alert
 	rowCount int
 
@@ -71,6 +72,7 @@ func (t *Table) reset() {
 	t.rowCount = 0
 	t.lastResults = nil
 	clear(t.resultsByUser)
+	t.resetMembers()
 	for _, v := range t.vectors {
 		v.Reset()
 	}

@@ -6,6 +6,7 @@ import (
 )
 
 // Ref refers to a column of a stream, by the index of its table and its own index in that table.
+// An index past the table's columns is that of a [Member]. See [Stream.ColumnOf].
 type Ref struct {
 	Table, Column int
 }
@@ -47,8 +48,8 @@ func (s *Stream) inputsOf(ref Ref) (inputs []Ref) {
 	switch {
 	case ref.Column != RowsOnly:
 		inputs = append(inputs, Ref{Table: ref.Table, Column: RowsOnly})
-		if f := table.Columns[ref.Column].Feature; f != nil {
-			names = f.Reads
+		if c := s.ColumnOf(ref); c != nil && c.Feature != nil {
+			names = c.Feature.Reads
 		}
 	case table.Lookup != nil:
 		names = table.Lookup.Reads
@@ -74,11 +75,8 @@ func (n Needs) Table(table int) bool { return n[Ref{Table: table, Column: RowsOn
 // Uses returns the reference data, other than tables, from which the needed columns are computed. A name may be repeated.
 func (n Needs) Uses(s *Stream) (names []string) {
 	for ref := range n {
-		if ref.Column == RowsOnly {
-			continue
-		}
-		if f := s.Tables[ref.Table].Columns[ref.Column].Feature; f != nil && f.Uses != "" {
-			names = append(names, f.Uses)
+		if c := s.ColumnOf(ref); c != nil && c.Feature != nil && c.Feature.Uses != "" {
+			names = append(names, c.Feature.Uses)
 		}
 	}
 	return names

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -188,6 +189,11 @@ func (w *writer) call(e *tree.Expr) {
 	if keywordCalls[e.Text] && len(e.Args) == 0 {
 		w.write(e.Text)
 		return
+	}
+	if member := e.Member(); member >= 0 {
+		// Like the call alone, and unlike a column, coalesce has no affinity and no collation.
+		w.write("coalesce(", w.nameOf(e.Args[0].Relation), ".", Quote(catalog.MemberName(member)), ", ")
+		defer w.write(")")
 	}
 	w.write(Quote(e.Text))
 	a := e.Aggregate

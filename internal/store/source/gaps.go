@@ -86,11 +86,11 @@ func (q *Query) dustGaps(filled func(table string) bool) []string {
 		return []string{fmt.Sprintf("ebv() fails, as %v.", reference.ErrNoDustMap)}
 	}
 	for ref := range q.needs {
-		if ref.Column == catalog.RowsOnly {
+		column := q.Extended().ColumnOf(ref)
+		if column == nil {
 			continue
 		}
 		table := q.Extended().Tables[ref.Table]
-		column := table.Columns[ref.Column]
 		isFromMap := column.Feature != nil && column.Feature.Uses == reference.DustMap
 		if isFromMap && !filled(column.ComesWith) {
 			return []string{fmt.Sprintf("there is no dust map, so %s.%s is NULL, and no feature is corrected for dust.", table.Name, column.Name)}
