@@ -9,7 +9,7 @@ import (
 const TimeLayout = "2006-01-02 15:04:05.000"
 
 // Time returns t as a Timestamp.
-func Time(t time.Time) Value { return String(t.UTC().Format(TimeLayout)) }
+func Time(t time.Time) Value { return String(formatLayout(t.UTC())) }
 
 // Millis returns the Timestamp for a number of milliseconds since 1970.
 func Millis(ms int64) Value { return Time(time.UnixMilli(ms)) }
@@ -20,8 +20,8 @@ func (v Value) Millis() (int64, bool) {
 		return v.Int(), v.kind == KindInt
 	}
 	// Nearly every time is in TimeLayout, so try that before all the other layouts.
-	if when, err := time.Parse(TimeLayout, v.text); err == nil {
-		return when.UnixMilli(), true
+	if millis, ok := LayoutMillis(v.text); ok {
+		return millis, true
 	}
 	when, ok := ParseTime(v.text)
 	return when.UnixMilli(), ok

@@ -63,6 +63,10 @@ func (t Type) convert(v Value) (Value, bool) {
 		return Blob(v.Text()), true
 	case Any:
 		return v, true
+	case Timestamp:
+		if text, ok := inLayout(v.text); ok && v.kind == KindText {
+			return String(text), true
+		}
 	}
 	if v.kind == KindText && strings.TrimSpace(v.text) == "" {
 		return Null, true
