@@ -53,19 +53,41 @@ func appendReal(dst []byte, f float64, t Type) []byte {
 
 // AppendJSONString appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 func AppendJSONString(dst []byte, s string) []byte {
-	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case r == '\n':
-			dst = append(dst, '\\', 'n')
-		case r < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
-		default:
-			dst = utf8.AppendRune(dst, r)
+	for s != "" {
+		plain := 0
+		for plain < len(s) && isPlainInJSON[s[plain]] {
+			plain++
 		}
+		dst = append(dst, s[:plain]...)
+		if plain == len(s) {
+			break
+		}
+		r, size := utf8.DecodeRuneInString(s[plain:])
+		dst = appendJSONRune(dst, r)
+		s = s[plain+size:]
 	}
 	return append(dst, '"')
+}
+
+// isPlainInJSON marks the ASCII characters that a JSON string holds without an escape.
+var isPlainInJSON = func() (plain [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
+
+func appendJSONRune(dst []byte, r rune) []byte {
+	const hex = "0123456789abcdef"
+	switch {
+	case r == '"' || r == '\\':
+		return append(dst, '\\', byte(r))
+	case r == '\n':
+		return append(dst, '\\', 'n')
+	case r < ' ':
+		return append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
+	default:
+		return utf8.AppendRune(dst, r)
+	}
 }

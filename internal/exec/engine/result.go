@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
@@ -67,11 +66,28 @@ func (r *Result) Message() []byte {
 	if r.Payload == "" {
 		return r.Row
 	}
-	return fmt.Appendf(nil, "%s,%q:%s}", r.Row[:len(r.Row)-1], filterplan.PayloadName, r.Payload)
+	const member = `,"` + filterplan.PayloadName + `":`
+	message := make([]byte, 0, r.Size()+len(member))
+	message = append(message, r.Row[:len(r.Row)-1]...)
+	message = append(message, member...)
+	message = append(message, r.Payload...)
+	return append(message, '}')
 }
 
 // Size returns roughly the length of the message.
 func (r *Result) Size() int { return len(r.Row) + len(r.Payload) }
+
+// Size returns roughly how much memory the outcome's results and unreadable messages take.
+func (o *Outcome) Size() int {
+	size := 0
+	for i := range o.Results {
+		size += o.Results[i].Size() + batch.RowOverhead
+	}
+	for i := range o.Unreadable {
+		size += o.Unreadable[i].Message.Size()
+	}
+	return size
+}
 
 // resultID hashes the filter's version, the alert and the row. Consumers store these ids, so the recipe must never change.
 // It is a cryptographic hash because JetStream drops an id that it has seen: a collision would be a loss.
