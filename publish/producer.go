@@ -1,13 +1,11 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -30,7 +28,7 @@ var backoff = retry.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
 type Producer struct {
 	cluster  *kafka.Cluster
 	log      *slog.Logger
-	client   *kgo.Client // for writing outside a transaction; nil until it is needed
+	clients  clients // for writing outside a transaction
 	topics   topics
 	refusals refusals
 }
@@ -41,46 +39,54 @@ func NewProducer(cluster *kafka.Cluster, grace time.Duration, log *slog.Logger) 
 	return &Producer{
 		cluster:  cluster,
 		log:      log,
+		clients:  clients{cluster: cluster, byTopic: map[string]*kgo.Client{}},
 		topics:   topics{exists: map[string]bool{}, configs: map[string]map[string]string{}},
 		refusals: refusals{grace: grace, topics: map[string]*refusal{}},
 	}
 }
 
-// Close releases the connection. The producer connects again if it is used afterwards.
-func (p *Producer) Close() {
-	if p.client != nil {
-		p.client.Close()
-		p.client = nil
-	}
-}
+// Close releases the connections. The producer connects again if it is used afterwards.
+func (p *Producer) Close() { p.clients.close() }
 
-// WriteOutcome writes an outcome's results and dead letters, and then its notices, failures and late rows.
+// WriteOutcomes writes the outcomes' results and dead letters, and then their notices, failures and late rows.
 //
 // If a filter's own topic keeps refusing its results, they are withheld, so that one filter cannot hold up all the others.
-// The outcome then shows them as failures.
-func (p *Producer) WriteOutcome(ctx context.Context, transaction *kgo.Client, stream string, o *engine.Outcome, produced fault.Step) error {
-	for _, r := range o.Results {
-		if r.Filter.TopicConfig != nil {
-			p.topics.configs[r.Filter.Topic] = r.Filter.TopicConfig
-		}
+// The outcomes then show them as failures.
+func (p *Producer) WriteOutcomes(ctx context.Context, transaction *kgo.Client, stream string, produced fault.Step, outcomes ...*engine.Outcome) error {
+	results := make([][]*kgo.Record, len(outcomes))
+	var letters []*kgo.Record
+	for i, o := range outcomes {
+		p.topics.noteConfigs(o)
+		encodeResults(o)
+		results[i] = resultRecords(o)
+		letters = append(letters, deadLetters(stream, o)...)
 	}
-	encodeResults(o)
-	results := resultRecords(o)
-	abandoned, err := p.deliver(ctx, transaction, append(results, deadLetters(stream, o)...))
+	abandoned, err := p.deliver(ctx, transaction, append(slices.Concat(results...), letters...))
 	if err != nil {
 		return err
 	}
-	if len(abandoned) > 0 {
-		i := -1
-		o.Withhold(func(*engine.Result) error {
-			i++
-			return abandoned[results[i]]
-		})
-		results = resultRecords(o)
-	}
 	fault.Point(produced)
-	_, err = p.deliver(ctx, transaction, slices.Concat(notices(o, results), failures(o), lateRows(o)))
+
+	var shared [][]*kgo.Record
+	for i, o := range outcomes {
+		delivered := withholdAbandoned(o, results[i], abandoned)
+		shared = append(shared, notices(o, delivered), failures(o), lateRows(o))
+	}
+	_, err = p.deliver(ctx, transaction, slices.Concat(shared...))
 	return err
+}
+
+// withholdAbandoned withholds the results whose records were abandoned, and returns the records of the others.
+func withholdAbandoned(o *engine.Outcome, results []*kgo.Record, abandoned map[*kgo.Record]error) []*kgo.Record {
+	if len(abandoned) == 0 {
+		return results
+	}
+	i := -1
+	o.Withhold(func(*engine.Result) error {
+		i++
+		return abandoned[results[i]]
+	})
+	return slices.DeleteFunc(results, func(r *kgo.Record) bool { return abandoned[r] != nil })
 }
 
 // WriteStateLog writes the input of stateful queries. revision is that of a registry which has the queries.
@@ -110,25 +116,19 @@ func (p *Producer) WriteStateLog(ctx context.Context, transaction *kgo.Client, r
 }
 
 // deliver sends records until each is acknowledged, or its topic is abandoned. It returns the abandoned records, with the reasons.
-func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, pending []*kgo.Record) (map[*kgo.Record]error, error) {
-	if len(pending) == 0 {
+// It sets the offsets of the others.
+func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, records []*kgo.Record) (map[*kgo.Record]error, error) {
+	if len(records) == 0 {
 		return nil, nil
 	}
+	pending := groupByTopic(records)
 	abandoned := map[*kgo.Record]error{}
 	for range backoff.Attempts(ctx) {
-		client, err := p.clientFor(transaction)
+		pending = p.dropAbandoned(pending, abandoned)
+		refused, err := p.send(ctx, transaction, pending)
 		if err != nil {
 			return nil, err
 		}
-		sendable := make([]*kgo.Record, 0, len(pending))
-		for _, r := range pending {
-			if reason := p.refusals.abandoned(r.Topic); reason != nil {
-				abandoned[r] = reason
-			} else {
-				sendable = append(sendable, r)
-			}
-		}
-		refused, cause := p.send(ctx, client, sendable)
 		if len(refused) == 0 {
 			return abandoned, nil
 		}
@@ -137,100 +137,83 @@ func (p *Producer) deliver(ctx context.Context, transaction *kgo.Client, pending
 		p.Close()
 		clear(p.topics.exists)
 		p.refusals.abandonOverdue(func() bool { return p.clusterTakesRecords(ctx) })
+		first := refused[0]
 		if ctx.Err() == nil {
 			p.log.Error("Kafka refused records; offsets are held back until it takes them",
-				"records", len(refused), "topic", refused[0].Topic, "error", cause)
+				"records", countRecords(refused), "topic", first.topic, "error", first.err)
 		}
 		if transaction != nil {
-			return nil, fmt.Errorf("produce to %s: %w", refused[0].Topic, cause)
+			return nil, fmt.Errorf("produce to %s: %w", first.topic, first.err)
 		}
 		pending = refused
 	}
 	return nil, ctx.Err()
 }
 
-// clusterTakesRecords tells a broken topic from a broken cluster, by writing an empty usage record.
-func (p *Producer) clusterTakesRecords(ctx context.Context) bool {
-	client, err := p.clientFor(nil)
-	if err != nil {
-		return false
-	}
-	defer p.Close()
-	refused, _ := p.send(ctx, client, []*kgo.Record{usageRecord([]byte("{}"))})
-	return len(refused) == 0
+// dropAbandoned returns the batches that may still be sent. It adds the records of the others to abandoned.
+func (p *Producer) dropAbandoned(batches []*topicBatch, abandoned map[*kgo.Record]error) []*topicBatch {
+	return slices.DeleteFunc(batches, func(b *topicBatch) bool {
+		reason := p.refusals.abandoned(b.topic)
+		if reason == nil {
+			return false
+		}
+		for _, r := range b.records {
+			abandoned[r] = reason
+		}
+		return true
+	})
 }
 
-// clientFor returns the transaction's client or, if there is no transaction, the producer's own.
-func (p *Producer) clientFor(transaction *kgo.Client) (*kgo.Client, error) {
-	if transaction != nil {
-		return transaction, nil
+// clusterTakesRecords tells a broken topic from a broken cluster, by writing an empty usage record.
+func (p *Producer) clusterTakesRecords(ctx context.Context) bool {
+	defer p.Close()
+	refused, err := p.send(ctx, nil, groupByTopic([]*kgo.Record{usageRecord([]byte("{}"))}))
+	return err == nil && len(refused) == 0
+}
+
+// send makes one attempt at the batches. It returns those that were refused, each with only the records that must be sent again.
+// It fails only if it cannot make a client.
+func (p *Producer) send(ctx context.Context, transaction *kgo.Client, batches []*topicBatch) (refused []*topicBatch, _ error) {
+	if len(batches) == 0 {
+		return nil, nil
 	}
-	if p.client == nil {
-		client, err := p.cluster.Client(kafka.ProducerOptions()...)
+	byClient := map[*kgo.Client][]*topicBatch{}
+	var client *kgo.Client
+	for _, b := range batches {
+		var err error
+		client, err = p.clientFor(transaction, b.topic)
 		if err != nil {
 			return nil, err
 		}
-		p.client = client
+		b.prepare(p.refusals.timesTooLarge(b.topic))
+		byClient[client] = append(byClient[client], b)
 	}
-	return p.client, nil
-}
-
-// send makes one attempt at the records, and returns those that must be sent again, in order.
-func (p *Producer) send(ctx context.Context, client *kgo.Client, records []*kgo.Record) (refused []*kgo.Record, cause error) {
-	if len(records) == 0 {
-		return nil, nil
-	}
-	// A record that is in flight ignores its context. Closing the client ends that wait.
-	stopWatching := context.AfterFunc(ctx, client.CloseAllowingRebalance)
+	// A record that is in flight ignores its context. Closing its client ends that wait.
+	stopWatching := context.AfterFunc(ctx, func() {
+		for client := range byClient {
+			client.CloseAllowingRebalance()
+		}
+	})
 	defer stopWatching()
 	// Failing to create a topic is not final: it may exist, although we are not allowed to create it.
-	creationErr := p.topics.ensure(ctx, client, records)
+	creationErr := p.topics.ensure(ctx, client, batches)
 
-	errs, topicErrs := p.produce(ctx, client, records)
-	for i, r := range records {
-		topicErrs[r.Topic] = cmp.Or(topicErrs[r.Topic], errs[i])
-		// In a view's topic the last record of a key is the one that counts, so those after a refused one are sent again too.
-		followsRefusalInView := topicErrs[r.Topic] != nil && p.topics.configs[r.Topic] != nil
-		if errs[i] != nil || followsRefusalInView {
-			refused = append(refused, r)
-			cause = cmp.Or(cause, errs[i])
+	produceAll(ctx, byClient)
+	for _, b := range batches {
+		p.refusals.note(b.topic, b.err)
+		if b.err != nil {
+			b.keepRefused(p.topics.configs[b.topic] != nil)
+			b.err = errors.Join(b.err, creationErr)
+			refused = append(refused, b)
 		}
 	}
-	for topic, err := range topicErrs {
-		p.refusals.note(topic, err)
-	}
-	return refused, errors.Join(cause, creationErr)
+	return refused, nil
 }
 
-// produce returns the broker's answer for each record, and the errors of the topics that it stopped sending to. It sets the records' offsets.
-// It waits for each record's own answer, because the client's Flush returns nil even after a record has failed.
-func (p *Producer) produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) (errs []error, topicErrs map[string]error) {
-	errs = make([]error, len(records))
-	topicErrs = map[string]error{}
-	var answers sync.WaitGroup
-	for i, r := range records {
-		if err := topicErrs[r.Topic]; err != nil {
-			errs[i] = err
-			continue
-		}
-		attempt := &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers}
-		timesTooLarge := p.refusals.timesTooLarge(r.Topic)
-		if r.Topic == kafka.DeadLettersTopic && timesTooLarge > 1 {
-			truncateDeadLetter(attempt)
-		}
-		if timesTooLarge > 0 { // a topic's limit is on a batch of records, so each record may fit if it is sent alone
-			errs[i] = client.ProduceSync(ctx, attempt).FirstErr()
-			r.Offset = attempt.Offset
-			topicErrs[r.Topic] = errs[i]
-			continue
-		}
-		answers.Add(1)
-		client.Produce(ctx, attempt, func(_ *kgo.Record, err error) {
-			errs[i] = err
-			r.Offset = attempt.Offset
-			answers.Done()
-		})
+// clientFor returns the transaction's client or, if there is no transaction, the producer's own for the topic.
+func (p *Producer) clientFor(transaction *kgo.Client, topic string) (*kgo.Client, error) {
+	if transaction != nil {
+		return transaction, nil
 	}
-	answers.Wait()
-	return errs, topicErrs
+	return p.clients.of(topic)
 }

@@ -52,14 +52,21 @@ type Publisher struct {
 // Join has the rest of the round written in a Kafka transaction. A nil transaction changes nothing.
 func (p *Publisher) Join(transaction *kgo.Client) { p.transaction = transaction }
 
-// Publish delivers an outcome, and returns nil only when Kafka has acknowledged all of it.
-// Afterwards the outcome shows the results that were withheld as failures.
-func (p *Publisher) Publish(ctx context.Context, o *engine.Outcome) error {
-	p.refunds = append(p.refunds, p.Quota.Apply(ctx, o))
-	if err := p.WriteOutcome(ctx, p.transaction, p.Stream, o, p.Produced); err != nil {
+// Publish delivers outcomes in order, and returns nil only when Kafka has acknowledged all of them.
+// Afterwards the outcomes show the results that were withheld as failures.
+//
+// Kafka's work depends far more on how many topics a call writes than on how many results. So a caller that has a backlog
+// should gather several outcomes for each call.
+func (p *Publisher) Publish(ctx context.Context, outcomes ...*engine.Outcome) error {
+	for _, o := range outcomes {
+		p.refunds = append(p.refunds, p.Quota.Apply(ctx, o))
+	}
+	if err := p.WriteOutcomes(ctx, p.transaction, p.Stream, p.Produced, outcomes...); err != nil {
 		return err
 	}
-	p.Usage.Add(o)
+	for _, o := range outcomes {
+		p.Usage.Add(o)
+	}
 	return nil
 }
 

@@ -41,7 +41,7 @@ func newPublisher(t *testing.T) (*publish.Publisher, *kafka.Cluster, *oneFilterI
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	log := slog.New(slog.DiscardHandler)
-	cluster := kafka.New(&config.Config{KafkaBrokers: server.ListenAddrs()}, log)
+	cluster := kafka.New(&config.Config{KafkaBrokers: server.ListenAddrs(), KafkaGroup: "test", SessionTimeout: time.Minute}, log)
 	quota := &oneFilterIsOver{}
 	p := &publish.Publisher{Producer: publish.NewProducer(cluster, time.Minute, log), Stream: "ztf", Quota: quota, Usage: usage.NewCounters("ztf")}
 	t.Cleanup(p.Close)

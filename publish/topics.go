@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/infra/kafka"
 )
 
@@ -18,8 +19,17 @@ type topics struct {
 	configs map[string]map[string]string
 }
 
-// ensure creates those of the records' topics that are not known to exist.
-func (t *topics) ensure(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+// noteConfigs remembers the settings that the topics of an outcome's results need.
+func (t *topics) noteConfigs(o *engine.Outcome) {
+	for i := range o.Results {
+		if f := o.Results[i].Filter; f.TopicConfig != nil {
+			t.configs[f.Topic] = f.TopicConfig
+		}
+	}
+}
+
+// ensure creates those of the batches' topics that are not known to exist.
+func (t *topics) ensure(ctx context.Context, client *kgo.Client, batches []*topicBatch) error {
 	if len(t.exists) == 0 {
 		// Nearly all topics exist. Asking for each to be created would hold up its filter's first result.
 		existing, _ := kadm.NewClient(client).ListTopics(ctx)
@@ -29,20 +39,20 @@ func (t *topics) ensure(ctx context.Context, client *kgo.Client, records []*kgo.
 	}
 	var errs []error
 	var small, large []string
-	for _, r := range records {
-		if t.exists[r.Topic] {
+	for _, b := range batches {
+		if t.exists[b.topic] {
 			continue
 		}
-		t.exists[r.Topic] = true
+		t.exists[b.topic] = true
 		switch {
-		case kafka.IsStateTopic(r.Topic):
-			errs = append(errs, kafka.EnsureStateTopics(ctx, client, r.Topic))
-		case t.configs[r.Topic] != nil:
-			errs = append(errs, kafka.EnsureTopics(ctx, client, kafka.TopicSettings{Large: true, Configs: t.configs[r.Topic]}, r.Topic))
-		case kafka.IsSmall(r.Topic):
-			small = append(small, r.Topic)
+		case kafka.IsStateTopic(b.topic):
+			errs = append(errs, kafka.EnsureStateTopics(ctx, client, b.topic))
+		case t.configs[b.topic] != nil:
+			errs = append(errs, kafka.EnsureTopics(ctx, client, kafka.TopicSettings{Large: true, Configs: t.configs[b.topic]}, b.topic))
+		case kafka.IsSmall(b.topic):
+			small = append(small, b.topic)
 		default:
-			large = append(large, r.Topic)
+			large = append(large, b.topic)
 		}
 	}
 	if small != nil {

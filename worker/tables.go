@@ -23,7 +23,7 @@ func (w *worker) runTables(ctx context.Context) {
 func (w *worker) writeDeadLetters(ctx context.Context, stream string, letters []engine.Unreadable) error {
 	producer := publish.NewProducer(w.cluster, w.cfg.RefusalGrace, w.log)
 	defer producer.Close()
-	return producer.WriteOutcome(ctx, nil, stream, &engine.Outcome{Unreadable: letters}, fault.TableRejected)
+	return producer.WriteOutcomes(ctx, nil, stream, fault.TableRejected, &engine.Outcome{Unreadable: letters})
 }
 
 // hasWholeTable reports whether the stream is a bounded table, all of which is in its topic.

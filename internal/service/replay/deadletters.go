@@ -148,7 +148,7 @@ func (s *Service) archiveLetters(ctx context.Context, stream string, messages []
 func (s *Service) writeBack(ctx context.Context, stream string, letters []engine.Unreadable) error {
 	producer := publish.NewProducer(s.Cluster, s.RefusalGrace, s.Log)
 	defer producer.Close()
-	return producer.WriteOutcome(ctx, nil, stream, &engine.Outcome{Unreadable: letters}, fault.Produced)
+	return producer.WriteOutcomes(ctx, nil, stream, fault.Produced, &engine.Outcome{Unreadable: letters})
 }
 
 // findStream returns a stream, by the name that workers give it, and the filters that read it. The stream is nil if there is none.

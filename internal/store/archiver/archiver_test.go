@@ -175,7 +175,7 @@ func TestARetriedDeadLetterIsArchived(t *testing.T) {
 	require.NoError(t, kafka.EnsureTopics(t.Context(), r.Kafka, kafka.TopicSettings{}, kafka.DeadLettersTopic, kafka.UsageTopic))
 	producer := publish.NewProducer(r.Cluster, time.Minute, slog.Default())
 	defer producer.Close()
-	require.NoError(t, producer.WriteOutcome(t.Context(), nil, "ztf", &engine.Outcome{Unreadable: []engine.Unreadable{letter}}, fault.Produced))
+	require.NoError(t, producer.WriteOutcomes(t.Context(), nil, "ztf", fault.Produced, &engine.Outcome{Unreadable: []engine.Unreadable{letter}}))
 
 	_, err := r.Replay.RetryDeadLetters(t.Context(), r.Admin)
 	require.NoError(t, err)
