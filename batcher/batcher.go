@@ -34,9 +34,10 @@ type Batcher struct {
 	stream    *catalog.Stream
 	limits    batch.Limits
 	decoder   *decode.Decoder
-	loaders   []*loader  // one for each of the stream's tables
-	completer *completer // nil for a survey's stream
-	rowLoader *rowLoader // the same
+	loaders   []*loader       // one for each of the stream's tables
+	completer *completer      // nil for a survey's stream
+	rowLoader *rowLoader      // the same
+	identity  identityColumns // set for a survey's stream
 
 	changelog *changelog.Reader // nil unless the format is a changelog
 	raw       boundColumn       // set if the format is raw
@@ -44,12 +45,26 @@ type Batcher struct {
 	batch *batch.Batch
 	bytes int // of the messages in the batch
 	rows  int // in all the batch's tables
+
+	call addCall
+	// sink and add are methods that are bound once, since closures would be allocated for each message.
+	sink decode.Sink
+	add  addFunc
+}
+
+// addCall is the state of the current call of Add.
+type addCall struct {
+	ctx    context.Context
+	first  batch.Alert // as far as the message gives it
+	cut    func() error
+	cutErr error
 }
 
 // New returns a batcher that decodes and keeps only the needed columns of a stream.
 func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, limits batch.Limits) *Batcher {
 	needs = withIdentityColumns(stream, needs)
 	b := &Batcher{stream: stream, limits: limits, batch: batch.New(stream, needs)}
+	b.sink, b.add = b.addDecoded, b.addRecord
 	shape := decode.NewShape()
 	for i, table := range stream.Tables {
 		b.loaders = append(b.loaders, newLoader(shape, table, b.batch.Tables[i], needs.Table(i)))
@@ -61,6 +76,8 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 	if stream.Identity == nil {
 		b.completer = newCompleter(stream, shape, b.loaders[0], schemas)
 		b.rowLoader = newRowLoader(stream, shape, b.loaders[0])
+	} else {
+		b.identity = newIdentityColumns(stream)
 	}
 	format := stream.Format
 	if format == catalog.Raw {
@@ -116,6 +133,7 @@ func csvLayout(stream *catalog.Stream) decode.Layout {
 
 // Add appends a message's alerts to the batch. Whenever the batch is full, it calls cut, which must call Reset.
 // That may happen in the middle of a message, so one that holds a million alerts needs no more memory than any other.
+// The batch keeps none of the message's bytes.
 //
 // unreadable says why some or all of the message could not be read. The batch is still good after that.
 // err is the error from cut, or that of ctx if it ended while Add was waiting for a schema.
@@ -126,47 +144,33 @@ func (b *Batcher) Add(ctx context.Context, m batch.Message, cut func() error) (u
 	}
 	// In a changelog, a message with a key and no value deletes the row of that key.
 	isTombstone := m.Value == nil && len(m.Key) > 0 && b.stream.Key != nil && b.changelog == nil
-	first := batch.Alert{Origin: m.Origin, Key: string(m.Key), Clock: m.Time, Deleted: isTombstone}
+	call := &b.call
+	call.ctx, call.cut, call.cutErr = ctx, cut, nil
+	call.first = batch.Alert{Origin: m.Origin, Key: string(m.Key), Clock: m.Time, Deleted: isTombstone}
 
-	var cutErr error
-	add := func(alert batch.Alert, r *decode.Record) error {
-		if cutErr != nil {
-			return nil // skip the rest of the message
-		}
-		refusal := b.addAlert(ctx, alert, r)
-		if b.isFull() {
-			cutErr = cut()
-		}
-		return refusal
-	}
-	sink := func(index int, r *decode.Record) error {
-		alert := first
-		alert.Index = index
-		return add(alert, r)
-	}
 	switch {
 	case m.Err != nil:
 		unreadable = m.Err
 	case m.Stored != nil:
 		b.addStored(m)
 		if b.isFull() {
-			cutErr = cut()
+			call.cutErr = cut()
 		}
 	case isTombstone:
-		unreadable = sink(0, b.decoder.Blank())
+		unreadable = b.addDecoded(0, b.decoder.Blank())
 	case b.changelog != nil:
-		unreadable = b.addChanges(ctx, m.Value, first, add)
+		unreadable = b.addChanges(ctx, m.Value, call.first, b.add)
 	case b.stream.Format == catalog.Raw:
-		unreadable = b.addRaw(m.Value, first, add)
+		unreadable = b.addRaw(m.Value, call.first, b.add)
 	case b.stream.Format == catalog.CSV:
-		unreadable = b.decoder.DecodeCSV(m.Value, m.Heading, len(m.Key) > 0, sink)
+		unreadable = b.decoder.DecodeCSV(m.Value, m.Heading, len(m.Key) > 0, b.sink)
 	default:
-		unreadable = b.decoder.Decode(ctx, m.Value, sink)
+		unreadable = b.decoder.Decode(ctx, m.Value, b.sink)
 	}
 
 	switch {
-	case cutErr != nil:
-		return unreadable, cutErr
+	case call.cutErr != nil:
+		return unreadable, call.cutErr
 	case unreadable != nil:
 		// If ctx has ended, the message may be good, and only its schema missing.
 		return unreadable, ctx.Err()
@@ -176,20 +180,38 @@ func (b *Batcher) Add(ctx context.Context, m batch.Message, cut func() error) (u
 	return nil, nil
 }
 
+// addDecoded adds the record that has the given index in the current message.
+func (b *Batcher) addDecoded(index int, r *decode.Record) error {
+	b.call.first.Index = index
+	return b.addRecord(b.call.first, r)
+}
+
+// addRecord adds one alert of the current message, and cuts the batch if that fills it.
+func (b *Batcher) addRecord(alert batch.Alert, r *decode.Record) error {
+	if b.call.cutErr != nil {
+		return nil // skip the rest of the message
+	}
+	refusal := b.addAlert(b.call.ctx, &alert, r)
+	if b.isFull() {
+		b.call.cutErr = b.call.cut()
+	}
+	return refusal
+}
+
 // isFull reports whether the batch has as many alerts or rows as it may.
 func (b *Batcher) isFull() bool { return len(b.batch.Alerts) >= b.limits.Alerts || b.rows >= maxRows }
 
 // addAlert appends one decoded record to the batch. If it returns an error, it has appended nothing.
-func (b *Batcher) addAlert(ctx context.Context, alert batch.Alert, r *decode.Record) error {
+func (b *Batcher) addAlert(ctx context.Context, alert *batch.Alert, r *decode.Record) error {
 	if b.completer != nil {
-		if err := b.completer.complete(ctx, &alert, r); err != nil {
+		if err := b.completer.complete(ctx, alert, r); err != nil {
 			return err
 		}
 	}
 	for _, l := range b.loaders {
 		l.selectRows(r)
 	}
-	if err := b.identify(&alert, r); err != nil {
+	if err := b.identify(alert, r); err != nil {
 		return err
 	}
 	if len(alert.Key) > maxKeyBytes {
@@ -202,7 +224,7 @@ func (b *Batcher) addAlert(ctx context.Context, alert batch.Alert, r *decode.Rec
 		l.load(r)
 		b.rows += len(l.selected)
 	}
-	b.batch.Alerts = append(b.batch.Alerts, alert)
+	b.batch.Alerts = append(b.batch.Alerts, *alert)
 	return nil
 }
 

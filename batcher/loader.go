@@ -23,6 +23,7 @@ type loader struct {
 	sections []int         // those of all the table's sources, even if it is not needed
 	needed   []int         // the indexes of the needed columns
 	selected []selectedRow // the table's rows in the current record
+	stretch  []int32       // reused for the numbers of some selected rows
 }
 
 // source is a catalog.Source, with its fields resolved to the decoder's slots.
@@ -38,8 +39,8 @@ type source struct {
 
 // selectedRow is a row of a source's section that will become a row of the table.
 type selectedRow struct {
-	source  *source
-	row     int
+	source  int32 // an index into the loader's sources
+	row     int32
 	sortKey float64
 }
 
@@ -121,8 +122,8 @@ func splitPath(path string) (parent, name string) {
 
 // selectRows finds the table's rows in a record, and puts them in order.
 func (l *loader) selectRows(r *decode.Record) {
-	l.selected = l.selected[:0]
-	for _, s := range l.sources {
+	selected := l.selected[:0]
+	for i, s := range l.sources {
 		for row := range r.Rows(s.section) {
 			if s.with != nil && !isID(r.Value(*s.with, row)) {
 				continue
@@ -130,28 +131,52 @@ func (l *loader) selectRows(r *decode.Record) {
 			if s.without != nil && isID(r.Value(*s.without, row)) {
 				continue
 			}
-			l.selected = append(l.selected, selectedRow{source: s, row: row, sortKey: s.value(r, s.order, row).Real()})
+			selected = append(selected, selectedRow{source: int32(i), row: int32(row), sortKey: s.value(r, s.order, row).Real()})
 			if s.firstOnly {
 				break
 			}
 		}
 	}
-	if l.def.Order != "" {
-		slices.SortStableFunc(l.selected, func(a, b selectedRow) int { return cmp.Compare(a.sortKey, b.sortKey) })
+	if l.def.Order != "" && len(selected) > 1 {
+		sortRows(selected)
 	}
-	if l.def.Single && len(l.selected) > 1 {
-		last := l.selected[len(l.selected)-1]
-		l.selected = append(l.selected[:0], last)
+	if l.def.Single && len(selected) > 1 {
+		selected = append(selected[:0], selected[len(selected)-1])
 	}
+	l.selected = selected
 }
 
-// load appends the selected rows to the batch.
-func (l *loader) load(r *decode.Record) {
-	for _, i := range l.needed {
-		vector := l.out.Columns[i]
-		for _, s := range l.selected {
-			vector.Append(s.source.value(r, s.source.columns[i], s.row))
+// sortRows is a stable sort of two or more rows. A packet's history is as a rule in order already, but may follow the latest point.
+func sortRows(rows []selectedRow) {
+	for i := 2; i < len(rows); i++ {
+		if cmp.Less(rows[i].sortKey, rows[i-1].sortKey) {
+			slices.SortStableFunc(rows, func(a, b selectedRow) int { return cmp.Compare(a.sortKey, b.sortKey) })
+			return
 		}
+	}
+	first := rows[0]
+	earlier, _ := slices.BinarySearchFunc(rows[1:], first.sortKey, func(r selectedRow, key float64) int { return cmp.Compare(r.sortKey, key) })
+	copy(rows, rows[1:1+earlier])
+	rows[earlier] = first
+}
+
+// maxStretch is few enough wide rows to stay in the processor's cache, while their columns are copied one by one.
+const maxStretch = 32
+
+// load appends the selected rows to the batch, in stretches that each come from one source.
+func (l *loader) load(r *decode.Record) {
+	for rest := l.selected; len(rest) > 0; {
+		from := rest[0].source
+		rows := l.stretch[:0]
+		for _, s := range rest[:min(len(rest), maxStretch)] {
+			if s.source != from {
+				break
+			}
+			rows = append(rows, s.row)
+		}
+		l.appendRows(r, l.sources[from], rows)
+		l.stretch = rows
+		rest = rest[len(rows):]
 	}
 	l.out.EndAlert(len(l.selected))
 	for _, section := range l.sections {
@@ -159,10 +184,25 @@ func (l *loader) load(r *decode.Record) {
 	}
 }
 
+// appendRows appends some rows of one source to the needed columns.
+func (l *loader) appendRows(r *decode.Record, s *source, rows []int32) {
+	for _, i := range l.needed {
+		vector, slots := l.out.Columns[i], s.columns[i]
+		if len(rows) > 1 && len(slots) == 1 && slots[0].Section == s.section {
+			r.AppendTo(vector, slots[0], rows)
+			continue
+		}
+		for _, row := range rows {
+			vector.Append(s.value(r, slots, int(row)))
+		}
+	}
+}
+
 // firstValue returns a needed column's value in the first selected row.
-func (l *loader) firstValue(r *decode.Record, column string) value.Value {
-	s := l.selected[0]
-	return s.source.value(r, s.source.columns[l.def.Column(column)], s.row)
+func (l *loader) firstValue(r *decode.Record, column int) value.Value {
+	first := l.selected[0]
+	s := l.sources[first.source]
+	return s.value(r, s.columns[column], int(first.row))
 }
 
 // value returns the first value other than NULL that the slots hold in one of the source's rows.

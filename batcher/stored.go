@@ -1,9 +1,6 @@
 package batcher
 
-import (
-	"github.com/skysieve/skysieve/internal/data/batch"
-	"github.com/skysieve/skysieve/internal/data/value"
-)
+import "github.com/skysieve/skysieve/internal/data/batch"
 
 // addStored appends the alert of a message that needs no decoding.
 func (b *Batcher) addStored(m batch.Message) {
@@ -20,8 +17,7 @@ func (b *Batcher) addStored(m batch.Message) {
 	if id := b.stream.Identity; id != nil && id.RA != "" {
 		main := b.loaders[0]
 		row, _ := main.out.Rows(len(b.batch.Alerts), "")
-		valueOf := func(column string) value.Value { return main.out.Columns[main.def.Column(column)].At(row) }
-		alert.Position = position(valueOf(id.RA), valueOf(id.Dec))
+		alert.Position = position(main.out.Columns[b.identity.ra].At(row), main.out.Columns[b.identity.dec].At(row))
 	}
 	b.batch.Alerts = append(b.batch.Alerts, alert)
 }

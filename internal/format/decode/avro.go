@@ -13,6 +13,14 @@ import (
 // maxSchemas bounds each cache of schemas. A topic has only a handful, so a full cache is simply emptied.
 const maxSchemas = 256
 
+// avroState is what a decoder remembers of the Avro messages that it has read.
+type avroState struct {
+	// programs has each schema as compiled for the decoder's shape.
+	programs map[*avro.Schema]*node
+	// recent has the schemas of the latest containers.
+	recent []*parsedSchema
+}
+
 // decodeAvro finds the schema of a message in any of the three forms of Avro, and reads its records.
 func (d *Decoder) decodeAvro(ctx context.Context, message []byte, out *collector) error {
 	const (
@@ -66,16 +74,16 @@ func (d *Decoder) decodeRecords(schema *avro.Schema, data []byte, count int64, o
 
 // program returns a schema as compiled for the decoder's shape.
 func (d *Decoder) program(schema *avro.Schema) (*node, error) {
-	if program := d.programs[schema]; program != nil {
+	if program := d.avro.programs[schema]; program != nil {
 		return program, nil
 	}
 	program, err := compile(schema, d.shape)
 	if err != nil {
 		return nil, err
 	}
-	if len(d.programs) == maxSchemas {
-		clear(d.programs)
+	if d.avro.programs == nil || len(d.avro.programs) == maxSchemas {
+		d.avro.programs = map[*avro.Schema]*node{}
 	}
-	d.programs[schema] = program
+	d.avro.programs[schema] = program
 	return program, nil
 }

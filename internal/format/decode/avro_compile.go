@@ -69,9 +69,8 @@ type node struct {
 	field *field
 	// name is the value's name in its record.
 	name string
-	// children are a record's fields, a union's branches, or the one item of an array or a map.
-	// It is a pointer so that a record can contain itself.
-	children *[]node
+	// parts is nil for a value that has none. It is a pointer so that a record can contain itself.
+	parts *parts
 	// symbols are those of an enum.
 	symbols []string
 	// time is set for a date, a time of day or a timestamp.
@@ -82,17 +81,24 @@ type node struct {
 	scale int
 }
 
+// parts has a record's fields, a union's branches, or the one item of an array or a map.
+type parts struct {
+	nodes []node
+	// runs divides a record's fields.
+	runs []run
+}
+
 type compiler struct {
 	// named has the types that the schema defines, by full name.
 	named map[string]*avro.SchemaNode
 	// skipped has the compiled fields of the records from which nothing is wanted. Sharing them ends the recursion of a recursive type.
-	skipped map[*avro.SchemaNode]*[]node
+	skipped map[*avro.SchemaNode]*parts
 }
 
 // compile returns the node that reads a whole record of the schema.
 func compile(schema *avro.Schema, shape *Shape) (*node, error) {
 	root := schema.Root()
-	c := compiler{named: map[string]*avro.SchemaNode{}, skipped: map[*avro.SchemaNode]*[]node{}}
+	c := compiler{named: map[string]*avro.SchemaNode{}, skipped: map[*avro.SchemaNode]*parts{}}
 	c.collectNames(root)
 	program, err := c.compileValue(root, "", shape.root)
 	if err == nil && program.kind != kindRecord {
@@ -162,11 +168,11 @@ func (c *compiler) compileValue(s *avro.SchemaNode, namespace string, at *pathNo
 		return n, err
 	case kindArray:
 		item, err := c.compileValue(s.Items, namespace, at)
-		n.children = &[]node{item}
+		n.parts = &parts{nodes: []node{item}}
 		return n, err
 	case kindMap:
 		item, err := c.compileValue(s.Values, namespace, nil)
-		n.children = &[]node{item}
+		n.parts = &parts{nodes: []node{item}}
 		return n, err
 	case kindUnion:
 		return c.compileUnion(n, s, namespace, at)
@@ -192,20 +198,20 @@ func (c *compiler) compileUnion(n node, s *avro.SchemaNode, namespace string, at
 			return n, nil
 		}
 	}
-	n.children = &branches
+	n.parts = &parts{nodes: branches}
 	return n, nil
 }
 
 // compileRecord completes n with the fields of a record.
 func (c *compiler) compileRecord(n *node, s *avro.SchemaNode, at *pathNode) error {
 	if at == nil && c.skipped[s] != nil {
-		n.children = c.skipped[s]
+		n.parts = c.skipped[s]
 		return nil
 	}
 	fields := make([]node, len(s.Fields))
-	n.children = &fields
+	n.parts = &parts{nodes: fields}
 	if at == nil {
-		c.skipped[s] = n.children
+		c.skipped[s] = n.parts
 		at = newPathNode()
 	}
 	n.section = at.section
@@ -230,6 +236,7 @@ func (c *compiler) compileRecord(n *node, s *avro.SchemaNode, at *pathNode) erro
 		}
 		fields[i] = child
 	}
+	n.parts.runs = splitIntoRuns(fields)
 	return nil
 }
 

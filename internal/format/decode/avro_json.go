@@ -5,10 +5,10 @@ import "github.com/skysieve/skysieve/internal/data/value"
 // appendJSON reads an Avro value and appends it as plain JSON, with no tags on unions.
 // If the value is optional, the caller must have read its tag with isPresent.
 func (r *reader) appendJSON(dst []byte, n *node) []byte {
-	if n.children == nil {
+	if n.parts == nil {
 		return r.appendScalar(dst, n)
 	}
-	children := *n.children
+	children := n.parts.nodes
 	defer func() { r.depth-- }()
 	if !r.enter(len(children)) {
 		return dst

@@ -46,6 +46,11 @@ func (r *reader) fail(err error) {
 
 // long reads an Avro int or long, which is a zigzag varint.
 func (r *reader) long() int64 {
+	if r.pos < len(r.data) && r.data[r.pos] < 0x80 {
+		b := int64(r.data[r.pos])
+		r.pos++
+		return b>>1 ^ -(b & 1)
+	}
 	v, n := binary.Varint(r.data[r.pos:])
 	switch {
 	case n == 0:
@@ -77,11 +82,13 @@ func (r *reader) isPresent(n *node) bool {
 	if !n.optional {
 		return true
 	}
-	tag := r.take(1)
-	if tag != nil && tag[0]&^secondBranchTag != 0 {
-		r.fail(errCorrupt)
+	if r.pos < len(r.data) && r.data[r.pos]&^secondBranchTag == 0 {
+		r.pos++
+		return r.data[r.pos-1] != n.nullTag
 	}
-	return r.err == nil && tag[0] != n.nullTag
+	r.take(1) // the tag is missing, or else it is corrupt
+	r.fail(errCorrupt)
+	return false
 }
 
 // readIndex reads the index of a union's branch or an enum's symbol, of which there are count. It returns -1 if that is out of range.
@@ -107,20 +114,30 @@ func (r *reader) enter(parts int) bool {
 	return r.err == nil
 }
 
-// forEachItem calls read for each item of an array or a map. The items come in blocks, and an empty block ends them.
-func (r *reader) forEachItem(read func()) {
-	for count := r.long(); count != 0 && r.err == nil; count = r.long() {
-		if count < 0 {
-			count = -count
+// nextItem reports whether an array or a map has another item. The items come in blocks, and an empty block ends them.
+// left counts those that remain in the current block, and starts at zero.
+func (r *reader) nextItem(left *int64) bool {
+	for *left <= 0 {
+		if *left = r.long(); *left == 0 || r.err != nil {
+			return false
+		}
+		if *left < 0 {
+			*left = -*left
 			r.long() // a negative count is followed by the block's size in bytes
 		}
-		for ; count > 0 && r.err == nil; count-- {
-			r.budget--
-			if r.budget < 0 {
-				r.fail(errCorrupt)
-			}
-			read()
-		}
+	}
+	*left--
+	r.budget--
+	if r.budget < 0 {
+		r.fail(errCorrupt)
+	}
+	return r.err == nil
+}
+
+// forEachItem calls read for each item of an array or a map.
+func (r *reader) forEachItem(read func()) {
+	for left := int64(0); r.nextItem(&left); {
+		read()
 	}
 }
 
@@ -145,13 +162,13 @@ func (r *reader) read(n *node, row []value.Value) {
 
 // descend reads the parts of a record, an array, a map or a union.
 func (r *reader) descend(n *node) {
-	children := *n.children
+	children := n.parts.nodes
 	if r.enter(len(children)) {
 		switch n.kind {
 		case kindRecord:
-			r.readRecord(n.section, children)
+			r.readRecord(n)
 		case kindArray:
-			r.forEachItem(func() { r.read(&children[0], nil) })
+			r.readItems(&children[0])
 		case kindMap:
 			r.forEachItem(func() {
 				r.take(r.long()) // the key
@@ -166,20 +183,40 @@ func (r *reader) descend(n *node) {
 	r.depth--
 }
 
+// readItems reads the items of an array. For records, which a light curve has by the hundred, it spares the calls of read and descend.
+func (r *reader) readItems(item *node) {
+	for left := int64(0); r.nextItem(&left); {
+		switch {
+		case item.kind != kindRecord:
+			r.read(item, nil)
+		case r.isPresent(item):
+			if r.enter(len(item.parts.nodes)) {
+				r.readRecord(item)
+			}
+			r.depth--
+		}
+	}
+}
+
 // readRecord reads the fields of a record, into a new row if the record belongs to a section.
-//
-// Most fields of a message are nullable numbers that nobody wants, so this loop skips those without a call.
-// Anything that is unusual, or near the end of the data, is left to read.
-func (r *reader) readRecord(section int, fields []node) {
+func (r *reader) readRecord(n *node) {
 	var row []value.Value
-	if section >= 0 {
+	if n.section >= 0 {
 		var ok bool
-		row, ok = r.record.addRow(section)
+		row, ok = r.record.addRow(n.section)
 		if !ok {
 			r.fail(errTooManyRows)
 			return
 		}
 	}
+	r.readRuns(n.parts.runs, row)
+}
+
+// readFields reads some fields of a record one by one, for which it needs no layout.
+//
+// Most fields of a message are nullable numbers that nobody wants, so this loop skips those without a call.
+// Anything that is unusual, or near the end of the data, is left to read.
+func (r *reader) readFields(fields []node, row []value.Value) {
 	// These are local so that the loop can keep them in registers.
 	data, pos := r.data, r.pos
 	for i := range fields {
@@ -230,8 +267,8 @@ func (r *reader) readValue(n *node, want value.Type) value.Value {
 	case kindRecord, kindArray, kindMap:
 		return value.String(string(r.appendJSON(nil, n)))
 	case kindUnion:
-		if i := r.readIndex(len(*n.children)); i >= 0 {
-			return r.readValue(&(*n.children)[i], want)
+		if i := r.readIndex(len(n.parts.nodes)); i >= 0 {
+			return r.readValue(&n.parts.nodes[i], want)
 		}
 		return value.Null
 	}

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
-
-	"github.com/twmb/avro"
 )
 
 // The Avro library's container reader parses the schema in every header, which costs a hundred
@@ -67,9 +64,9 @@ func (d *Decoder) decodeContainer(message []byte, out *collector) error {
 	if r.err != nil {
 		return r.err
 	}
-	schema, err := containerSchema(h.schema)
-	if err != nil {
-		return err
+	parsed := d.avro.schemaOf(h.schema)
+	if parsed.err != nil {
+		return parsed.err
 	}
 	blocks := newExpander(h.codec, len(message))
 	for r.pos < len(message) {
@@ -82,47 +79,18 @@ func (d *Decoder) decodeContainer(message []byte, out *collector) error {
 		if count < 0 || !bytes.Equal(marker, h.sync) {
 			return errors.New("the Avro container is corrupt: a block does not end in the header's marker")
 		}
-		block, err = blocks.expand(block)
+		block, err := blocks.expand(block)
 		if err != nil {
 			return err
 		}
 		if count > int64(len(block)) {
 			return errCorrupt
 		}
-		if err := d.decodeRecords(schema, block, count, out); err != nil {
+		if err := d.decodeRecords(parsed.schema, block, count, out); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// containerSchemas caches the schemas found in containers' headers, by their text. All decoders share it.
-var containerSchemas = struct {
-	sync.Mutex
-	schemas map[string]parsedSchema
-}{schemas: map[string]parsedSchema{}}
-
-type parsedSchema struct {
-	schema *avro.Schema
-	err    error
-}
-
-// containerSchema parses the schema in a container's header, or finds it in the cache.
-func containerSchema(text []byte) (*avro.Schema, error) {
-	containerSchemas.Lock()
-	defer containerSchemas.Unlock()
-	p, ok := containerSchemas.schemas[string(text)]
-	if !ok {
-		p.schema, p.err = parseSchema(string(text))
-		if p.err != nil {
-			p.err = fmt.Errorf("the container's schema: %w", p.err)
-		}
-		if len(containerSchemas.schemas) == maxSchemas {
-			clear(containerSchemas.schemas)
-		}
-		containerSchemas.schemas[string(text)] = p
-	}
-	return p.schema, p.err
 }
 
 // SplitContainer cuts a container of any size into containers of about size bytes, and calls yield with each.

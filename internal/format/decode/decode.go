@@ -71,14 +71,13 @@ type Decoder struct {
 	shape *Shape
 	// record is reused for every record.
 	record *Record
-	// programs caches each Avro schema as compiled for the shape.
-	programs map[*avro.Schema]*node
-	csv      csvState
+	avro   avroState
+	csv    csvState
 }
 
 // New returns a decoder. The shape must not be changed afterwards.
 func New(shape *Shape, opts Options) *Decoder {
-	return &Decoder{opts: opts, shape: shape, record: shape.newRecord(), programs: map[*avro.Schema]*node{}}
+	return &Decoder{opts: opts, shape: shape, record: shape.newRecord()}
 }
 
 // Blank returns a record in which every field is NULL. It is valid until the next message is decoded.

@@ -1,6 +1,10 @@
 package decode
 
-import "github.com/skysieve/skysieve/internal/data/value"
+import (
+	"slices"
+
+	"github.com/skysieve/skysieve/internal/data/value"
+)
 
 // Record holds the wanted fields of one decoded record. A field that the record lacks is NULL.
 type Record struct {
@@ -8,6 +12,7 @@ type Record struct {
 }
 
 // sectionRows holds count rows of width values each, one row after another.
+// The spare capacity of values is all NULL, so a new row needs no clearing.
 type sectionRows struct {
 	count, width int
 	values       []value.Value
@@ -28,6 +33,12 @@ func (r *Record) Rows(section int) int { return r.sections[section].count }
 func (r *Record) Value(slot Slot, row int) value.Value {
 	s := &r.sections[slot.Section]
 	return s.values[row*s.width+slot.Index]
+}
+
+// AppendTo appends a field's values in some rows of its section to a vector. There must be at least one row.
+func (r *Record) AppendTo(v *value.Vector, slot Slot, rows []int32) {
+	s := &r.sections[slot.Section]
+	v.Gather(s.values[slot.Index:], s.width, rows)
 }
 
 // Set replaces a value in the first row of its section.
@@ -51,6 +62,10 @@ func (r *Record) addRow(section int) ([]value.Value, bool) {
 		return nil, false
 	}
 	s.count++
-	s.values = append(s.values, make([]value.Value, s.width)...)
-	return s.values[len(s.values)-s.width:], true
+	start := len(s.values)
+	if cap(s.values)-start < s.width {
+		s.values = slices.Grow(s.values, s.width)
+	}
+	s.values = s.values[:start+s.width]
+	return s.values[start:], true
 }

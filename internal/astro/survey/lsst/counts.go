@@ -2,7 +2,6 @@ package lsst
 
 import (
 	"math"
-	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -16,14 +15,17 @@ var span = &catalog.Feature{
 	},
 	Reads: sourceCurve.reads(),
 	Compute: func(a catalog.Alert, out []value.Value) {
-		points := sourceCurve.points(a)
-		if len(points) == 0 {
+		sources := sourceCurve.rows(a)
+		first, last := 0, sources.last()
+		if last < 0 {
 			return
 		}
-		last := points[len(points)-1]
-		out[0] = value.Real(points[0].time)
-		out[1] = value.Real(last.time)
-		out[2] = value.Real(last.flux)
+		for !sources.isPoint(first) {
+			first++
+		}
+		out[0] = value.Real(sources.times[first])
+		out[1] = value.Real(sources.times[last])
+		out[2] = value.Real(sources.fluxes[last])
 	},
 }
 
@@ -36,12 +38,13 @@ var positives = &catalog.Feature{
 	Compute: func(a catalog.Alert, out []value.Value) {
 		var sources, nights int64
 		previous := math.Inf(-1)
-		for _, p := range sourceCurve.points(a) {
-			if p.flux <= 0 {
+		all := sourceCurve.rows(a)
+		for row, time := range all.times {
+			if all.fluxes[row] <= 0 || !all.isPoint(row) {
 				continue
 			}
 			sources++
-			night := math.Floor(p.time + 0.5)
+			night := math.Floor(time + 0.5)
 			if night > previous {
 				nights++
 				previous = night
@@ -61,22 +64,21 @@ var reliability = &catalog.Feature{
 	Reads: sourceCurve.reads("detections.reliability"),
 	Compute: func(a catalog.Alert, out []value.Value) {
 		column := a.Column("detections.reliability").Reals()
-		scores := make([]float64, 0, len(column))
+		sources := sourceCurve.rows(a)
+		scores := make([]float64, 0, 512) // on the stack, unless there are more
 		var good int64
-		for _, p := range sourceCurve.points(a) {
-			score := column[p.row]
-			out[0] = value.Real(score) // the last point's score is the one that stays
-			if !math.IsNaN(score) {
-				scores = append(scores, score)
+		for row, score := range column {
+			if math.IsNaN(score) || !sources.isPoint(row) {
+				continue
 			}
+			scores = append(scores, score)
 			if score > 0.5 {
 				good++
 			}
 		}
-		n := len(scores)
-		if n > 0 {
-			slices.Sort(scores)
-			out[1] = value.Real((scores[(n-1)/2] + scores[n/2]) / 2)
+		if len(scores) > 0 {
+			out[0] = value.Real(column[sources.last()])
+			out[1] = value.Real(median(scores))
 		}
 		out[2] = value.Int(good)
 	},
@@ -88,17 +90,21 @@ func byBand() *catalog.Feature {
 	f := &catalog.Feature{
 		Reads: sourceCurve.reads(),
 		Compute: func(a catalog.Alert, out []value.Value) {
-			for b := range bands {
-				out[b*width+2] = value.Int(0)
-			}
-			for _, p := range sourceCurve.points(a) {
-				if p.band == noBand {
-					continue
+			var counts, last [len(bands)]int
+			sources := sourceCurve.rows(a)
+			for row, name := range sources.bands {
+				if band := bandNamed(name); band != noBand && sources.isPoint(row) {
+					counts[band]++
+					last[band] = row
 				}
-				own := out[p.band*width:]
-				own[0] = value.Real(p.flux)
-				own[1] = value.Real(p.time)
-				own[2] = value.Int(own[2].Int() + 1)
+			}
+			for band, count := range counts {
+				own := out[band*width:]
+				if count > 0 {
+					own[0] = value.Real(sources.fluxes[last[band]])
+					own[1] = value.Real(sources.times[last[band]])
+				}
+				own[2] = value.Int(int64(count))
 			}
 		},
 	}

@@ -24,15 +24,17 @@ var jumps = &catalog.Feature{
 	},
 	Reads: sourceCurve.reads(),
 	Compute: func(a catalog.Alert, out []value.Value) {
-		points := sourceCurve.points(a)
+		sources := sourceCurve.rows(a)
+		last := sources.last()
 		var baselines [len(bands)]spread
 		var largest [len(bands)]float64
 		// The points are in order of time, so each baseline is complete before the first recent point.
-		for _, p := range points {
-			if p.band == noBand {
+		for row := range last {
+			p := sources.point(row)
+			if p.band == noBand || !sources.isPoint(row) {
 				continue
 			}
-			age := points[len(points)-1].time - p.time
+			age := sources.times[last] - p.time
 			baseline := &baselines[p.band]
 			switch {
 			case recentAge < age && age < baselineAge:

@@ -11,24 +11,35 @@ import (
 // maxPairGap is 40 minutes, in days. Rubin comes back to a field in another band after about half an hour.
 const maxPairGap = 40.0 / (24 * 60)
 
-// pairs returns the feature that gives the colours of the last two pairs of sources in different bands.
-func pairs() *catalog.Feature {
-	latest := pairColumns("latestPair", "the last pair of consecutive sources in different bands under 40 minutes apart")
-	return &catalog.Feature{
-		Columns: append(latest, pairColumns("penultimatePair", "the pair before the last")...),
-		Reads:   sourceCurve.reads("objects.ebv"),
-		Compute: func(a catalog.Alert, out []value.Value) {
-			points := sourceCurve.dereddened(a)
-			// Each pair fills the first columns of out and takes them off, so the search ends after two pairs.
-			for i := len(points) - 1; i > 0 && len(out) > 0; i-- {
-				earlier, later := points[i-1], points[i]
-				if isPair(earlier, later) {
-					describePair(earlier, later, out)
-					out = out[len(latest):]
-				}
-			}
-		},
+// pair is two consecutive sources in different bands.
+type pair struct {
+	time      float64 // of the later
+	blue, red int     // the bands
+	ratio     float64 // of the blue to the red flux, dereddened
+}
+
+// findPair returns the pair that is followed by skip others. It reports false if there is none, or if that one has no colour.
+func findPair(a catalog.Alert, skip int) (pair, bool) {
+	sources := sourceCurve.rows(a)
+	for row := sources.last(); row > 0; {
+		later := sources.point(row)
+		row = sources.before(row)
+		if row < 0 || !isPair(sources.point(row), later) {
+			continue
+		}
+		if skip > 0 {
+			skip--
+			continue
+		}
+		blue, red := sources.point(row), later
+		if blue.band > red.band {
+			blue, red = red, blue
+		}
+		// Two negative fluxes have a colour too: that of the light which went away.
+		ratio := blue.flux * dustGain(a, blue.band) / (red.flux * dustGain(a, red.band))
+		return pair{later.time, blue.band, red.band, ratio}, ratio > 0 && !math.IsInf(ratio, 1)
 	}
+	return pair{}, false
 }
 
 // isPair reports whether two consecutive sources give a colour.
@@ -36,30 +47,39 @@ func isPair(earlier, later point) bool {
 	return later.time-earlier.time < maxPairGap && earlier.band != later.band && earlier.band != noBand && later.band != noBand
 }
 
-func pairColumns(prefix, which string) []catalog.Column {
-	return []catalog.Column{
-		{
-			Name: prefix + "MJD", Type: value.Double,
-			Doc: "The later time of " + which + "; the pair's columns are NULL if its fluxes differ in sign [days]",
+// pairColour returns the feature that gives the colour of the pair that is followed by skip others.
+func pairColour(prefix string, skip int, which string) *catalog.Feature {
+	return &catalog.Feature{
+		Columns: []catalog.Column{
+			{
+				Name: prefix + "MJD", Type: value.Double,
+				Doc: "The later time of " + which + "; the pair's columns are NULL if its fluxes differ in sign [days]",
+			},
+			{Name: prefix + "ColourMag", Type: value.Float, Doc: "That pair's blue less its red magnitude, dereddened [mag]"},
+			{Name: prefix + "ColourBands", Type: value.Text, Doc: "That pair's bands, the bluer first, such as g-r"},
 		},
-		{Name: prefix + "ColourMag", Type: value.Float, Doc: "That pair's blue less its red magnitude, dereddened [mag]"},
-		{Name: prefix + "ColourBands", Type: value.Text, Doc: "That pair's bands, the bluer first, such as g-r"},
-		{Name: prefix + "ColourTemp", Type: value.Float, Doc: "Temperature of the blackbody that has that colour; NULL if none is so blue [kK]"},
+		Reads: sourceCurve.reads("objects.ebv"),
+		Compute: func(a catalog.Alert, out []value.Value) {
+			if p, ok := findPair(a, skip); ok {
+				out[0] = value.Real(p.time)
+				out[1] = value.Real(2.5 * math.Log10(1/p.ratio))
+				out[2] = value.String(bands[p.blue].name + "-" + bands[p.red].name)
+			}
+		},
 	}
 }
 
-// describePair fills the columns that pairColumns lists.
-func describePair(earlier, later point, out []value.Value) {
-	blue, red := earlier, later
-	if blue.band > red.band {
-		blue, red = red, blue
-	}
-	// Two negative fluxes have a colour too: that of the light which went away.
-	ratio := blue.flux / red.flux
-	if ratio > 0 && !math.IsInf(ratio, 1) {
-		out[0] = value.Real(later.time)
-		out[1] = value.Real(2.5 * math.Log10(1/ratio))
-		out[2] = value.String(bands[blue.band].name + "-" + bands[red.band].name)
-		out[3] = value.Real(sky.ColourTemperature(bands[blue.band].wavelength, bands[red.band].wavelength, ratio))
+// pairTemperature returns the feature that gives the temperature of that pair. It is apart, since it costs far more than the colour.
+func pairTemperature(prefix string, skip int) *catalog.Feature {
+	return &catalog.Feature{
+		Columns: []catalog.Column{
+			{Name: prefix + "ColourTemp", Type: value.Float, Doc: "Temperature of the blackbody that has that colour; NULL if none is so blue [kK]"},
+		},
+		Reads: sourceCurve.reads("objects.ebv"),
+		Compute: func(a catalog.Alert, out []value.Value) {
+			if p, ok := findPair(a, skip); ok {
+				out[0] = value.Real(sky.ColourTemperature(bands[p.blue].wavelength, bands[p.red].wavelength, p.ratio))
+			}
+		},
 	}
 }
