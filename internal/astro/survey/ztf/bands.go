@@ -64,9 +64,9 @@ func (b band) rates() *catalog.Feature {
 		Reads: curveReads("detections.sigmapsf", "detections.isdiffpos"),
 		Compute: func(a catalog.Alert, out []value.Value) {
 			c := readCurve(a)
-			signs := a.Column("detections.isdiffpos")
+			signs := readSigns(a)
 			interval := func(earlier, later int) (days float64, ok bool) {
-				if earlier < 0 || !positive(signs, earlier) || !positive(signs, later) {
+				if earlier < 0 || !signs.positive(earlier) || !signs.positive(later) {
 					return 0, false
 				}
 				return c.times[later] - c.times[earlier], c.times[later] > c.times[earlier]

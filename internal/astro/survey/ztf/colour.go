@@ -29,13 +29,13 @@ type colourPoint struct {
 
 func computeColour(a catalog.Alert, out []value.Value) {
 	c := readCurve(a)
-	nights := a.Column("detections.nid")
-	signs := a.Column("detections.isdiffpos")
+	nights, hasNight := a.Column("detections.nid").Ints()
+	signs := readSigns(a)
 	points := make([]colourPoint, 0, 64)
 	for i := range c.times {
 		red := c.in(bandR, i)
-		if (red || c.in(bandG, i)) && positive(signs, i) && !nights.At(i).IsNull() {
-			points = append(points, colourPoint{nights.At(i).Int(), i, red})
+		if (red || c.in(bandG, i)) && signs.positive(i) && hasNight[i] {
+			points = append(points, colourPoint{nights[i], i, red})
 		}
 	}
 	// The points are usually in order of night already, but nothing guarantees that nid grows with jd.

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
-	"github.com/skysieve/skysieve/internal/data/value"
 )
 
 // band is a filter of the camera. fid is its number in an alert.
@@ -22,7 +21,7 @@ var (
 // curve is an alert's detections in order of time, read in place so that a feature allocates nothing.
 type curve struct {
 	times, mags []float64
-	fids        value.Series
+	fids        []int64 // with 0 for NULL
 }
 
 // curveReads returns the columns that readCurve reads, followed by more.
@@ -31,12 +30,13 @@ func curveReads(more ...string) []string {
 }
 
 func readCurve(a catalog.Alert) curve {
-	return curve{a.Column("detections.jd").Reals(), a.Column("detections.magpsf").Reals(), a.Column("detections.fid")}
+	fids, _ := a.Column("detections.fid").Ints()
+	return curve{a.Column("detections.jd").Reals(), a.Column("detections.magpsf").Reals(), fids}
 }
 
 // in reports whether detection i is in a band, and has a time and a magnitude.
 func (c *curve) in(b band, i int) bool {
-	return c.fids.At(i).Int() == b.fid && !math.IsNaN(c.times[i]+c.mags[i])
+	return c.fids[i] == b.fid && !math.IsNaN(c.times[i]+c.mags[i])
 }
 
 // before returns the band's last detection before detection i, or -1.
@@ -49,8 +49,13 @@ func (c *curve) before(b band, i int) int {
 	return -1
 }
 
-// positive reports whether detection i is brighter than the reference image. signs is the column isdiffpos.
-func positive(signs value.Series, i int) bool {
-	sign := signs.At(i).Text()
-	return sign == "t" || sign == "1"
+// signs is the column isdiffpos of an alert's detections.
+type signs []string
+
+func readSigns(a catalog.Alert) signs {
+	texts, _ := a.Column("detections.isdiffpos").Texts()
+	return texts
 }
+
+// positive reports whether detection i is brighter than the reference image.
+func (s signs) positive(i int) bool { return s[i] == "t" || s[i] == "1" }

@@ -62,12 +62,12 @@ var goodCounts = &catalog.Feature{
 	Compute: func(a catalog.Alert, out []value.Value) {
 		const good = 0.75
 		times := a.Column("detections.jd").Reals()
-		signs := a.Column("detections.isdiffpos")
+		signs := readSigns(a)
 		rb := a.Column("detections.rb").Reals()
 		drb := a.Column("detections.drb").Reals()
 		var all, week, fortnight int64
 		for i, jd := range times {
-			if (rb[i] > good || drb[i] > good) && positive(signs, i) {
+			if (rb[i] > good || drb[i] > good) && signs.positive(i) {
 				all++
 				age := times[len(times)-1] - jd
 				if age < 7 {
