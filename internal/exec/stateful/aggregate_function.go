@@ -26,6 +26,13 @@ type aggregateFunction struct {
 	dataflow.Call
 	// retracts is set if rows may be retracted.
 	retracts bool
+	method   method
+}
+
+func newAggregateFunction(call dataflow.Call, retracts bool) *aggregateFunction {
+	f := &aggregateFunction{Call: call, retracts: retracts}
+	f.method = f.chooseMethod()
+	return f
 }
 
 // method is how an accumulator keeps what a function needs to know of its rows.
@@ -44,7 +51,7 @@ const (
 	bySorting
 )
 
-func (f aggregateFunction) method() method {
+func (f *aggregateFunction) chooseMethod() method {
 	switch f.Function {
 	case dataflow.Count:
 		return byCount
@@ -76,12 +83,12 @@ func (f aggregateFunction) method() method {
 }
 
 // hasFixedSize reports whether an accumulator stays the same size however many rows it has, and so is cheap to copy and merge.
-func (f aggregateFunction) hasFixedSize() bool {
-	return !f.Distinct && f.method() != byList && f.method() != bySorting
+func (f *aggregateFunction) hasFixedSize() bool {
+	return !f.Distinct && f.method != byList && f.method != bySorting
 }
 
 // argumentOf returns what a call takes from a row. The arguments of a function that has two are encoded together, as a blob.
-func argumentOf(call dataflow.Call, values []value.Value) value.Value {
+func argumentOf(call *dataflow.Call, values []value.Value) value.Value {
 	first := values[call.Column]
 	if call.Function != dataflow.Correlation && call.Function != dataflow.Object {
 		return first
@@ -102,7 +109,7 @@ func splitArguments(pair value.Value) (first, second value.Value) {
 
 // add accumulates or retracts a value, as the weight says. time is the event time of its row.
 // It returns the number of bytes by which the accumulator has grown.
-func (f aggregateFunction) add(acc *accumulator, v value.Value, time, weight int64) int {
+func (f *aggregateFunction) add(acc *accumulator, v value.Value, time, weight int64) int {
 	if v.IsNull() && !f.KeepsNulls && f.Function != dataflow.Latest && f.Function != dataflow.List {
 		return 0
 	}
@@ -110,18 +117,24 @@ func (f aggregateFunction) add(acc *accumulator, v value.Value, time, weight int
 	if f.retracts && (f.Function == dataflow.Least || f.Function == dataflow.Greatest) {
 		f.upgradeMinOrMax(acc)
 	} else if f.Distinct {
-		key := string(value.EncodeKey(nil, v))
+		var buffer [64]byte
+		key := value.EncodeKey(buffer[:0], v)
 		if acc.Seen == nil {
 			grown = smallestMapBytes
 		}
-		if !countSeen(acc, key, weight) {
+		if !f.countSeen(acc, key, weight) {
 			return 0
 		}
 		grown += int(weight) * (entryBytes/2 + len(key))
 	}
+	return grown + f.fold(acc, v, time, weight)
+}
+
+// fold is add for a value that counts: one that is not skipped as a NULL or as a repeat.
+func (f *aggregateFunction) fold(acc *accumulator, v value.Value, time, weight int64) (grown int) {
 	oldValueBytes := len(acc.Value)
 	acc.N += weight
-	switch f.method() {
+	switch f.method {
 	case byCount:
 	case bySum:
 		acc.addToSum(v, weight)
@@ -143,22 +156,24 @@ func (f aggregateFunction) add(acc *accumulator, v value.Value, time, weight int
 }
 
 // countSeen adds the weight to the count of a value, and reports whether that changed the set of distinct values.
-func countSeen(acc *accumulator, key string, weight int64) bool {
+// Unless rows may be retracted, it counts only the first row of each value.
+func (f *aggregateFunction) countSeen(acc *accumulator, key []byte, weight int64) bool {
 	if acc.Seen == nil {
 		acc.Seen = map[string]int64{}
 	}
-	before := acc.Seen[key]
+	before := acc.Seen[string(key)]
 	after := before + weight
-	if after <= 0 {
-		delete(acc.Seen, key)
-		return true
+	switch {
+	case after <= 0:
+		delete(acc.Seen, string(key))
+	case before <= 0 || f.retracts:
+		acc.Seen[string(key)] = after
 	}
-	acc.Seen[key] = after
-	return before <= 0
+	return before <= 0 || after <= 0
 }
 
 // upgradeMinOrMax moves to Sorted the values that earlier releases kept in Seen, for a MIN or MAX whose rows may be retracted.
-func (f aggregateFunction) upgradeMinOrMax(acc *accumulator) {
+func (f *aggregateFunction) upgradeMinOrMax(acc *accumulator) {
 	if acc.Seen == nil {
 		return
 	}
@@ -172,7 +187,7 @@ func (f aggregateFunction) upgradeMinOrMax(acc *accumulator) {
 }
 
 // pick makes a new value the result, if it should replace the result so far.
-func (f aggregateFunction) pick(acc *accumulator, v value.Value, time, weight int64) {
+func (f *aggregateFunction) pick(acc *accumulator, v value.Value, time, weight int64) {
 	replaces := acc.Value == ""
 	switch f.Function {
 	case dataflow.Least:
@@ -185,13 +200,16 @@ func (f aggregateFunction) pick(acc *accumulator, v value.Value, time, weight in
 		replaces = replaces || time >= acc.At || f.retracts
 	}
 	if replaces && weight > 0 {
-		acc.Value = encode(v)
+		var buffer [64]byte
+		if encoded := value.Encode(buffer[:0], v); string(encoded) != acc.Value { // the key of a group is picked again at each row
+			acc.Value = string(encoded)
+		}
 		acc.At = time
 	}
 }
 
 // addToList appends a value to the list, or takes out the first that equals it. It returns the bytes by which the list has grown.
-func (f aggregateFunction) addToList(acc *accumulator, v value.Value, weight int64) (grown int) {
+func (f *aggregateFunction) addToList(acc *accumulator, v value.Value, weight int64) (grown int) {
 	unwanted := -1
 	if weight < 0 {
 		unwanted = slices.IndexFunc(acc.List, func(item string) bool { return value.Compare(decodeFirst(item), v) == 0 })
@@ -215,7 +233,7 @@ func (f aggregateFunction) addToList(acc *accumulator, v value.Value, weight int
 }
 
 // addToSorted counts more or fewer rows that have a value. It returns the bytes by which the accumulator has grown.
-func (f aggregateFunction) addToSorted(acc *accumulator, v value.Value, rows int64) (grown int) {
+func (f *aggregateFunction) addToSorted(acc *accumulator, v value.Value, rows int64) (grown int) {
 	if acc.Sorted == nil {
 		acc.Sorted = &sortedValues{}
 		grown = entryBytes
@@ -232,9 +250,8 @@ func (f aggregateFunction) addToSorted(acc *accumulator, v value.Value, rows int
 }
 
 // merge adds to acc the rows of another accumulator, which come after its own. It returns the bytes by which acc has grown.
-func (f aggregateFunction) merge(acc, later *accumulator) (grown int) {
-	method := f.method()
-	switch {
+func (f *aggregateFunction) merge(acc, later *accumulator) (grown int) {
+	switch method := f.method; {
 	case later.N == 0:
 	case method == byList:
 		for _, item := range later.List {

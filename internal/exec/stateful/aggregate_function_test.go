@@ -48,18 +48,18 @@ func TestAggregatesGiveTheirResultsWhenMergedOrRetracted(t *testing.T) {
 		"exact average":       {dataflow.Call{Function: dataflow.Average, Column: 1, Type: value.Decimal, Scale: 2}, s("56172839450617283945.13")},
 		"exact maximum":       {dataflow.Call{Function: dataflow.Greatest, Column: 1, Type: value.Decimal}, s("2" + long)},
 	} {
-		plain, retracting := aggregateFunction{Call: c.call}, aggregateFunction{Call: c.call, retracts: true}
+		plain, retracting := newAggregateFunction(c.call, false), newAggregateFunction(c.call, true)
 		var whole, changed accumulator
 		var parts [2]accumulator
 		for index, values := range rows {
-			plain.add(&whole, argumentOf(c.call, values), 0, accumulate)
-			plain.add(&parts[index/3], argumentOf(c.call, values), 0, accumulate)
-			retracting.add(&changed, argumentOf(c.call, retracted), 0, accumulate)
-			retracting.add(&changed, argumentOf(c.call, values), 0, accumulate)
+			plain.add(&whole, argumentOf(&c.call, values), 0, accumulate)
+			plain.add(&parts[index/3], argumentOf(&c.call, values), 0, accumulate)
+			retracting.add(&changed, argumentOf(&c.call, retracted), 0, accumulate)
+			retracting.add(&changed, argumentOf(&c.call, values), 0, accumulate)
 		}
 		plain.merge(&parts[0], &parts[1])
 		for range rows {
-			retracting.add(&changed, argumentOf(c.call, retracted), 0, retract)
+			retracting.add(&changed, argumentOf(&c.call, retracted), 0, retract)
 		}
 		for _, got := range []value.Value{plain.result(&whole), plain.result(&parts[0]), retracting.result(&changed)} {
 			if c.expected.Kind() == value.KindReal {
@@ -72,7 +72,7 @@ func TestAggregatesGiveTheirResultsWhenMergedOrRetracted(t *testing.T) {
 }
 
 func TestMaximumThatAnEarlierReleaseStoredCanBeRetracted(t *testing.T) {
-	f := aggregateFunction{Call: dataflow.Call{Function: dataflow.Greatest}, retracts: true}
+	f := newAggregateFunction(dataflow.Call{Function: dataflow.Greatest}, true)
 	acc := accumulator{N: 2, Value: encode(value.Int(9)), Seen: map[string]int64{encode(value.Int(9)): 2, encode(value.Int(3)): 1}}
 	require.Equal(t, value.Int(9), f.result(&acc))
 	for _, remains := range []int64{9, 3} {
@@ -104,11 +104,12 @@ func TestSortedValuesEqualASortedList(t *testing.T) {
 	require.Empty(t, values.Blocks)
 }
 
-func TestGroupStaysSmallHoweverManyDistinctValuesItHas(t *testing.T) {
+func TestGroupStaysSmallIfMemoryIsShort(t *testing.T) {
 	const values = 2 * maxSeenValues
 	calls := []dataflow.Call{{Function: dataflow.Count, Column: 1, Distinct: true}, {Function: dataflow.Sum, Column: 1, Distinct: true}}
 	for _, retracts := range []bool{false, true} {
 		r := newRig(t, &dataflow.Aggregate{Keys: 1, Calls: calls, Retracts: retracts}, 1000, false)
+		r.runtime.opts.StateBytes = 6 << 20
 		var rows, deletes []row
 		for id := range int64(2 * values) {
 			rows = append(rows, keyed(id, 0, 7, id%values))

@@ -12,8 +12,8 @@ import (
 )
 
 // result returns the function's value over the rows in an accumulator.
-func (f aggregateFunction) result(acc *accumulator) value.Value {
-	switch method := f.method(); {
+func (f *aggregateFunction) result(acc *accumulator) value.Value {
+	switch method := f.method; {
 	case method == byCount:
 		return value.Int(acc.N)
 	case f.Function == dataflow.Total:
@@ -42,7 +42,7 @@ func (f aggregateFunction) result(acc *accumulator) value.Value {
 }
 
 // sumResult returns a sum or an average.
-func (f aggregateFunction) sumResult(acc *accumulator) value.Value {
+func (f *aggregateFunction) sumResult(acc *accumulator) value.Value {
 	isWhole := acc.Reals == 0
 	switch {
 	case f.Function == dataflow.Average:
@@ -59,7 +59,7 @@ func (f aggregateFunction) sumResult(acc *accumulator) value.Value {
 }
 
 // varianceResult returns a variance or a standard deviation, of the population or of a sample.
-func (f aggregateFunction) varianceResult(acc *accumulator) value.Value {
+func (f *aggregateFunction) varianceResult(acc *accumulator) value.Value {
 	n := float64(acc.N)
 	if f.Function == dataflow.SampleVariance || f.Function == dataflow.SampleDeviation {
 		n--
@@ -75,7 +75,7 @@ func (f aggregateFunction) varianceResult(acc *accumulator) value.Value {
 }
 
 // listResult returns the result of a function that keeps its values in the order in which they came.
-func (f aggregateFunction) listResult(list []string) value.Value {
+func (f *aggregateFunction) listResult(list []string) value.Value {
 	count := min(max(f.Limit, 1), len(list))
 	switch f.Function {
 	case dataflow.FirstValue:
@@ -109,7 +109,7 @@ func (f aggregateFunction) listResult(list []string) value.Value {
 }
 
 // sortedResult returns the result of a function that keeps its values sorted.
-func (f aggregateFunction) sortedResult(acc *accumulator) value.Value {
+func (f *aggregateFunction) sortedResult(acc *accumulator) value.Value {
 	var values []value.Value
 	switch {
 	case f.Function == dataflow.Largest:

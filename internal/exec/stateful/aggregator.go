@@ -10,17 +10,21 @@ import (
 type aggregator struct {
 	// keyColumns is the number of columns, at the start of a row, that make up the key of its group.
 	keyColumns int
-	functions  []aggregateFunction
+	functions  []*aggregateFunction
 	clock      windowClock
 	// values and key are those of the row that was loaded last.
 	values []value.Value
 	key    []byte
+	// data is a buffer for a result.
+	data []byte
+	// closed describes the window that closed last. The windows of all keys have the same bounds, and close together.
+	closed closedWindow
 }
 
 func newAggregator(spec *dataflow.Aggregate) aggregator {
 	a := aggregator{keyColumns: spec.Keys, clock: newWindowClock(spec.Window, spec.WindowOptions)}
 	for _, call := range spec.Calls {
-		a.functions = append(a.functions, aggregateFunction{Call: call, retracts: spec.Retracts})
+		a.functions = append(a.functions, newAggregateFunction(call, spec.Retracts))
 	}
 	return a
 }
@@ -45,7 +49,7 @@ func (a *aggregator) loadRow(data string) []byte {
 func (a *aggregator) addLoadedRow(accs []accumulator, time, weight int64) int {
 	grown := 0
 	for i, f := range a.functions {
-		grown += f.add(&accs[i], argumentOf(f.Call, a.values), time, weight)
+		grown += f.add(&accs[i], argumentOf(&f.Call, a.values), time, weight)
 	}
 	return grown
 }
@@ -58,11 +62,12 @@ func (a *aggregator) merge(accs, later []accumulator) (grown int) {
 	return grown
 }
 
-// results returns the encoded result of each function.
+// results returns the encoded result of each function. They are valid until the next call.
 func (a *aggregator) results(accs []accumulator) []byte {
-	var data []byte
+	data := a.data[:0]
 	for i, f := range a.functions {
 		data = value.Encode(data, f.result(&accs[i]))
 	}
+	a.data = data
 	return data
 }

@@ -103,6 +103,6 @@ func (o *cumulateAggregate) processWatermark(n *node, watermark int64) {
 
 // cutTime takes apart a name that ends in an encoded time.
 func cutTime(name string) (rest string, time int64) {
-	at := len(name) - encodedStartBytes
+	at := len(name) - numberBytes
 	return name[:at], decodeFirst(name[at:]).Int()
 }

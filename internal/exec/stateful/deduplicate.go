@@ -46,7 +46,7 @@ func (o *bestRowOperator) processRows(n *node, _ int, rows []row) {
 	for _, r := range rows {
 		rank := value.Int(r.time)
 		if o.spec.Column >= 0 {
-			rank = value.Decode(nil, r.data)[o.spec.Column]
+			rank = decodeColumn(r.data, o.spec.Column)
 		}
 		e, isNew := o.Memory.touch(n, &r)
 		if isNew || o.beats(rank, decodeFirst(e.Value)) {

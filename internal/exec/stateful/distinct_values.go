@@ -5,25 +5,41 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
-// maxSeenValues is how many distinct values an accumulator of a groupAggregate holds itself. A group is read from disk whole,
-// and may live for ever, so its further values are kept apart from it. Stored state does not depend on this number.
-const maxSeenValues = 10_000
+// A group is read from disk whole, and may live for ever. So once it is large, its further distinct values are kept apart from it,
+// where they take longer to find. Stored state does not depend on these numbers.
+const (
+	// maxSeenValues is how many distinct values an accumulator of a groupAggregate may always hold itself.
+	maxSeenValues = 10_000
+	// It may hold more while the job's cache has room for so many times all the groups, which then cannot push each other out.
+	roomForGroups = 8
+)
+
+// hasRoomForValues reports whether a group may grow past maxSeenValues. It must stay small enough to move to another shard.
+func (o *groupAggregate) hasRoomForValues(n *node) bool {
+	opts := &n.job.runtime.opts
+	bytes := o.Groups.bytes()
+	return bytes < opts.StateBytes/roomForGroups && (opts.FixedJobs || bytes < maxMovedEntryBytes/2)
+}
 
 // addLoadedRowTo is addLoadedRow for a group whose distinct values may overflow.
-func (o *groupAggregate) addLoadedRowTo(key string, group *groupState, time, weight int64) (grown int) {
+func (o *groupAggregate) addLoadedRowTo(n *node, key string, state *groupState, time, weight int64) (grown int) {
 	for i, f := range o.functions {
-		acc, v := &group.Folds[i], argumentOf(f.Call, o.values)
-		if f.Distinct && !v.IsNull() && f.Function != dataflow.Least && f.Function != dataflow.Greatest {
-			group.Overflows = group.Overflows || len(acc.Seen) >= maxSeenValues
-			if group.Overflows && acc.Seen[string(value.EncodeKey(nil, v))] == 0 {
-				position := value.EncodeKey(value.Encode(nil, value.Int(int64(i))), v)
-				if !o.countOverflow(key, string(position), weight) {
-					continue
-				}
-				f.Distinct = false
-			}
+		acc, v := &state.Folds[i], argumentOf(&f.Call, o.values)
+		mayOverflow := f.Distinct && !v.IsNull() && f.Function != dataflow.Least && f.Function != dataflow.Greatest
+		if mayOverflow && !state.Overflows && len(acc.Seen) >= maxSeenValues {
+			state.Overflows = !o.hasRoomForValues(n)
 		}
-		grown += f.add(acc, v, time, weight)
+		if !mayOverflow || !state.Overflows {
+			grown += f.add(acc, v, time, weight)
+			continue
+		}
+		var buffer [64]byte
+		position := value.EncodeKey(value.Encode(buffer[:0], value.Int(int64(i))), v)
+		if acc.Seen[string(position[numberBytes:])] != 0 {
+			grown += f.add(acc, v, time, weight)
+		} else if o.countOverflow(key, string(position), weight) {
+			grown += f.fold(acc, v, time, weight)
+		}
 	}
 	return grown
 }

@@ -11,6 +11,8 @@ import (
 
 // evaluator runs a query on rows with SQLite. It presents each row to the query as one alert of a batch.
 type evaluator struct {
+	// direct is set if the query is so simple that most rows need no SQLite.
+	direct *directQuery
 	runner *sqlrunner.Runner
 	query  *sqlrunner.Query
 	batch  *batch.Batch
@@ -33,7 +35,7 @@ func newEvaluator(p *filterplan.Query) (*evaluator, error) {
 		runner.Close()
 		return nil, err
 	}
-	return &evaluator{runner: runner, query: query, batch: batch.New(p.Stream, query.Reads())}, nil
+	return &evaluator{direct: newDirectQuery(p), runner: runner, query: query, batch: batch.New(p.Stream, query.Reads())}, nil
 }
 
 func (e *evaluator) close() { e.runner.Close() }
@@ -42,11 +44,38 @@ func (e *evaluator) close() { e.runner.Close() }
 // A row on which the query fails is reported as a failure of the job, and has no results. A query that overruns stops the job.
 func (e *evaluator) run(j *runningJob, rows []row, emit func(i int, data string)) {
 	j.runtime.pace()
+	if done := e.runDirect(rows, emit); done < len(rows) {
+		e.runInSQLite(j, rows, done, emit)
+	}
+}
+
+// runDirect is run for the rows before the first that needs SQLite. It returns their number.
+func (e *evaluator) runDirect(rows []row, emit func(i int, data string)) int {
+	if e.direct == nil {
+		return 0
+	}
+	for i := range rows {
+		if rows[i].deleted {
+			continue
+		}
+		result, isSure := e.direct.answer(&rows[i])
+		if !isSure {
+			return i
+		}
+		if result != "" {
+			emit(i, result)
+		}
+	}
+	return len(rows)
+}
+
+// runInSQLite is run for the rows from the index first on.
+func (e *evaluator) runInSQLite(j *runningJob, rows []row, first int, emit func(i int, data string)) {
 	e.batch.Reset()
 	e.rowIndexes = e.rowIndexes[:0]
 	const alertBytes = 200
 	size := 0
-	for i := range rows {
+	for i := first; i < len(rows); i++ {
 		if !rows[i].deleted {
 			e.addToBatch(&rows[i])
 			size += alertBytes + len(rows[i].data)

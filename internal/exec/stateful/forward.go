@@ -44,8 +44,7 @@ func newUnion(j *runningJob, spec *dataflow.Union) forwardOperator {
 // newRetime returns an operator that takes each row's event time from a column. Where that holds no time, the row keeps its own.
 func newRetime(spec *dataflow.Retime) forwardOperator {
 	return forwardOperator{change: func(_ int, r *row) {
-		values := value.Decode(nil, r.data)
-		if time, ok := values[spec.Column].Millis(); ok {
+		if time, ok := decodeColumn(r.data, spec.Column).Millis(); ok {
 			r.time = time
 		}
 	}}
@@ -53,8 +52,5 @@ func newRetime(spec *dataflow.Retime) forwardOperator {
 
 // newRekey returns an operator that takes each row's key from some of its columns.
 func newRekey(spec *dataflow.Rekey) forwardOperator {
-	return forwardOperator{change: func(_ int, r *row) {
-		values := value.Decode(nil, r.data)
-		r.key = string(appendKey(nil, values, spec.Columns))
-	}}
+	return forwardOperator{change: func(_ int, r *row) { r.key = keyFrom(r.data, spec.Columns) }}
 }

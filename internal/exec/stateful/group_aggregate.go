@@ -31,6 +31,12 @@ type groupState struct {
 	Overflows bool
 }
 
+// group is the key of a group, and its state.
+type group struct {
+	key   string
+	state *groupState
+}
+
 func newGroupAggregate(spec *dataflow.Aggregate) *groupAggregate {
 	return &groupAggregate{aggregator: newAggregator(spec), retracts: spec.Retracts}
 }
@@ -63,34 +69,46 @@ func (o *groupAggregate) expiry(n *node) expiry[groupState] {
 
 func (o *groupAggregate) processRows(n *node, _ int, rows []row) {
 	exp := o.expiry(n)
-	for _, r := range rows {
+	for i := range rows {
 		n.settleIfFull()
-		var oldGroup, newGroup string
-		previous, hasPrevious := o.counted().get(r.key)
-		if hasPrevious {
-			oldGroup = o.addToGroup(n, exp, previous, &r, retract)
-			o.counted().remove(r.key)
-			o.CountedBytes -= textEntrySize(r.key, previous)
+		r := &rows[i]
+		var left, joined group
+		if previous, isCounted := o.replaceCounted(r); isCounted {
+			left = o.addToGroup(n, exp, previous, r, retract)
 		}
 		if !r.deleted {
-			newGroup = o.addToGroup(n, exp, r.data, &r, accumulate)
-			if o.retracts {
-				o.counted().add(r.key, r.data)
-				o.CountedBytes += textEntrySize(r.key, r.data)
-			}
+			joined = o.addToGroup(n, exp, r.data, r, accumulate)
 		}
 		// A row that is replaced within its group gives one result, and not a second for the moment in between.
-		if hasPrevious && (r.deleted || oldGroup != newGroup) {
-			o.emitGroup(n, oldGroup, r)
+		if left.state != nil && left.state != joined.state {
+			o.emitGroup(n, left, r)
 		}
-		if !r.deleted {
-			o.emitGroup(n, newGroup, r)
+		if joined.state != nil {
+			o.emitGroup(n, joined, r)
 		}
 	}
 }
 
-// addToGroup accumulates or retracts the encoded row data, and returns the key of its group. cause is the row being processed.
-func (o *groupAggregate) addToGroup(n *node, exp expiry[groupState], data string, cause *row, weight int64) string {
+// replaceCounted notes the row that a key of an upsert stream has now, and returns the one that it had.
+func (o *groupAggregate) replaceCounted(r *row) (previous string, isCounted bool) {
+	if !o.retracts {
+		return "", false
+	}
+	previous, isCounted = o.counted().get(r.key)
+	if isCounted {
+		o.CountedBytes -= textEntrySize(r.key, previous)
+	}
+	if r.deleted {
+		o.counted().remove(r.key)
+	} else {
+		o.counted().add(r.key, r.data)
+		o.CountedBytes += textEntrySize(r.key, r.data)
+	}
+	return previous, isCounted
+}
+
+// addToGroup accumulates or retracts the encoded row data, and returns its group. cause is the row being processed.
+func (o *groupAggregate) addToGroup(n *node, exp expiry[groupState], data string, cause *row, weight int64) group {
 	key := string(o.loadRow(data))
 	e, isNew := o.Groups.touch(n, key, cause.partitionTime, cause.unconfirmed, exp)
 	if isNew {
@@ -98,21 +116,20 @@ func (o *groupAggregate) addToGroup(n *node, exp expiry[groupState], data string
 		o.Groups.addBytes(e, o.emptyGroupBytes())
 	}
 	e.Value.Rows += weight
-	grown := o.addLoadedRowTo(key, &e.Value, cause.time, weight)
+	grown := o.addLoadedRowTo(n, key, &e.Value, cause.time, weight)
 	o.Groups.addBytes(e, grown)
-	return key
+	return group{key, &e.Value}
 }
 
 // emitGroup emits the current row of a group, with the times and the origin of the row that changed it.
 // A group that has become empty is deleted. An aggregate with no GROUP BY always has its one row, as in SQL.
-func (o *groupAggregate) emitGroup(n *node, key string, cause row) {
-	group := o.Groups.get(key).Value
-	out := cause
-	out.key = key
-	out.data = string(o.results(group.Folds))
-	out.deleted = group.Rows == 0 && o.keyColumns > 0
+func (o *groupAggregate) emitGroup(n *node, g group, cause *row) {
+	out := *cause
+	out.key = g.key
+	out.data = string(o.results(g.state.Folds))
+	out.deleted = g.state.Rows == 0 && o.keyColumns > 0
 	if out.deleted {
-		o.Groups.remove(key) // and its rows have taken their values out of Overflow
+		o.Groups.remove(g.key) // and its rows have taken their values out of Overflow
 	}
 	n.job.countSteps(len(out.data) / 1000) // a result that is a list grows with its group
 	n.emit(out)

@@ -20,6 +20,7 @@ type intervalJoin struct {
 	Bytes int
 
 	rowsOnDisk [2]diskMap[[]*bufferedRow]
+	candidates joinCandidates
 }
 
 // bufferedRow is a row that waits for partners in an interval join. Its field names are stored format.
@@ -77,19 +78,19 @@ func (o *intervalJoin) partnerTimes(side int, time int64) (first, last int64) {
 }
 
 func (o *intervalJoin) processRows(n *node, side int, rows []row) {
-	var candidates joinCandidates
 	for i := range rows {
-		o.processRow(n, side, &rows[i], &candidates)
-		if len(candidates.joined) >= chunkRows || n.hasFilledCache() {
-			o.emitMatches(n, &candidates) // they point into the state
+		o.processRow(n, side, &rows[i])
+		if len(o.candidates.joined) >= chunkRows || n.hasFilledCache() {
+			o.emitMatches(n) // they point into the state
 			n.settleIfFull()
 		}
 	}
-	o.emitMatches(n, &candidates)
+	o.emitMatches(n)
 }
 
 // processRow buffers a row, and adds a candidate for each buffered row of the other side that has its key and is near enough in time.
-func (o *intervalJoin) processRow(n *node, side int, r *row, candidates *joinCandidates) {
+func (o *intervalJoin) processRow(n *node, side int, r *row) {
+	candidates := &o.candidates
 	watermark := n.watermarkFor(r)
 	first, last := o.partnerTimes(side, r.time)
 	if r.time < watermark && last < watermark {
@@ -124,7 +125,8 @@ func (o *intervalJoin) processRow(n *node, side int, r *row, candidates *joinCan
 }
 
 // emitMatches emits the candidates that meet the join condition, and empties the list.
-func (o *intervalJoin) emitMatches(n *node, candidates *joinCandidates) {
+func (o *intervalJoin) emitMatches(n *node) {
+	candidates := &o.candidates
 	for i, passed := range o.checkCondition(n, candidates.joined) {
 		if passed {
 			candidates.inputs[i][0].Matched = true
@@ -132,6 +134,8 @@ func (o *intervalJoin) emitMatches(n *node, candidates *joinCandidates) {
 			n.emit(candidates.joined[i])
 		}
 	}
+	clear(candidates.joined)
+	clear(candidates.inputs)
 	candidates.joined = candidates.joined[:0]
 	candidates.inputs = candidates.inputs[:0]
 }
@@ -140,7 +144,10 @@ func (o *intervalJoin) emitMatches(n *node, candidates *joinCandidates) {
 func (o *intervalJoin) buffer(side int, key string, r *row) *bufferedRow {
 	b := &bufferedRow{Row: storeRow(r)}
 	rows, _ := o.rows(side).get(key)
-	at, _ := slices.BinarySearchFunc(rows, r.time+1, compareTime)
+	at := len(rows)
+	if at > 0 && rows[at-1].Row.Time > r.time {
+		at, _ = slices.BinarySearchFunc(rows, r.time+1, compareTime)
+	}
 	o.rows(side).add(key, slices.Insert(rows, at, b))
 	_, last := o.partnerTimes(side, r.time)
 	o.Expiring[side].push(last, key)

@@ -21,8 +21,6 @@ type joiner struct {
 	spec *dataflow.Join
 	// condition is the rest of the ON clause. It is nil if the clause only compares keys and times.
 	condition *evaluator
-	// values is a buffer that joinKey reuses.
-	values []value.Value
 }
 
 func newJoiner(j *runningJob, spec *dataflow.Join) (joiner, error) {
@@ -35,13 +33,15 @@ func newJoiner(j *runningJob, spec *dataflow.Join) (joiner, error) {
 
 // joinKey returns the join key of an encoded row. It returns false if the key has a NULL, since such a row matches nothing.
 func (j *joiner) joinKey(data string) (string, bool) {
-	var key []byte
-	j.values = value.Decode(j.values[:0], data)
-	for _, v := range j.values[:j.spec.Keys] {
+	var buffer [64]byte
+	key := buffer[:0]
+	for range j.spec.Keys {
+		v := decodeFirst(data)
 		if v.IsNull() {
 			return "", false
 		}
 		key = value.EncodeKey(key, normalizeKeyValue(v))
+		data = data[encodedSize(data):]
 	}
 	return string(key), true
 }
@@ -53,8 +53,8 @@ func normalizeKeyValue(v value.Value) value.Value {
 		return v
 	}
 	text := v.Text()
-	if text == "" || text[0] > '9' {
-		return v // it cannot begin a number, which saves trying to parse most names
+	if text == "" || text[0] > '9' || hasTimeLayout(text) && text[13] == ':' {
+		return v // it cannot be a number, which saves trying to parse most names and times
 	}
 	if number, err := value.Integer.Convert(v); err == nil {
 		return number
@@ -68,7 +68,7 @@ func normalizeKeyValue(v value.Value) value.Value {
 // checkCondition reports, for each joined row, whether it meets the join condition.
 func (j *joiner) checkCondition(n *node, joined []row) []bool {
 	n.job.countSteps(len(joined))
-	if j.condition == nil {
+	if j.condition == nil || len(joined) == 0 {
 		return slices.Repeat([]bool{true}, len(joined))
 	}
 	passed := make([]bool, len(joined))

@@ -75,6 +75,33 @@ func TestRegularJoinEqualsJoiningAllRows(t *testing.T) {
 	}
 }
 
+// A join that has a retention keeps all its rows sorted. One that has none sorts them only when they are first looked for.
+func TestUnreadRowsGiveTheSameResultsInTheSameOrder(t *testing.T) {
+	for seed := range uint64(4) {
+		spec := &dataflow.RegularJoin{Keys: 1, Widths: [2]int{2, 2}}
+		sorting, packing := newRig(t, spec, 1<<40, false), newRig(t, spec, 0, seed%2 == 1)
+		for _, r := range []*rig{sorting, packing} {
+			random := rand.New(rand.NewPCG(seed, 0))
+			for step := range 12 {
+				side, count := leftSide, 400 // which fills several packs before the first look
+				if step > 5 && step%2 == 0 {
+					side, count = rightSide, 2
+				}
+				var rows []row
+				for range count {
+					rows = append(rows, rowOf(random.Int64N(50), random.Int64N(3)-1, random.Int64N(5)))
+				}
+				r.send(side, rows...)
+				if step%4 == 3 {
+					r.failOver()
+				}
+			}
+		}
+		require.NotEmpty(t, sorting.out)
+		require.True(t, slices.Equal(sorting.out, packing.out), "seed %d", seed)
+	}
+}
+
 func TestRegularJoinForgetsRowsAfterItsRetention(t *testing.T) {
 	for _, hasWatermarks := range []bool{false, true} {
 		r := newRig(t, &dataflow.RegularJoin{Keys: 1, Widths: [2]int{2, 2}}, 100, false)

@@ -68,6 +68,15 @@ func (s *keyedState[T]) get(key string) *keyedEntry[T] {
 	return e
 }
 
+// lookUp is get for a key that is in a buffer. It makes no copy of the key unless it must read the disk.
+func (s *keyedState[T]) lookUp(key []byte) *keyedEntry[T] {
+	e := s.Entries[string(key)]
+	if e == nil && s.disk.count > 0 {
+		return s.get(string(key))
+	}
+	return e
+}
+
 // put adds a whole entry for a key that is absent. It sets no timer.
 func (s *keyedState[T]) put(key string, e *keyedEntry[T]) {
 	s.entries().add(key, e)
@@ -151,6 +160,9 @@ func (s *keyedState[T]) expireBefore(watermark int64, exp expiry[T], maySettle b
 		watermark = s.lastRowTime
 	}
 	s.Now = max(s.Now, watermark)
+	if s.Timers.len() == 0 {
+		return
+	}
 	for at, key := range s.Timers.drainBefore(watermark) {
 		if maySettle && s.disk.node != nil {
 			s.disk.node.settleIfFull()

@@ -62,7 +62,7 @@ func (o *matchOperator) processRows(n *node, _ int, rows []row) {
 		n.job.countSteps(-freeStepsPerRow)
 		o.processWatermark(n, r.time) // the input is sorted, so no earlier row can follow
 		o.now = r.time
-		key := string(appendKey(nil, value.Decode(nil, r.data), o.spec.Keys))
+		key := keyFrom(r.data, o.spec.Keys)
 		s := search{Timer: maxTime}
 		if e := o.Searches.get(key); e != nil {
 			s = e.Value

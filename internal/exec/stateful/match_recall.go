@@ -12,15 +12,16 @@ import (
 type recalls []recall
 
 type recall struct {
-	aggregateFunction
+	*aggregateFunction
 	variable int
 }
 
 func newRecalls(specs []dataflow.Recall) (all recalls) {
 	for _, spec := range specs {
-		r := recall{aggregateFunction{Call: spec.Call}, spec.Variable}
+		r := recall{newAggregateFunction(spec.Call, false), spec.Variable}
 		if r.navigates() {
 			r.Limit, r.KeepsNulls = spec.Offset+1, true
+			r.method = r.chooseMethod()
 		}
 		all = append(all, r)
 	}
@@ -35,7 +36,7 @@ func (r *recall) navigates() bool {
 func (all recalls) add(accs []accumulator, variable int, values []value.Value) {
 	for i := range all {
 		if r := &all[i]; r.variable == variable || r.variable == dataflow.AnyVariable {
-			r.add(&accs[i], argumentOf(r.Call, values), 0, accumulate)
+			r.add(&accs[i], argumentOf(&r.Call, values), 0, accumulate)
 		}
 	}
 }
@@ -66,7 +67,7 @@ func (all recalls) appendState(dst []byte, accs []accumulator) []byte {
 	for i := range all {
 		acc := &accs[i]
 		numbers := []int64{int64(len(acc.List)), int64(len(acc.Seen))}
-		if !all[i].navigates() && all[i].method() != byPicking {
+		if !all[i].navigates() && all[i].method != byPicking {
 			numbers = append(numbers, acc.N, acc.Whole, acc.Reals)
 		}
 		for _, number := range numbers {

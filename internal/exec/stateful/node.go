@@ -34,6 +34,8 @@ type node struct {
 	busy bool
 	// spilledBytes was the size of the operator's state when it last spilled, and loadedBytes is how much it has loaded since.
 	spilledBytes, loadedBytes int
+	// settledBytes is the least of the node's cachedBytes since settle last checked the job's size.
+	settledBytes int
 
 	// inputWatermarks has the watermark of each input, and watermark is the least of them.
 	inputWatermarks []int64

@@ -69,10 +69,10 @@ func (o *overAggregate) processPeers(n *node, rows []row) {
 	for c, call := range o.calls {
 		state := &o.Frames[c]
 		for i, r := range rows {
-			key := string(appendKey(nil, values[i], call.Keys))
+			key := keyFrom(r.data, call.Keys)
 			e, _ := state.touch(n, key, r.time, 0, frameExpiry(n, call))
 			frames[i] = &e.Value
-			grown := frames[i].add(call, r.time, argumentOf(call.Call, values[i]))
+			grown := frames[i].add(call, r.time, argumentOf(&call.Call, values[i]))
 			state.addBytes(e, grown)
 			if call.Rows {
 				results[i] = value.Encode(results[i], frames[i].result(n.job, call, values[i][call.Default]))

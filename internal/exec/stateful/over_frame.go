@@ -41,7 +41,7 @@ func (r frameRow) bytes() int { return accumulatorBytes + len(r.Value) }
 
 // add puts a row into the frame, and evicts the rows that fall out of it. It returns the number of bytes by which the frame has grown.
 func (f *frame) add(call dataflow.OverCall, time int64, v value.Value) int {
-	fn := aggregateFunction{Call: call.Call}
+	fn := newAggregateFunction(call.Call, false)
 	if call.Preceding < 0 {
 		return fn.add(&f.Newer, v, time, accumulate)
 	}
@@ -74,7 +74,7 @@ func (f *frame) mustEvict(call dataflow.OverCall, now int64) bool {
 }
 
 // rebuildOlder moves all the rows into the older part.
-func (f *frame) rebuildOlder(fn aggregateFunction) {
+func (f *frame) rebuildOlder(fn *aggregateFunction) {
 	var later accumulator // over the rows after r
 	for _, r := range slices.Backward(f.Rows) {
 		var acc accumulator
@@ -94,7 +94,7 @@ func (f *frame) result(j *runningJob, call dataflow.OverCall, lagDefault value.V
 		}
 		return lagDefault
 	}
-	fn := aggregateFunction{Call: call.Call}
+	fn := newAggregateFunction(call.Call, false)
 	var all accumulator
 	switch {
 	case call.Preceding >= 0 && !fn.hasFixedSize():

@@ -65,7 +65,7 @@ func (r *ranking) tierOf(p rowPlace) string {
 	if r.hasTies() {
 		return p.SortKey
 	}
-	return p.SortKey + encode(value.Int(p.Serial))
+	return withNumber(p.SortKey, p.Serial)
 }
 
 // locate returns the key and the position that a row has in Rows.
@@ -164,10 +164,10 @@ func (r *ranking) trim(key string, leaders []tier) {
 func (r *ranking) resultOf(key string, row rankedRow, rank, number int64) (data, resultKey string) {
 	data = row.Row.Data
 	if r.spec.Numbered {
-		data += encode(value.Int(rank))
+		data = withNumber(data, rank)
 	}
 	if r.spec.Limit == 1 && !r.hasTies() {
 		return data, key
 	}
-	return data, key + encode(value.Int(number))
+	return data, withNumber(key, number)
 }

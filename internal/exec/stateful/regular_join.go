@@ -22,6 +22,9 @@ type regularJoin struct {
 	Rows [2]sortedState[joinedRow]
 	// JoinKeys has the join key of each row, by the row's name. It is kept only for rows that may be replaced or may expire.
 	JoinKeys [2]keyedState[string]
+	// Unread has, by join key, the rows that no row of the other side has looked for yet. They move to Rows when one does.
+	// In most joins, one side has many rows that are never looked for. It is used only if rows neither change nor expire.
+	Unread [2]packedRows
 }
 
 // joinedRow is a row that a regular join keeps. Its field names are stored format.
@@ -61,7 +64,7 @@ func newRegularJoin(j *runningJob, spec *dataflow.RegularJoin) (*regularJoin, er
 
 func (o *regularJoin) stateBytes() (bytes int) {
 	for side := range o.Rows {
-		bytes += o.Rows[side].bytes() + o.JoinKeys[side].bytes()
+		bytes += o.Rows[side].bytes() + o.JoinKeys[side].bytes() + o.Unread[side].bytes()
 	}
 	return bytes
 }
@@ -82,12 +85,35 @@ func (o *regularJoin) processWatermark(n *node, watermark int64) {
 
 func (o *regularJoin) processRows(n *node, side int, rows []row) {
 	for i := range rows {
-		o.processRow(n, side, &rows[i])
+		if o.updates || n.spec.Retention > 0 {
+			o.processRow(n, side, &rows[i])
+		} else {
+			o.processLastingRow(n, side, &rows[i])
+		}
 		n.settle()
 	}
 	o.emitPairs(n)
 }
 
+// processLastingRow handles a row of a join whose rows neither change nor expire.
+func (o *regularJoin) processLastingRow(n *node, side int, r *row) {
+	if r.deleted {
+		return
+	}
+	joinKey, canMatch := o.joinKey(r.data)
+	if !canMatch {
+		return
+	}
+	other := otherSide(side)
+	o.Unread[other].take(n, joinKey, func(partner *row) {
+		name, _ := o.identify(other, joinKey, partner)
+		o.Rows[other].put(joinKey, name, joinedRow{Row: storeRow(partner)})
+	})
+	o.gatherPairs(n, side, joinKey, r)
+	o.Unread[side].add(joinKey, r)
+}
+
+// processRow handles a row of any other join.
 func (o *regularJoin) processRow(n *node, side int, r *row) {
 	change := joinChange{side: side, name: r.key, cause: r}
 	isKept := false
@@ -172,7 +198,7 @@ func (o *regularJoin) apply(n *node, c joinChange) {
 		}
 		o.emitChange(n, &c)
 	} else if c.after != nil {
-		o.gatherPairs(n, &c)
+		o.gatherPairs(n, c.side, c.joinKey, c.cause)
 	}
 	if c.after == nil {
 		o.Rows[c.side].remove(c.joinKey, c.name)
@@ -182,9 +208,9 @@ func (o *regularJoin) apply(n *node, c joinChange) {
 }
 
 // gatherPairs adds a pair for each row of the other side that has the join key of a new row.
-func (o *regularJoin) gatherPairs(n *node, c *joinChange) {
-	for _, partner := range o.Rows[otherSide(c.side)].all(c.joinKey) {
-		joined := joinRows(c.side, *c.cause, partner.Row)
+func (o *regularJoin) gatherPairs(n *node, side int, joinKey string, r *row) {
+	for _, partner := range o.Rows[otherSide(side)].all(joinKey) {
+		joined := joinRows(side, *r, partner.Row)
 		joined.key = ""
 		o.pairs = append(o.pairs, joined)
 		if len(o.pairs) >= chunkRows {
@@ -204,5 +230,6 @@ func (o *regularJoin) emitPairs(n *node) {
 			n.emit(o.pairs[i])
 		}
 	}
-	o.pairs = nil
+	clear(o.pairs)
+	o.pairs = o.pairs[:0]
 }

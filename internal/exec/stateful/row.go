@@ -1,6 +1,7 @@
 package stateful
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
@@ -75,20 +76,64 @@ func encode(values ...value.Value) string {
 	return string(data)
 }
 
-// decodeFirst returns the first encoded value, or NULL if there is none.
-func decodeFirst(data string) value.Value {
-	var buffer [1]value.Value
-	values := value.Decode(buffer[:0], data)
-	if len(values) == 0 {
-		return value.Null
-	}
-	return values[0]
+// withNumber returns some encoded values, followed by an integer.
+func withNumber(data string, number int64) string {
+	var buffer [numberBytes]byte
+	return data + string(value.Encode(buffer[:0], value.Int(number)))
 }
 
-// appendKey appends the key that consists of the given columns of a row.
-func appendKey(dst []byte, values []value.Value, columns []int) []byte {
+// numberBytes is the length of an encoded number, and textHeaderBytes is what an encoded text has before its own bytes.
+const (
+	numberBytes     = 9
+	textHeaderBytes = 5
+)
+
+// encodedSize returns the length of the first encoded value.
+func encodedSize(data string) int {
+	switch value.Kind(data[0]) {
+	case value.KindInt, value.KindReal:
+		return numberBytes
+	case value.KindText, value.KindBlob:
+		return textHeaderBytes + int(binary.BigEndian.Uint32([]byte(data[1:textHeaderBytes])))
+	default:
+		return 1
+	}
+}
+
+// decodeFirst returns the first encoded value, or NULL if there is none.
+func decodeFirst(data string) value.Value {
+	if data == "" {
+		return value.Null
+	}
+	switch value.Kind(data[0]) { // the commonest kinds need no slice
+	case value.KindInt:
+		return value.Int(int64(binary.BigEndian.Uint64([]byte(data[1:numberBytes]))))
+	case value.KindText:
+		return value.String(data[textHeaderBytes:encodedSize(data)])
+	default:
+		var buffer [1]value.Value
+		return value.Decode(buffer[:0], data[:encodedSize(data)])[0]
+	}
+}
+
+// decodeColumn returns the value in one column of an encoded row.
+func decodeColumn(data string, column int) value.Value {
+	for range column {
+		data = data[encodedSize(data):]
+	}
+	return decodeFirst(data)
+}
+
+// keyFrom returns the key that consists of the given columns of an encoded row.
+func keyFrom(data string, columns []int) string {
+	var buffer [64]byte
+	return string(appendKey(buffer[:0], data, columns))
+}
+
+// appendKey appends what keyFrom returns.
+func appendKey(dst []byte, data string, columns []int) []byte {
 	for _, i := range columns {
-		dst = value.EncodeKey(dst, values[i])
+		dst = value.EncodeKey(dst, decodeColumn(data, i))
 	}
 	return dst
 }

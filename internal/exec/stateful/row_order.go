@@ -11,12 +11,13 @@ import (
 type rowOrder []dataflow.Order
 
 // sortKey returns the encoded values by which a row is ordered.
-func (o rowOrder) sortKey(values []value.Value, time int64) string {
-	var key []byte
+func (o rowOrder) sortKey(r *row) string {
+	var buffer [64]byte
+	key := buffer[:0]
 	for _, term := range o {
-		v := value.Int(time)
+		v := value.Int(r.time)
 		if term.Column >= 0 {
-			v = values[term.Column]
+			v = decodeColumn(r.data, term.Column)
 		}
 		key = value.EncodeKey(key, v)
 	}
@@ -25,18 +26,17 @@ func (o rowOrder) sortKey(values []value.Value, time int64) string {
 
 // compare orders two sort keys. If both have further values at their end, those break a tie.
 func (o rowOrder) compare(a, b string) int {
-	var buffers [2][4]value.Value
-	x, y := value.Decode(buffers[0][:0], a), value.Decode(buffers[1][:0], b)
-	for i := range min(len(x), len(y)) {
+	for i := 0; a != "" && b != ""; i++ {
 		var term dataflow.Order
 		if i < len(o) {
 			term = o[i]
 		}
-		if order := compareBy(term, x[i], y[i]); order != 0 {
+		if order := compareBy(term, decodeFirst(a), decodeFirst(b)); order != 0 {
 			return order
 		}
+		a, b = a[encodedSize(a):], b[encodedSize(b):]
 	}
-	return cmp.Compare(len(x), len(y))
+	return cmp.Compare(len(a), len(b))
 }
 
 func compareBy(term dataflow.Order, a, b value.Value) int {

@@ -89,7 +89,9 @@ func (o *sessionAggregate) processRow(n *node, r *row) {
 		w.End = end
 		o.Closing.push(end, key)
 	}
-	o.open().add(key, slices.Replace(sessions, from, to, w))
+	if to != from+1 {
+		o.open().add(key, slices.Replace(sessions, from, to, w))
+	}
 }
 
 func compareEnd(w *window, end int64) int { return cmp.Compare(w.End, end) }

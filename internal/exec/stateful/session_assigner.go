@@ -33,7 +33,7 @@ func (o *sessionAssigner) processRows(n *node, _ int, rows []row) {
 	for i := range rows {
 		r := &rows[i]
 		o.processWatermark(n, r.time) // the input is sorted, so no earlier row can follow
-		key := string(appendKey(nil, value.Decode(nil, r.data), o.spec.Keys))
+		key := keyFrom(r.data, o.spec.Keys)
 		end := r.time + o.spec.Window.Size
 		e := o.Open.get(key)
 		if e == nil {

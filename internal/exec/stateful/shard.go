@@ -4,7 +4,6 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
@@ -183,11 +182,7 @@ func (n *node) routingKey() keyFunc {
 	if len(columns) == 0 {
 		return ownKey
 	}
-	var values []value.Value
-	return func(dst []byte, r *row) []byte {
-		values = value.Decode(values[:0], r.data)
-		return appendKey(dst, values, columns)
-	}
+	return func(dst []byte, r *row) []byte { return appendKey(dst, r.data, columns) }
 }
 
 // ownKey is the keyFunc for rows that already have a key of their node's state.

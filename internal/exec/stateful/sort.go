@@ -3,8 +3,6 @@ package stateful
 import (
 	"cmp"
 	"slices"
-
-	"github.com/skysieve/skysieve/internal/data/value"
 )
 
 // sortOperator holds rows until the watermark has passed them, and then emits them in order of event time.
@@ -56,7 +54,7 @@ func (o *sortOperator) breakTies(rows []row) {
 	if len(o.ties) == 0 {
 		return
 	}
-	sortKey := func(r *row) string { return o.ties.sortKey(value.Decode(nil, r.data), r.time) }
+	sortKey := func(r *row) string { return o.ties.sortKey(r) }
 	slices.SortStableFunc(rows, func(a, b row) int {
 		if a.time != b.time {
 			return cmp.Compare(a.time, b.time)

@@ -3,14 +3,12 @@ package stateful
 import (
 	"encoding/binary"
 	"slices"
+	"sort"
 	"strings"
 )
 
 // maxPageItems is the number of items, or of children, above which a page of a sortedState is split in two.
 const maxPageItems = 32
-
-// pageNumberBytes is the length of the number with which the name of a page ends.
-const pageNumberBytes = 8
 
 // sortedState holds any number of items for each key, in the order of their positions. The items of a key are a B+ tree,
 // each page of which is one entry of keyed state. So the work and the memory that a change needs hardly grow with their number.
@@ -22,6 +20,8 @@ type sortedState[T sized] struct {
 
 	// order compares two positions. If it is nil, they are compared as bytes.
 	order func(a, b string) int
+	// name is a buffer for the name of a page.
+	name []byte
 }
 
 // page is a leaf, which has items, or else a branch, which has children. Its field names are stored format.
@@ -45,28 +45,41 @@ type childPage struct {
 	Number uint64
 }
 
+func (item *sortedItem[T]) bytes() int { return len(item.Position) + item.Value.bytes() }
+
+func (c childPage) bytes() int { return entryBytes/2 + len(c.From) }
+
 func (p *page[T]) len() int { return len(p.Items) + len(p.Children) }
 
 func (p *page[T]) bytes() (bytes int) {
 	for i := range p.Items {
-		bytes += len(p.Items[i].Position) + p.Items[i].Value.bytes()
+		bytes += p.Items[i].bytes()
 	}
 	for _, child := range p.Children {
-		bytes += entryBytes/2 + len(child.From)
+		bytes += child.bytes()
 	}
 	return bytes
 }
 
+func appendPageName(dst []byte, key string, number uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, key...), number)
+}
+
 func pageName(key string, number uint64) string {
-	var suffix [pageNumberBytes]byte
-	binary.BigEndian.PutUint64(suffix[:], number)
-	return key + string(suffix[:])
+	var buffer [64]byte
+	return string(appendPageName(buffer[:0], key, number))
+}
+
+// page returns the page of a key that has some number, or nil.
+func (s *sortedState[T]) page(key string, number uint64) *keyedEntry[page[T]] {
+	s.name = appendPageName(s.name[:0], key, number)
+	return s.Pages.lookUp(s.name)
 }
 
 func (s *sortedState[T]) bytes() int { return s.Pages.bytes() }
 
 // has reports whether a key has any item.
-func (s *sortedState[T]) has(key string) bool { return s.Pages.get(pageName(key, 0)) != nil }
+func (s *sortedState[T]) has(key string) bool { return s.page(key, 0) != nil }
 
 func (s *sortedState[T]) compare(a, b string) int {
 	if s.order == nil {
@@ -86,12 +99,12 @@ func (s *sortedState[T]) childFor(branch *page[T], position string) int {
 
 // search returns the index at which a position is, or belongs, among the items of a leaf.
 func (s *sortedState[T]) search(leaf *page[T], position string) (int, bool) {
-	return slices.BinarySearchFunc(leaf.Items, position, func(item sortedItem[T], p string) int { return s.compare(item.Position, p) })
+	return sort.Find(len(leaf.Items), func(i int) int { return s.compare(position, leaf.Items[i].Position) })
 }
 
 // put adds an item, or replaces the one at its position.
 func (s *sortedState[T]) put(key, position string, v T) {
-	root := s.Pages.get(pageName(key, 0))
+	root := s.page(key, 0)
 	if root == nil {
 		root = s.Pages.insert(pageName(key, 0), 0, 0)
 	}
@@ -107,20 +120,24 @@ func (s *sortedState[T]) put(key, position string, v T) {
 // putBelow puts an item in a page or in one below it. It leaves it to the caller to split the page itself.
 func (s *sortedState[T]) putBelow(key string, root, e *keyedEntry[page[T]], item sortedItem[T]) {
 	p := &e.Value
-	before := p.bytes()
 	if len(p.Children) > 0 {
 		i := s.childFor(p, item.Position)
-		child := s.Pages.get(pageName(key, p.Children[i].Number))
+		child := s.page(key, p.Children[i].Number)
 		s.putBelow(key, root, child, item)
 		if child.Value.len() > maxPageItems {
 			p.Children = slices.Insert(p.Children, i+1, s.moveToNewPage(key, root, child, maxPageItems/2))
+			s.Pages.addBytes(e, p.Children[i+1].bytes())
 		}
-	} else if i, found := s.search(p, item.Position); found {
+		return
+	}
+	i, found := s.search(p, item.Position)
+	if found {
+		s.Pages.addBytes(e, -p.Items[i].bytes())
 		p.Items[i] = item
 	} else {
 		p.Items = slices.Insert(p.Items, i, item)
 	}
-	s.Pages.addBytes(e, p.bytes()-before)
+	s.Pages.addBytes(e, p.Items[i].bytes())
 }
 
 // moveToNewPage moves the items or the children of a page, from an index on, to a new page.
@@ -150,27 +167,26 @@ func (s *sortedState[T]) remove(key, position string) { s.removeBelow(key, 0, po
 
 // removeBelow deletes an item from a page or from one below it, and reports whether the page itself is then gone.
 func (s *sortedState[T]) removeBelow(key string, number uint64, position string) bool {
-	name := pageName(key, number)
-	e := s.Pages.get(name)
+	e := s.page(key, number)
 	if e == nil {
 		return true
 	}
 	p := &e.Value
-	before := p.bytes()
 	if len(p.Children) > 0 {
 		i := s.childFor(p, position)
 		if s.removeBelow(key, p.Children[i].Number, position) {
+			s.Pages.addBytes(e, -p.Children[i].bytes())
 			p.Children = slices.Delete(p.Children, i, i+1)
 		}
 	} else if i, found := s.search(p, position); found {
+		s.Pages.addBytes(e, -p.Items[i].bytes())
 		p.Items = slices.Delete(p.Items, i, i+1)
 	}
-	if p.len() == 0 {
-		s.Pages.remove(name)
-		return true
+	if p.len() > 0 {
+		return false
 	}
-	s.Pages.addBytes(e, p.bytes()-before)
-	return false
+	s.Pages.remove(pageName(key, number))
+	return true
 }
 
 // clear deletes all the items of a key.

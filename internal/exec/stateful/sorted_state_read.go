@@ -25,19 +25,28 @@ func (r keptRow) bytes() int { return r.Row.bytes() + entryBytes/2 }
 
 // get returns a copy of the item at a position.
 func (s *sortedState[T]) get(key, position string) (v T, found bool) {
-	e := s.Pages.get(pageName(key, 0))
+	e := s.page(key, 0)
 	if e == nil {
 		return v, false
 	}
 	for len(e.Value.Children) > 0 {
 		child := e.Value.Children[s.childFor(&e.Value, position)]
-		e = s.Pages.get(pageName(key, child.Number))
+		e = s.page(key, child.Number)
 	}
 	i, found := s.search(&e.Value, position)
 	if found {
 		v = e.Value.Items[i].Value
 	}
 	return v, found
+}
+
+// lastPosition returns the position of the last item of a key, which must have one.
+func (s *sortedState[T]) lastPosition(key string) string {
+	p := &s.page(key, 0).Value
+	for len(p.Children) > 0 {
+		p = &s.page(key, p.Children[len(p.Children)-1].Number).Value
+	}
+	return p.Items[len(p.Items)-1].Position
 }
 
 // all yields the positions and the items of a key, in order.
@@ -47,7 +56,7 @@ func (s *sortedState[T]) all(key string) iter.Seq2[string, T] {
 }
 
 func (s *sortedState[T]) visit(key string, number uint64, yield func(string, T) bool) bool {
-	e := s.Pages.get(pageName(key, number))
+	e := s.page(key, number)
 	if e == nil {
 		return true
 	}
@@ -81,7 +90,7 @@ func (s *sortedState[T]) nearest(key, position string, side direction) (string, 
 }
 
 func (s *sortedState[T]) nearestBelow(key string, number uint64, position string, side direction) (item sortedItem[T]) {
-	e := s.Pages.get(pageName(key, number))
+	e := s.page(key, number)
 	if e == nil {
 		return item
 	}

@@ -24,6 +24,9 @@ const (
 	minBytesToSpill = 64 << 10
 	// minKeyLimit is the least limit on the state of one key, however small the cache is.
 	minKeyLimit = 1 << 20
+	// A node that settles checks the job's size at least checksPerCache times while it fills the cache, and every maxUncheckedBytes.
+	checksPerCache    = 1024
+	maxUncheckedBytes = 64 << 10
 )
 
 // container is a part of an operator's state that can spill: a keyedState's entries, a timeQueue or a stateMap.
@@ -82,11 +85,19 @@ func (n *node) noteLoaded(bytes int) {
 
 // settle checks the size of the job's state in the middle of an operator's work, and may spill it.
 // The operator must hold no pointer into its state. Call it in a loop that can visit any number of keys, such as one over timers.
+//
+// A check looks at every node, which takes as long as a row does. So there is none until this node has grown a little.
 func (n *node) settle() {
+	bytes := n.cachedBytes()
+	n.settledBytes = min(n.settledBytes, bytes)
+	if bytes-n.settledBytes < min(n.job.runtime.opts.StateBytes/checksPerCache, maxUncheckedBytes) {
+		return
+	}
 	wasBusy := n.busy
 	n.busy = false
 	n.job.checkStateSize()
 	n.busy = wasBusy
+	n.settledBytes = n.cachedBytes()
 }
 
 // hasFilledCache reports whether the entries that the node has loaded fill the job's cache by themselves.
@@ -150,7 +161,7 @@ func (j *runningJob) spill() {
 			j.runtime.pace()
 			c.spill(diskTable{node: n, name: fmt.Sprint(i, name)})
 		}
-		n.spilledBytes, n.loadedBytes = n.stateBytes(), 0
+		n.spilledBytes, n.loadedBytes, n.settledBytes = n.stateBytes(), 0, 0
 	}
 }
 

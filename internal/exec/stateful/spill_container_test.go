@@ -114,3 +114,29 @@ func TestAQueueThatSpillsKeepsItsOrder(t *testing.T) {
 		require.Equal(t, len(want), q.len())
 	}
 }
+
+func TestAQueueKeepsItsOrderWhenItsTimesStopRising(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	q := &timeQueue[int]{}
+	for range 200 {
+		var want, got []int
+		rising, more := random.IntN(30), random.IntN(3)
+		for i := range rising {
+			q.push(int64(i/2*2), i/2*2)
+			want = append(want, i/2*2)
+		}
+		for _, item := range q.drainBefore(5) {
+			got = append(got, item)
+		}
+		for range more {
+			item := 5 + random.IntN(30)
+			q.push(int64(item), item)
+			want = append(want, item)
+		}
+		for _, item := range q.drainBefore(maxTime) {
+			got = append(got, item)
+		}
+		slices.Sort(want)
+		require.Equal(t, want, got)
+	}
+}

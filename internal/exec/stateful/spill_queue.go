@@ -80,7 +80,7 @@ func (q *timeQueue[T]) spill(to diskTable) {
 		}
 	})
 	d.count += len(q.Items)
-	q.Items = nil
+	q.Items, q.sorted = nil, 0
 	d.next = nil
 	q.load(0) // which finds the first key
 }

@@ -3,7 +3,6 @@ package stateful
 import (
 	"slices"
 
-	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
@@ -88,7 +87,7 @@ func (b *versionBuffer) versionTime(r *row, timeColumn int) int64 {
 	}
 	time := r.time
 	if !r.deleted {
-		if stated, ok := value.Decode(nil, r.data)[timeColumn].Millis(); ok {
+		if stated, ok := decodeColumn(r.data, timeColumn).Millis(); ok {
 			time = stated
 		}
 	}

@@ -6,13 +6,16 @@ import "iter"
 // Operators keep their timers in it: a timer is the key to look at once the watermark has passed some time.
 //
 // It is a binary heap. container/heap is not used because it would allocate for each item. The field names are stored format.
+// Timers are often set in order of time. The heap is then a sorted list, and stays one if items are taken from its front.
 type timeQueue[T any] struct {
 	// Items is the heap. Once the queue has spilled, it has only the items that are in memory.
 	Items []timedItem[T]
 	// Added counts all the items that were ever added.
 	Added int64
 
-	disk diskQueue[T]
+	// sorted is the length of Items if they are known to be in order, and otherwise zero.
+	sorted int
+	disk   diskQueue[T]
 }
 
 // timedItem is an entry in a timeQueue. Its field names are stored format.
@@ -29,8 +32,14 @@ func (q *timeQueue[T]) push(at int64, item T) {
 }
 
 func (q *timeQueue[T]) add(t timedItem[T]) {
+	last := len(q.Items)
 	q.Items = append(q.Items, t)
-	q.siftUp(len(q.Items) - 1)
+	if q.sorted == last && (last == 0 || q.less(last-1, last)) {
+		q.sorted++
+		return
+	}
+	q.sorted = 0
+	q.siftUp(last)
 }
 
 // len returns the number of items.
@@ -53,6 +62,12 @@ func (q *timeQueue[T]) popBefore(limit int64) (timedItem[T], bool) {
 		return timedItem[T]{}, false
 	}
 	first := q.Items[0]
+	if q.sorted > 0 {
+		q.Items[0] = timedItem[T]{}
+		q.Items = q.Items[1:]
+		q.sorted--
+		return first, true
+	}
 	last := len(q.Items) - 1
 	q.Items[0] = q.Items[last]
 	q.Items[last] = timedItem[T]{} // so that the array does not keep the item alive

@@ -3,7 +3,6 @@ package stateful
 import (
 	"cmp"
 
-	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
@@ -74,8 +73,7 @@ func (o *topN) processRows(n *node, _ int, rows []row) {
 		if o.spec.Retracts {
 			o.upsert(n, &rows[i])
 		} else {
-			to, added := o.place(n, &rows[i])
-			o.move(n, &rows[i], nil, &to, added)
+			o.insert(n, &rows[i])
 		}
 		n.settle()
 	}
@@ -83,12 +81,44 @@ func (o *topN) processRows(n *node, _ int, rows []row) {
 
 // place returns the place of a new row, and the row as a ranking keeps it.
 func (o *topN) place(n *node, r *row) (rowPlace, rankedRow) {
-	values := value.Decode(nil, r.data)
-	p := rowPlace{Key: string(appendKey(nil, values, o.spec.Keys)), SortKey: rowOrder(o.spec.Order).sortKey(values, r.time)}
+	p := rowPlace{Key: keyFrom(r.data, o.spec.Keys), SortKey: rowOrder(o.spec.Order).sortKey(r)}
 	serial, _ := o.Serials.touch(n, p.Key, r.partitionTime, r.unconfirmed, o.expiry(n))
 	serial.Value++
 	p.Serial = serial.Value
 	return p, rankedRow{Row: storeRow(r), Serial: p.Serial, Partial: r.partial}
+}
+
+// insert handles a row of an input that is only added to.
+func (o *topN) insert(n *node, r *row) {
+	to, added := o.place(n, r)
+	// With ROW_NUMBER, such a key keeps all its rows until it has Limit of them, and then that many. Most later rows come after those.
+	isFull := !o.Ranking.hasTies() && to.Serial > o.spec.Limit
+	rows := &o.Ranking.Rows
+	if isFull && rows.compare(o.Ranking.tierOf(to), rows.lastPosition(to.Key)) > 0 {
+		return
+	}
+	if !o.keyedByRank() {
+		o.move(n, r, nil, &to, added)
+		return
+	}
+
+	// The new row takes a rank, and each row after it takes the next.
+	position := o.Ranking.tierOf(to)
+	rows.put(to.Key, position, added)
+	if isFull {
+		rows.remove(to.Key, rows.lastPosition(to.Key))
+	}
+	change := rankChange{key: to.Key, cause: r}
+	rank, hasMoved := int64(0), false
+	rows.visit(to.Key, 0, func(at string, leader rankedRow) bool {
+		rank++
+		hasMoved = hasMoved || at == position
+		if hasMoved {
+			o.emitRow(n, &change, leader, rank, false)
+		}
+		return true
+	})
+	n.job.countSteps(int(rank) / tiersPerStep)
 }
 
 // upsert handles a row that replaces or deletes the previous row of its key.

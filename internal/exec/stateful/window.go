@@ -17,6 +17,18 @@ type window struct {
 	Bytes int
 	// Partial is set if one of its rows is the result of a partial window.
 	Partial bool
+
+	// next is the same key's hopping window that starts one slide later, or nil if that has not been looked up.
+	// It closes after this one, and all windows spill together. So it is in the state for as long as this one is.
+	next *window
+}
+
+// closedWindow has what the results of a window share, whatever their key.
+type closedWindow struct {
+	start, end int64
+	bounds     windowBounds
+	// keySuffix is the encoded start, and columns are those of bounds.
+	keySuffix, columns string
 }
 
 // windowStarts yields the start of each tumbling or hopping window that contains a time, the earliest first.
@@ -47,12 +59,15 @@ func (a *aggregator) emitWindow(n *node, groupKey string, w *window) {
 
 // windowResult returns the row of a window. As in Flink, its event time is the window's last instant.
 func (a *aggregator) windowResult(n *node, groupKey string, w *window) row {
-	key := groupKey + encode(value.Millis(w.Start))
-	b := a.clock.bounds(w.Start, w.End)
+	if a.closed.columns == "" || a.closed.start != w.Start || a.closed.end != w.End {
+		b := a.clock.bounds(w.Start, w.End)
+		a.closed = closedWindow{start: w.Start, end: w.End, bounds: b, keySuffix: encode(value.Millis(w.Start)), columns: b.columns()}
+	}
+	key, b := groupKey+a.closed.keySuffix, a.closed.bounds
 	return row{
-		data:          string(a.results(w.Folds)) + b.columns(),
+		data:          string(a.results(w.Folds)) + a.closed.columns,
 		key:           key,
-		id:            key + encode(value.Int(w.End)),
+		id:            withNumber(key, w.End),
 		time:          b.end - 1,
 		clock:         b.end,
 		watermark:     minTime,
@@ -94,6 +109,6 @@ func (o windowAssigner) processRows(n *node, _ int, rows []row) {
 func (o windowAssigner) emitCopy(n *node, r row, start, end, bound int64) {
 	n.job.countSteps(1)
 	r.data += o.clock.bounds(start, end).columns()
-	r.id += encode(value.Int(bound))
+	r.id = withNumber(r.id, bound)
 	n.emit(r)
 }

@@ -5,9 +5,6 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
-// encodedStartBytes is the length of the encoded start with which the name of a window ends.
-const encodedStartBytes = 9
-
 // windowAggregate is GROUP BY with a tumbling or hopping window. It emits one row for a window when the watermark reaches its end.
 // The names of its exported fields are stored format.
 type windowAggregate struct {
@@ -22,6 +19,8 @@ type windowAggregate struct {
 	Bytes int
 
 	openOnDisk diskMap[*window]
+	// name is a buffer for the name of a window.
+	name []byte
 }
 
 func newWindowAggregate(spec *dataflow.Aggregate) *windowAggregate {
@@ -45,13 +44,14 @@ func (o *windowAggregate) processRows(n *node, _ int, rows []row) {
 		r := &rows[i]
 		key := o.loadRow(r.data)
 		open, closed := 0, 0
+		var w *window
 		for start := range windowStarts(o.spec, o.clock.wallTime(r.time)) {
 			if o.clock.closesAt(start+o.spec.Size) <= n.watermarkFor(r) {
 				closed++
 				continue
 			}
 			open++
-			w := o.windowAt(key, start)
+			w = o.windowAfter(w, key, start)
 			w.Partial = w.Partial || r.partial
 			grown := o.addLoadedRow(w.Folds, r.time, accumulate)
 			w.Bytes += grown
@@ -66,19 +66,31 @@ func (o *windowAggregate) processRows(n *node, _ int, rows []row) {
 	}
 }
 
+// windowAfter is windowAt for the window that follows previous, which may be nil.
+func (o *windowAggregate) windowAfter(previous *window, key []byte, start int64) *window {
+	if previous == nil {
+		return o.windowAt(key, start)
+	}
+	if previous.next == nil {
+		previous.next = o.windowAt(key, start)
+	}
+	return previous.next
+}
+
 // windowAt returns the window of a group that has the given start, and opens it if need be.
 func (o *windowAggregate) windowAt(key []byte, start int64) *window {
-	name := value.Encode(key, value.Int(start))
-	if w := o.Open[string(name)]; w != nil {
-		return w // this look-up makes no copy of the name, as the next does
+	o.name = value.Encode(append(o.name[:0], key...), value.Int(start))
+	if w := o.Open[string(o.name)]; w != nil {
+		return w // this look-up makes no copy of the name
 	}
-	if w, ok := o.open().get(string(name)); ok {
+	name := string(o.name)
+	if w, ok := o.open().get(name); ok {
 		return w
 	}
 	w := &window{Start: start, End: start + o.spec.Size, Folds: o.newAccumulators(), Bytes: 2*entryBytes + len(name) + o.emptyGroupBytes()}
-	o.open().add(string(name), w)
+	o.open().add(name, w)
 	o.Bytes += w.Bytes
-	o.Closing.push(o.clock.closesAt(w.End), string(name))
+	o.Closing.push(o.clock.closesAt(w.End), name)
 	return w
 }
 
@@ -88,6 +100,6 @@ func (o *windowAggregate) processWatermark(n *node, watermark int64) {
 		w, _ := o.open().get(name)
 		o.open().remove(name)
 		o.Bytes -= w.Bytes
-		o.emitWindow(n, name[:len(name)-encodedStartBytes], w)
+		o.emitWindow(n, name[:len(name)-numberBytes], w)
 	}
 }

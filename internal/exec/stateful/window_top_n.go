@@ -1,7 +1,6 @@
 package stateful
 
 import (
-	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
 )
 
@@ -33,15 +32,14 @@ func (o *windowTopN) processRows(n *node, _ int, rows []row) {
 			n.reportLate(r)
 			continue
 		}
-		values := value.Decode(nil, r.data)
-		name := string(value.Encode(appendKey(nil, values, o.spec.Keys), value.Int(r.time)))
+		name := withNumber(keyFrom(r.data, o.spec.Keys), r.time)
 		serial := o.Serials.get(name)
 		if serial == nil {
 			serial = o.Serials.insert(name, 0, 0)
 			o.Closing.push(r.time, name)
 		}
 		serial.Value++
-		p := rowPlace{Key: name, SortKey: rowOrder(o.spec.Order).sortKey(values, r.time), Serial: serial.Value}
+		p := rowPlace{Key: name, SortKey: rowOrder(o.spec.Order).sortKey(r), Serial: serial.Value}
 		added := rankedRow{Row: storeRow(r), Serial: p.Serial, Partial: r.partial}
 		added.Row.Origin = r.origin
 		o.Ranking.add(p, added)
@@ -54,7 +52,7 @@ func (o *windowTopN) processRows(n *node, _ int, rows []row) {
 
 func (o *windowTopN) processWatermark(n *node, watermark int64) {
 	for _, name := range o.Closing.drainBefore(watermark) {
-		key := name[:len(name)-encodedStartBytes]
+		key := name[:len(name)-numberBytes]
 		number := int64(0)
 		leaders := o.Ranking.leaders(name)
 		o.Ranking.trim(name, leaders)

@@ -1,0 +1,134 @@
+package stateful
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/function"
+	"github.com/skysieve/skysieve/internal/sql/tree"
+)
+
+// awkwardValues has values on which a comparison in Go could differ from SQLite's.
+var awkwardValues = []value.Value{
+	value.Null, value.Int(0), value.Int(1), value.Int(7), value.Int(1<<53 + 1), value.Int(math.MinInt64),
+	value.Real(0), value.Real(math.Copysign(0, -1)), value.Real(7), value.Real(0.1), value.Real(1 << 53), value.Real(math.Inf(1)),
+	value.String(""), value.String("7"), value.String("07"), value.String("a"), value.String("A"), value.String("a\x00b"), value.String("\xff"),
+	value.String("2026-03-15 04:00:00.000"), value.String("2026-03-15 04:00:00.001"), value.String("2026-03-15T04:00Z"),
+	value.String("2026-03-15 04:00:00.00Z"), value.Blob(""), value.Blob("7"),
+}
+
+var awkwardTypes = []value.Type{
+	value.Any, value.Boolean, value.Integer, value.Float, value.Double, value.Text, value.Timestamp, value.JSON, value.Bytes, value.Decimal, value.Date,
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+// randomExpression returns a bound expression, so that the binder refuses none for mixing types.
+func randomExpression(random *rand.Rand, rows *tree.Relation, depth int) *tree.Expr {
+	next := func() *tree.Expr { return randomExpression(random, rows, random.IntN(depth)) }
+	switch choice := random.IntN(12); {
+	case depth == 0 && choice == 0:
+		return &tree.Expr{Kind: tree.Rowtime}
+	case depth == 0 && choice < 10:
+		return rows.Read(random.IntN(len(rows.Columns)))
+	case depth == 0:
+		return tree.Constant(pick(random, value.Null, value.Int(7), value.Int(-1), value.String("7"), value.String("2026-03-15 04:00"), value.Blob("7")))
+	case choice < 5:
+		return tree.NewOperator(pick(random, "=", "<>", "<", "<=", ">", ">="), next(), next())
+	case choice < 6:
+		return tree.NewOperator(tree.OpBetween, next(), next(), next())
+	case choice < 8:
+		return tree.NewOperator(pick(random, tree.OpAnd, tree.OpOr), next(), next())
+	case choice < 9:
+		return tree.NewOperator(tree.OpNot, next())
+	case choice < 10:
+		return tree.NewCall(value.Text, "date_format", next(), tree.Constant(value.String("yyyy-MM-dd HH")))
+	case choice < 11:
+		return tree.NewCall(value.Timestamp, pick(random, "time_text", "as_time"), next())
+	}
+	return tree.NewOperator(tree.OpIs, next(), tree.Constant(value.Null))
+}
+
+// randomRowQuery plans a query of three columns, as statefulplan does.
+func randomRowQuery(t *testing.T, random *rand.Rand) *filterplan.Query {
+	def := &catalog.Table{Name: "rows", Single: true, Main: true, Loose: true}
+	usual := pick(random, awkwardTypes...)
+	for i := range 3 {
+		def.Columns = append(def.Columns, catalog.Column{Name: fmt.Sprint("c", i), Type: pick(random, usual, pick(random, awkwardTypes...))})
+	}
+	from := tree.TableOf(&catalog.Stream{Name: def.Name, Tables: []*catalog.Table{def}, Functions: function.With()}, def)
+	s := &tree.Select{From: []*tree.Table{from}}
+	for i := range 1 + random.IntN(4) {
+		s.Items = append(s.Items, tree.Item{Expr: pick(random, from.Rows.Read(i%3), randomExpression(random, from.Rows, random.IntN(2)))})
+	}
+	if random.IntN(3) > 0 {
+		s.Where = randomExpression(random, from.Rows, 1+random.IntN(2))
+	}
+	q, err := filterplan.Plan(&bind.Bound{Query: tree.QueryOf(s)}, bind.Streams{})
+	require.NoError(t, err)
+	q.Raw = true
+	return q
+}
+
+// randomRowFor returns a row whose values are mostly of their columns' types.
+func randomRowFor(random *rand.Rand, types []value.Type) (r row) {
+	r.time = pick(random, 7, 1773547200000, int64(minTime))
+	for _, typ := range types {
+		v := pick(random, awkwardValues...)
+		for !holds(typ, v.Kind()) && random.IntN(50) > 0 {
+			v = pick(random, awkwardValues...)
+		}
+		r.data += encode(v)
+	}
+	return r
+}
+
+func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
+	j := &runningJob{runtime: NewRuntime(Options{TimeLimit: time.Minute})}
+	sure, all := 0, 0
+	for seed := range uint64(400) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		q := randomRowQuery(t, random)
+		e, err := newEvaluator(q)
+		require.NoError(t, err)
+		require.NotNil(t, e.direct, q.Source.SQL)
+		rows := make([]row, 60)
+		for i := range rows {
+			rows[i] = randomRowFor(random, e.direct.types)
+		}
+		expected, got := make([]string, len(rows)), make([]string, len(rows))
+		e.runInSQLite(j, rows, 0, func(i int, data string) { expected[i] = data })
+		e.run(j, rows, func(i int, data string) { got[i] = data })
+		require.Equal(t, expected, got, q.Source.SQL)
+		for i, r := range rows {
+			all++
+			if result, isSure := e.direct.answer(&r); isSure {
+				sure++
+				require.Equal(t, expected[i], result, "%s of %v: %q", q.Source.SQL, e.direct.types, r.data)
+			}
+		}
+		e.close()
+	}
+	require.Greater(t, sure, all/3)
+}
+
+func TestALargeRowIsLeftToSQLiteAndItsLimits(t *testing.T) {
+	q := &directQuery{types: []value.Type{value.Text}, row: splitRow{starts: make([]int, 2)}}
+	for range 4 {
+		q.items = append(q.items, directItem{first: 0, end: 1})
+	}
+	for size, expected := range map[int]bool{1000: true, 250_000: false, 2_000_000: false} {
+		_, isSure := q.answer(&row{data: encode(value.String(strings.Repeat("x", size)))})
+		require.Equal(t, expected, isSure, "%d bytes", size)
+	}
+}
