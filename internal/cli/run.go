@@ -97,6 +97,7 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 	}
 	job := offline.NewJob(scope)
 	job.S3 = a.cfg.S3()
+	job.SpareStateBytes = spareStateBytes(a.cfg)
 	// Queries are compiled against the columns of catalogues and watchlists, so those are read first.
 	tiles := refcache.NewTiles(a.cfg)
 	defer tiles.Close()

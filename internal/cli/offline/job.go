@@ -34,6 +34,8 @@ type Job struct {
 	Explained []dataflow.Explained
 	// S3 says how to reach the buckets that tables name.
 	S3 config.S3
+	// SpareStateBytes is memory that the stateful queries divide equally. A share takes the place of a lower limit on a query's state.
+	SpareStateBytes int
 
 	scope   *source.Scope
 	queries []*query
