@@ -41,6 +41,7 @@ type Batcher struct {
 
 	changelog *changelog.Reader // nil unless the format is a changelog
 	raw       boundColumn       // set if the format is raw
+	members   memberSlots
 
 	batch *batch.Batch
 	bytes int // of the messages in the batch
@@ -69,6 +70,7 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 	for i, table := range stream.Tables {
 		b.loaders = append(b.loaders, newLoader(shape, table, b.batch.Tables[i], needs.Table(i)))
 	}
+	b.members = wantMembers(shape, stream.Tables[0], needs)
 	for path, reason := range stream.Refused {
 		parent, name := splitPath(path)
 		shape.Refuse(parent, name, reason)
@@ -224,6 +226,7 @@ func (b *Batcher) addAlert(ctx context.Context, alert *batch.Alert, r *decode.Re
 		l.load(r)
 		b.rows += len(l.selected)
 	}
+	b.members.load(r, b.batch.Tables[0])
 	b.batch.Alerts = append(b.batch.Alerts, *alert)
 	return nil
 }

@@ -30,6 +30,7 @@ type completer struct {
 	// inputs and outputs are the slots of the columns that the formula reads and writes. in and out are reused for their values.
 	inputs, outputs []decode.Slot
 	in, out         []value.Value
+	shortcuts       []catalog.Shortcut // one for each of outputs, or nil
 
 	eventTime *boundColumn // nil if the event time is that of arrival
 	timeCount catalog.TimeCount
@@ -89,16 +90,7 @@ func newCompleter(stream *catalog.Stream, shape *decode.Shape, main *loader, sch
 		}
 	}
 	if c.formula != nil {
-		for _, i := range c.formula.Reads {
-			c.inputs = append(c.inputs, slots[i])
-		}
-		for _, i := range c.formula.Writes {
-			c.outputs = append(c.outputs, slots[i])
-		}
-		if c.formula.Time != nil {
-			c.eventTime, c.timeCount = &boundColumn{Column: c.formula.Time, slot: shape.Spare()}, stream.Time.Count
-			c.outputs = append(c.outputs, c.eventTime.slot)
-		}
+		c.bindFormula(stream, shape, slots)
 	}
 	if inKey != nil {
 		c.keys = newKeyReader(stream, inKey, schemas)
@@ -192,34 +184,6 @@ func (c *completer) finish(alert *batch.Alert, r *decode.Record) error {
 	return nil
 }
 
-func (c *completer) applyFormula(alert *batch.Alert, r *decode.Record) (err error) {
-	if c.formula == nil {
-		return nil
-	}
-	c.in = c.appendInputs(c.in[:0], r)
-	c.out, err = c.formula.Compute(alert.Clock, c.in, c.out[:0])
-	return c.setOutputs(r, c.out, err)
-}
-
-// appendInputs appends the values that the formula reads.
-func (c *completer) appendInputs(dst []value.Value, r *decode.Record) []value.Value {
-	for _, slot := range c.inputs {
-		dst = append(dst, r.Value(slot, 0))
-	}
-	return dst
-}
-
-// setOutputs puts the formula's values in the record, or explains its failure.
-func (c *completer) setOutputs(r *decode.Record, out []value.Value, failure error) error {
-	if failure != nil {
-		return fmt.Errorf("a computed column: %w", failure)
-	}
-	for i, slot := range c.outputs {
-		r.Set(slot, out[i])
-	}
-	return nil
-}
-
 // round rounds a DECIMAL to its scale, with halves away from zero. It returns an error if too many digits are left.
 func (c *boundColumn) round(r *decode.Record) error {
 	exact, ok := r.Value(c.slot, 0).Exact()
@@ -252,18 +216,17 @@ func (c *boundColumn) compute(alert *batch.Alert, r *decode.Record) (value.Value
 // readTime reads the column as an event time. It is a TIMESTAMP, or else a number that counts time.
 func (c *boundColumn) readTime(r *decode.Record, count catalog.TimeCount) (time.Time, error) {
 	v := r.Value(c.slot, 0)
-	switch millis := count.UnixMilli(v.Real()); {
+	switch {
 	case v.IsNull():
 		return time.Time{}, fmt.Errorf("the record has no %s, which is its event time", c.Name)
 	case c.Type == value.Timestamp:
-		if t, ok := decode.Instant(v.Text()); ok {
-			return t, nil
-		}
-		if millis, ok := v.Millis(); ok { // a computed time may have another spelling
+		if millis, ok := v.Millis(); ok {
 			return time.UnixMilli(millis).UTC(), nil
 		}
-	case millis >= firstMillisecond && millis <= lastMillisecond:
-		return time.UnixMilli(int64(millis)).UTC(), nil
+	default:
+		if millis := count.UnixMilli(v.Real()); millis >= firstMillisecond && millis <= lastMillisecond {
+			return time.UnixMilli(int64(millis)).UTC(), nil
+		}
 	}
 	return time.Time{}, fmt.Errorf("field %s: %s is not a time in the years 0 to 9999; a number counts %s", c.Name, v.Text(), count)
 }

@@ -69,7 +69,13 @@ type Formula struct {
 	// ComputeAll does the same for several records at once, which is faster. It calls give for each, with its values or its error.
 	// in has the values of one record after another. Those that give is passed are valid only during the call.
 	ComputeAll func(clock time.Time, records int, in []value.Value, give func(record int, out []value.Value, err error))
+	// Shortcuts returns one for each value that Compute gives, or nil if the formula is too involved. They are for one goroutine.
+	// slotOf says where their rows will have a column or a [Member].
+	Shortcuts func(slotOf func(column int) int) []Shortcut
 }
+
+// Shortcut computes a value of a [Formula] from a row, much faster than Compute does. If it reports false, Compute must decide.
+type Shortcut func(row []value.Value) (value.Value, bool)
 
 // Lookup finds a table's rows for an alert in reference data, and not in the alert's message.
 //

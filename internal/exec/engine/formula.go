@@ -18,7 +18,8 @@ func NewFormula(plan *filterplan.Query) (*catalog.Formula, error) {
 	}
 	f := &formula{plan: plan, width: len(first.reads)}
 	f.idle.Put(first)
-	return &catalog.Formula{Reads: first.reads, Compute: f.compute, ComputeAll: f.computeAll}, nil
+	shortcuts := func(slotOf func(int) int) []catalog.Shortcut { return shortcutsOf(plan, slotOf) }
+	return &catalog.Formula{Reads: first.reads, Compute: f.compute, ComputeAll: f.computeAll, Shortcuts: shortcuts}, nil
 }
 
 // formula evaluates a plan for a [catalog.Formula].

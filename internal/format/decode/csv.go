@@ -154,8 +154,8 @@ func (d *Decoder) fieldCountError(fields []string) error {
 // csvValue returns a field as a value that can be converted to the wanted type.
 func csvValue(text string, want value.Type) (value.Value, error) {
 	if want == value.JSON {
-		strict, err := StrictJSON([]byte(text))
-		return value.String(string(appendCompact(nil, string(strict)))), err
+		compact, err := CompactJSON([]byte(text))
+		return value.String(string(compact)), err
 	}
 	if want == value.Bytes {
 		if data, err := base64.StdEncoding.DecodeString(text); err == nil {

@@ -69,6 +69,7 @@ type Options struct {
 type Decoder struct {
 	opts  Options
 	shape *Shape
+	json  *jsonReader // nil until the first JSON message
 	// record is reused for every record.
 	record *Record
 	avro   avroState
@@ -125,7 +126,7 @@ func Sniff(head []byte) catalog.Format {
 	if IsContainer(head) || bytes.HasPrefix(head, framedMagic) || bytes.HasPrefix(head, singleObjectMagic) {
 		return catalog.Avro
 	}
-	text := bytes.TrimLeft(head, jsonPadding)
+	text := trimPadding(head)
 	if len(text) > 0 && (text[0] == '{' || text[0] == '[') {
 		return catalog.JSON
 	}

@@ -1,197 +1,159 @@
 package decode
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
-// jsonPadding has the characters that may come before a JSON value: white space and a byte order mark.
-const jsonPadding = " \t\r\n\ufeff"
+// jsonReader reads a message in one pass. That checks its syntax and the types of its fields, and fills the record.
+// Like the scanner's, its methods take the position of a value and how deeply it is nested, and return the position after it.
+type jsonReader struct {
+	scanner
+	record *Record
+	// root is for the top-level objects. rest is for what follows an envelope in one.
+	root, rest *jsonObject
+	envelope   string
 
-// decodeJSON reads an object, or an array of them.
+	// copied is the whole of a short message as a string, once a text has been taken from it.
+	copied string
+	// These are about the current record. err is the first reason why it is unreadable, other than its syntax.
+	err         error
+	sawEnvelope bool
+}
+
+func newJSONReader(shape *Shape, record *Record, envelope string) *jsonReader {
+	return &jsonReader{record: record, root: newJSONObject(shape.root, nil), rest: newJSONObject(nil, nil), envelope: envelope}
+}
+
+// decodeJSON reads an object, or an array of them. A message that is not JSON gives no record at all.
 func (d *Decoder) decodeJSON(message []byte, out *collector) error {
-	text, err := StrictJSON(message)
-	if err != nil {
-		return err
+	if d.json == nil {
+		d.json = newJSONReader(d.shape, d.record, d.opts.Envelope)
 	}
-	root := gjson.ParseBytes(text)
-	if !root.IsArray() {
-		out.add(d.record, d.readObject(root))
+	r := d.json
+	r.data = trimPadding(message)
+	defer r.forget()
+	if byteAt(r.data, 0) != '[' {
+		if !r.endsAt(r.readTop(0, 0)) {
+			return explainSyntax(r.data)
+		}
+		out.add(r.record, r.err)
 		return nil
 	}
-	root.ForEach(func(_, object gjson.Result) bool {
-		out.add(d.record, d.readObject(object))
-		return true
+	if !r.endsAt(r.skipValue(0, 0)) {
+		return explainSyntax(r.data)
+	}
+	r.forEachItem(0, ']', 0, func(i int) int {
+		end := r.readTop(i, 1)
+		out.add(r.record, r.err)
+		return end
 	})
 	return nil
 }
 
-// readObject reads one top-level object into d.record.
-func (d *Decoder) readObject(object gjson.Result) error {
-	if !object.IsObject() {
-		return fmt.Errorf("expected a JSON object, found %.40s", object.Raw)
+// forget lets the garbage collector free the message.
+func (r *jsonReader) forget() { r.data, r.copied = nil, "" }
+
+// readTop reads a top-level value into the record.
+func (r *jsonReader) readTop(i, depth int) int {
+	if byteAt(r.data, i) == '{' {
+		r.sawEnvelope = false
+		return r.readRoot(i, depth)
 	}
-	if d.opts.Envelope != "" {
-		if inner := object.Get(d.opts.Envelope); inner.IsObject() {
-			object = inner
-		}
+	end := r.skipValue(i, depth)
+	if end != invalid {
+		found, _ := respell(r.data[i:end], true)
+		r.err = fmt.Errorf("expected a JSON object, found %.40s", found)
 	}
-	d.record.reset()
-	return d.readJSON(object, d.shape.root)
+	return end
 }
 
-// StrictJSON checks that text is JSON, and returns it without leading white space or a byte order mark.
-// The bare NaN and Infinity that Python writes are accepted, and replaced by null.
-func StrictJSON(text []byte) ([]byte, error) {
-	text = bytes.TrimLeft(text, jsonPadding)
-	var mended []byte // text[:copied] with the replacements made, or nil while there are none
-	copied := 0
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"': // skip the string
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			depth++
-			if depth > MaxDepth {
-				return nil, errTooDeep
-			}
-		case '}', ']':
-			depth--
-		case 'N', 'I', '-':
-			for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
-				if bytes.HasPrefix(text[i:], []byte(word)) {
-					mended = append(mended, text[copied:i]...)
-					mended = append(mended, "null"...)
-					copied = i + len(word)
-					i = copied - 1
-					break
-				}
-			}
-		}
-	}
-	if mended != nil {
-		text = append(mended, text[copied:]...)
-	}
-	if !gjson.ValidBytes(text) {
-		// Only the standard library says what is wrong.
-		why := json.Unmarshal(text, new(json.RawMessage))
-		return nil, fmt.Errorf("not JSON: %w", why)
-	}
-	return text, nil
+// readRoot begins the record anew, with an object.
+func (r *jsonReader) readRoot(i, depth int) int {
+	r.err = nil
+	r.record.reset()
+	row, _ := r.record.addRow(r.root.at.section)
+	return r.readObject(i, depth, r.root, row)
 }
 
-// CompactJSON is [StrictJSON], and also drops the white space between values.
-func CompactJSON(text []byte) ([]byte, error) {
-	text, err := StrictJSON(text)
-	return appendCompact(nil, string(text)), err
+// readRecords reads the records at one position of the shape: an object, or an array of objects. Any other value is ignored.
+func (r *jsonReader) readRecords(i, depth int, o *jsonObject) int {
+	switch byteAt(r.data, i) {
+	case '[':
+		return r.forEachItem(i, ']', depth, func(i int) int { return r.readRecords(i, depth+1, o) })
+	case '{':
+		if o.at.section < 0 {
+			return r.readObject(i, depth, o, nil)
+		}
+		if row, ok := r.record.addRow(o.at.section); ok {
+			return r.readObject(i, depth, o, row)
+		}
+		r.fail(errTooManyRows)
+	}
+	return r.skipValue(i, depth)
 }
 
-// readJSON reads the records at one position of the shape. v is an object, or an array of objects. Any other value is ignored.
-func (d *Decoder) readJSON(v gjson.Result, at *pathNode) (err error) {
-	if v.IsArray() {
-		v.ForEach(func(_, item gjson.Result) bool {
-			err = d.readJSON(item, at)
-			return err == nil
-		})
-		return err
+// readObject reads an object's wanted fields into row. It has its own loop, since a call for each key would show.
+func (r *jsonReader) readObject(i, depth int, o *jsonObject, row []value.Value) int {
+	if depth == MaxDepth {
+		return invalid
 	}
-	if !v.IsObject() {
-		return nil
+	depth++
+	o.visit++
+	data := r.data
+	i = r.skipSpace(i + 1)
+	if byteAt(data, i) == '}' {
+		return i + 1
 	}
-	var row []value.Value
-	if at.section >= 0 {
-		var ok bool
-		row, ok = d.record.addRow(at.section)
-		if !ok {
-			return errTooManyRows
+	for key := &o.start; ; {
+		if expected := key.next; expected != nil && hasAt(data, i, expected.text) {
+			key = expected
+			i += len(key.text)
+		} else if key, i = r.readKey(i, o, key); key == nil {
+			return invalid
+		}
+		i = r.skipSpace(i)
+
+		// Of repeated keys, the first counts for a member or an envelope. Otherwise the last counts that is not null.
+		isRepeated := false
+		if key.seen != nil {
+			isRepeated = *key.seen == o.visit
+			*key.seen = o.visit
+		}
+		isEnvelope := false
+		if key.isEnvelope {
+			isEnvelope = !r.sawEnvelope && byteAt(data, i) == '{'
+			r.sawEnvelope = true
+		}
+		switch {
+		case hasAt(data, i, "null"):
+			i += len("null")
+		case isEnvelope:
+			i = r.readRoot(i, depth)
+			o, key = r.rest, &r.rest.start
+		case key.field != nil && !isRepeated:
+			i = r.readField(i, depth, key, row)
+		case key.field == nil && key.child != nil:
+			i = r.readRecords(i, depth, key.child)
+		default:
+			i = r.skipValue(i, depth)
+		}
+
+		i = r.skipSpace(i)
+		switch byteAt(data, i) {
+		case ',':
+			i = r.skipSpace(i + 1)
+		case '}':
+			return i + 1
+		default:
+			return invalid
 		}
 	}
-	var buffer [64]byte
-	v.ForEach(func(key, member gjson.Result) bool {
-		if member.Type == gjson.Null {
-			return true
-		}
-		name := appendLower(buffer[:0], key.Str)
-		if f := at.fields[string(name)]; f != nil {
-			err = f.readJSON(key.Str, member, row)
-		} else if child := at.children[string(name)]; child != nil {
-			err = d.readJSON(member, child)
-		}
-		return err == nil
-	})
-	return err
 }
 
-// appendLower appends s in lower case to dst, which must be empty. For an ASCII name that fits in dst, it does not allocate.
-func appendLower(dst []byte, s string) []byte {
-	for i := range len(s) {
-		c := s[i]
-		if c >= utf8.RuneSelf {
-			return append(dst[:0], strings.ToLower(s)...)
-		}
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		dst = append(dst, c)
+func (r *jsonReader) fail(err error) {
+	if r.err == nil {
+		r.err = err
 	}
-	return dst
-}
-
-// readJSON converts a member to the field's type, and stores it in row if it is wanted.
-func (f *field) readJSON(name string, member gjson.Result, row []value.Value) error {
-	if f.slot < 0 && f.lenient {
-		return nil // its type does not matter either
-	}
-	v, err := f.convert(name, jsonValue(member, f.typ))
-	if f.slot >= 0 {
-		row[f.slot] = v
-	}
-	return err
-}
-
-// jsonValue returns the value that is closest to the wanted type. Objects and arrays become JSON text.
-func jsonValue(v gjson.Result, want value.Type) value.Value {
-	switch {
-	case v.Type == gjson.JSON || want == value.JSON:
-		return value.String(string(appendCompact(nil, v.Raw)))
-	case v.Type == gjson.String && want == value.Bytes:
-		if data, err := base64.StdEncoding.DecodeString(v.Str); err == nil {
-			return value.Blob(string(data))
-		}
-		return value.Blob(v.Str)
-	case v.Type == gjson.String:
-		return value.String(v.Str)
-	case want == value.Text, want == value.Decimal && v.Type == gjson.Number:
-		return value.String(v.Raw)
-	case v.Type != gjson.Number:
-		return value.Bool(v.Type == gjson.True)
-	case want != value.Float && want != value.Double:
-		if i, err := strconv.ParseInt(v.Raw, 10, 64); err == nil {
-			return value.Int(i)
-		}
-	}
-	return value.Real(v.Num)
-}
-
-// appendCompact drops the white space from valid JSON, so that a result stays on one line.
-func appendCompact(dst []byte, raw string) []byte {
-	b := bytes.NewBuffer(dst)
-	if json.Compact(b, []byte(raw)) != nil {
-		return append(dst, raw...)
-	}
-	return b.Bytes()
 }

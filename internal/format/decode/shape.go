@@ -31,9 +31,10 @@ type pathNode struct {
 // field is a field that was declared with Want, Expect or Refuse.
 type field struct {
 	typ     value.Type
-	slot    int    // its index in a row, or -1 if the value is not kept
-	lenient bool   // if set, a value of another type becomes NULL
-	refusal string // if set, any value makes the record unreadable, for this reason
+	slot    int       // its index in a row, or -1 if the value is not kept
+	lenient bool      // if set, a value of another type becomes NULL
+	refusal string    // if set, any value makes the record unreadable, for this reason
+	members []*member // the wanted fields of a ROW
 }
 
 // convert converts a value to the field's type. name is the field's name as the message spells it.
