@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,7 +81,7 @@ func BenchmarkAdd(b *testing.B) {
 			}
 		}
 		run := func(name string, needs catalog.Needs, computed []string) {
-			in := batcher.New(stream, needs, schemas, batch.Limits{Alerts: 1000, Bytes: math.MaxInt})
+			in := batcher.New(stream, needs, schemas, batch.Limits{Alerts: 1000, Bytes: 16 << 20})
 			cut := func() error {
 				for _, column := range computed {
 					for alert := range in.Batch().Alerts {

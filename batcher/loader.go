@@ -160,15 +160,12 @@ func sortRows(rows []selectedRow) {
 	rows[earlier] = first
 }
 
-// maxStretch is few enough wide rows to stay in the processor's cache, while their columns are copied one by one.
-const maxStretch = 32
-
 // load appends the selected rows to the batch, in stretches that each come from one source.
 func (l *loader) load(r *decode.Record) {
 	for rest := l.selected; len(rest) > 0; {
 		from := rest[0].source
 		rows := l.stretch[:0]
-		for _, s := range rest[:min(len(rest), maxStretch)] {
+		for _, s := range rest {
 			if s.source != from {
 				break
 			}
