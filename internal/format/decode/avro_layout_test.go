@@ -137,20 +137,20 @@ func (c *madeUpCurve) next(t *testing.T, random *rand.Rand) (data []byte, want [
 	return data, want
 }
 
-// outcome is all that comes of reading one alert.
-type outcome struct {
+// curveOutcome is all that comes of reading one alert.
+type curveOutcome struct {
 	values       []value.Value
 	end          int
 	err, typeErr string
 }
 
-func (c *madeUpCurve) read(program *node, data []byte) outcome {
+func (c *madeUpCurve) read(program *node, data []byte) curveOutcome {
 	r := newReader(data, c.shape.newRecord())
 	r.read(program, nil)
 	if r.err != nil {
-		return outcome{err: r.err.Error()}
+		return curveOutcome{err: r.err.Error()}
 	}
-	o := outcome{values: r.record.sections[1].values, end: r.pos}
+	o := curveOutcome{values: r.record.sections[1].values, end: r.pos}
 	if r.typeErr != nil {
 		o.typeErr = r.typeErr.Error()
 	}
@@ -173,7 +173,7 @@ func TestLayoutsChangeNoValueAndNoError(t *testing.T) {
 		}
 		for range 3 {
 			data, want := c.next(t, random)
-			require.Equal(t, outcome{values: want, end: len(data)}, c.read(fast, data))
+			require.Equal(t, curveOutcome{values: want, end: len(data)}, c.read(fast, data))
 			for range 30 {
 				damaged := slices.Clone(data)
 				damaged[random.IntN(len(data))] ^= 1 << random.IntN(8)
