@@ -1,7 +1,7 @@
 package timetext
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,7 +30,8 @@ var (
 	}
 )
 
-var fields = map[byte]field{
+// fields has the field of each letter. That of a letter with no meaning is zero.
+var fields = ['z' + 1]field{
 	'G': {of: func(t time.Time) int { return min(max(t.Year(), 0), 1) }, most: 4, names: []string{"Before Christ", "Anno Domini"}, short: []string{"BC", "AD"}},
 	'y': {of: time.Time.Year, most: 10},
 	'u': {of: time.Time.Year, most: 10},
@@ -67,28 +68,46 @@ func nanosOfDay(t time.Time) int {
 
 // Format writes a time, as it is in its own zone.
 func (p Pattern) Format(t time.Time) string {
-	var text strings.Builder
-	for _, part := range p {
-		text.WriteString(part.format(t))
-	}
-	return text.String()
+	var room [64]byte
+	return string(p.appendFormat(room[:0], t))
 }
 
-func (p part) format(t time.Time) string {
-	f := fields[p.letter]
-	switch {
-	case p.letter == 0:
-		return p.text + p.optional.Format(t)
-	case f.of == nil:
-		return p.formatZone(t)
-	case !p.isNumber():
-		return p.name(f.of(t))
-	case p.letter == 'S':
-		return fmt.Sprintf("%09d", f.of(t))[:p.count]
-	case p.isShortYear():
-		return fmt.Sprintf("%02d", f.of(t)%100)
+func (p Pattern) appendFormat(dst []byte, t time.Time) []byte {
+	for i := range p {
+		part := &p[i]
+		f := &fields[part.letter]
+		switch {
+		case part.optional != nil:
+			dst = append(dst, part.optional.Format(t)...)
+		case part.letter == 0:
+			dst = append(dst, part.text...)
+		case f.of == nil:
+			dst = append(dst, part.formatZone(t)...)
+		case !part.isNumber():
+			dst = append(dst, part.name(f.of(t))...)
+		case part.letter == 'S':
+			dst = appendPadded(dst, f.of(t), 9)[:len(dst)+part.count]
+		case part.isShortYear():
+			dst = appendPadded(dst, f.of(t)%100, 2)
+		default:
+			dst = appendPadded(dst, f.of(t), part.count)
+		}
 	}
-	return fmt.Sprintf("%0*d", p.count, f.of(t))
+	return dst
+}
+
+// appendPadded appends a number with as many leading zeros as make it, and its sign, fill a width.
+func appendPadded(dst []byte, n, width int) []byte {
+	if n < 0 {
+		dst, n, width = append(dst, '-'), -n, width-1
+	}
+	for rest := n / 10; rest > 0; rest /= 10 {
+		width--
+	}
+	for ; width > 1; width-- {
+		dst = append(dst, '0')
+	}
+	return strconv.AppendInt(dst, int64(n), 10)
 }
 
 func (p part) isYear() bool      { return p.letter == 'y' || p.letter == 'u' || p.letter == 'Y' }

@@ -74,9 +74,9 @@ func unquote(text string) (quoted, rest string) {
 }
 
 func (p part) check() error {
-	f, known := fields[p.letter]
+	f := &fields[p.letter]
 	switch {
-	case !known:
+	case f.most == 0:
 		return fmt.Errorf("%c has no meaning in the pattern of a time: put text in quotes, as in yyyy-MM-dd'T'HH:mm", p.letter)
 	case p.count > f.most:
 		return errors.New("the pattern of a time has too many of the letter " + string(p.letter))
@@ -86,7 +86,7 @@ func (p part) check() error {
 
 // isNumber reports whether the part is written in digits.
 func (p part) isNumber() bool {
-	f := fields[p.letter]
+	f := &fields[p.letter]
 	return f.of != nil && (f.names == nil || p.count < f.namedFrom)
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -44,7 +43,9 @@ func read[T any](v value.Value, problem *error) (out T) {
 	case *string:
 		*out = v.Text()
 	case *int:
-		v, err = value.Integer.Convert(v)
+		if v.Kind() != value.KindInt {
+			v, err = value.Integer.Convert(v)
+		}
 		*out = int(v.Int())
 	case *float64:
 		v, err = value.Double.Convert(v)
@@ -203,29 +204,4 @@ func swapped(call implementation) implementation {
 	return func(args []value.Value) (value.Value, error) {
 		return call(append([]value.Value{args[1], args[0]}, args[2:]...))
 	}
-}
-
-// cache keeps compiled patterns for the next row. It is emptied when it is full.
-type cache[T any] struct {
-	compile  func(string) (T, error)
-	lock     sync.Mutex
-	compiled map[string]T
-}
-
-func (c *cache[T]) get(text string) (T, error) {
-	const capacity = 1000
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if found, ok := c.compiled[text]; ok {
-		return found, nil
-	}
-	made, err := c.compile(text)
-	if err != nil {
-		return made, err
-	}
-	if c.compiled == nil || len(c.compiled) == capacity {
-		c.compiled = map[string]T{}
-	}
-	c.compiled[text] = made
-	return made, nil
 }

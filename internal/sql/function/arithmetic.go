@@ -41,7 +41,7 @@ var arithmeticRows = []row{
 	{sig: "abs(DECIMAL)", as: "decimal_abs", gives: first, call: fn1(decimal.Decimal.Abs)},
 	{sig: "ceil(DECIMAL)", also: "ceiling", as: "decimal_ceil", gives: rescaled, call: fn1(decimal.Decimal.Ceil)},
 	{sig: "floor(DECIMAL)", as: "decimal_floor", gives: rescaled, call: fn1(decimal.Decimal.Floor)},
-	{sig: "mod(x, y)", as: "exact_mod", when: dividesDecimal, gives: unified, call: try2(remainder)},
+	{sig: "mod(x, y)", as: "exact_mod", when: dividesDecimal, gives: unified, call: exactRemainder(try2(remainder))},
 	{sig: "mod(integer WHOLE, divisor WHOLE)", as: "exact_mod", only: flink, differs: "it gives a whole number", gives: integer},
 
 	{sig: "round(DECIMAL, digits INT=0)", as: "exact_round_up", only: ksql, strict: true, gives: rescaled, call: rounding(halfUp), extra: resultType},
@@ -134,6 +134,17 @@ func rounding(round func(decimal.Decimal, int32) decimal.Decimal) implementation
 
 func halfUp(x decimal.Decimal, digits int32) decimal.Decimal {
 	return x.Add(decimal.New(5, -digits-1)).RoundFloor(digits)
+}
+
+// exactRemainder spares two integers the conversion to decimals.
+func exactRemainder(ofDecimals implementation) implementation {
+	return func(args []value.Value) (value.Value, error) {
+		x, y := args[0], args[1]
+		if x.Kind() == value.KindInt && y.Kind() == value.KindInt && y.Int() != 0 {
+			return value.Int(x.Int() % y.Int()), nil
+		}
+		return ofDecimals(args)
+	}
 }
 
 func remainder(x, y decimal.Decimal) (decimal.Decimal, error) {

@@ -55,7 +55,7 @@ func hidden() []*catalog.Function {
 	// These take a precision and a scale after their operands.
 	add("decimal_round", 3, value.Decimal, roundDecimal)
 	for name, compute := range decimalOperators {
-		add(name, 4, value.Decimal, onDecimals(compute))
+		add(name, 4, value.Decimal, onShortDecimals(shortOperators[name], onDecimals(compute)))
 	}
 	add("decimal_text", 2, value.Text, decimalText)
 	add("decimal_key", 1, value.Text, decimalKey)

@@ -36,6 +36,38 @@ var decimalOperators = map[string]decimalOperator{
 	},
 }
 
+// shortOperator is a decimalOperator for short numbers. It reports false if its result is not short.
+type shortOperator func(x, y value.ShortDecimal) (value.ShortDecimal, bool)
+
+var shortOperators = map[string]shortOperator{
+	"decimal_add":      value.ShortDecimal.Add,
+	"decimal_subtract": value.ShortDecimal.Sub,
+	"decimal_multiply": value.ShortDecimal.Mul,
+}
+
+// onShortDecimals puts a short operator, which may be nil, before a function from onDecimals. That gets the numbers that are left.
+func onShortDecimals(compute shortOperator, otherwise implementation) implementation {
+	if compute == nil {
+		return otherwise
+	}
+	return func(args []value.Value) (value.Value, error) {
+		x, isXShort := args[0].Short()
+		y, isYShort := args[1].Short()
+		hasSize := args[2].Int() > 0
+		if !isXShort || !isYShort || !hasSize {
+			return otherwise(args)
+		}
+		result, isShort := compute(x, y)
+		if isShort {
+			result, isShort = result.Fit(value.MaxDigits, int(args[3].Int()))
+		}
+		if !isShort {
+			return otherwise(args)
+		}
+		return result.Value(), nil
+	}
+}
+
 var errDecimalOverflow = fmt.Errorf("the result has more than the %d digits that a DECIMAL can hold", value.MaxDigits)
 
 // onDecimals makes a function that takes two numbers, and the precision and the scale of the result. Division by zero gives NULL.
@@ -82,11 +114,14 @@ var leadingNumber = regexp.MustCompile(`^\s*[+-]?(\d+\.?\d*|\.\d+)`)
 
 // roundDecimal converts a value to a precision and a scale. It gives NULL if the value is no number, or is too large.
 func roundDecimal(args []value.Value) (value.Value, error) {
+	precision, scale := int(args[1].Int()), int(args[2].Int())
+	if fitted, ok := args[0].FitShort(precision, scale); ok {
+		return fitted, nil
+	}
 	d, ok := args[0].Exact()
 	if !ok {
 		d, ok = value.String(leadingNumber.FindString(args[0].Text())).Exact()
 	}
-	precision, scale := int(args[1].Int()), int(args[2].Int())
 	if precision > 0 {
 		d = d.Round(int32(scale))
 	}

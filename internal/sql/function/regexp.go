@@ -69,6 +69,7 @@ func Regexp(expr string, bytes int) (*regexp.Regexp, error) {
 type pattern struct {
 	re           *regexp.Regexp
 	instructions int
+	required     literal
 }
 
 var patterns = cache[pattern]{compile: compilePattern}
@@ -103,7 +104,7 @@ func compilePattern(expr string) (pattern, error) {
 		return pattern{}, errors.New("the regular expression repeats too much")
 	}
 	re, err := regexp.Compile(expr)
-	return pattern{re, len(program.Inst)}, err
+	return pattern{re, len(program.Inst), requiredLiteral(parsed)}, err
 }
 
 func checkRegexp(v value.Value) error {
@@ -121,8 +122,12 @@ func namesGroup(c *site) bool {
 }
 
 func matches(s, expr string) (bool, error) {
-	re, err := Regexp(expr, len(s))
-	return err == nil && re.MatchString(s), err
+	p, err := searchPattern(expr, len(s))
+	if err != nil {
+		return false, err
+	}
+	from, mayMatch := p.required.start(s)
+	return mayMatch && p.re.MatchString(s[from:]), nil
 }
 
 // allMatches returns the indexes of the groups of every match. Each search may read the rest of the text, so their number is bounded too.
@@ -149,11 +154,15 @@ func groupOf(s string, match []int, n int) value.Value {
 }
 
 func extractMatch(s, expr string, n int) (value.Value, error) {
-	re, err := Regexp(expr, len(s))
+	p, err := searchPattern(expr, len(s))
 	if err != nil {
 		return value.Null, err
 	}
-	return groupOf(s, re.FindStringSubmatchIndex(s), n), nil
+	from, mayMatch := p.required.start(s)
+	if !mayMatch {
+		return value.Null, nil
+	}
+	return groupOf(s[from:], p.re.FindStringSubmatchIndex(s[from:]), n), nil
 }
 
 func extractMatches(s, expr string, n int) (groups array, err error) {

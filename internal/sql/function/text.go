@@ -246,11 +246,16 @@ func splitKeepingEmpty(s, separator string) []string {
 }
 
 func splitIndex(s, separator string, i int) (string, error) {
-	parts := split(s, separator)
-	if i < 0 || i >= len(parts) {
+	if s == "" {
 		return "", errNull
 	}
-	return parts[i], nil
+	for part := range strings.SplitSeq(s, separator) {
+		if i == 0 {
+			return part, nil
+		}
+		i--
+	}
+	return "", errNull
 }
 
 func firstByte(s string) int { return int((s + "\x00")[0]) }
