@@ -1,6 +1,8 @@
 package sqlrunner
 
 import (
+	"strings"
+
 	"modernc.org/libc"
 	sqlite "modernc.org/sqlite/lib"
 
@@ -53,7 +55,7 @@ func addToAggregate(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 		r.groups[key] = g
 		r.groupBytes += groupBytes
 	}
-	added, err := g.Add(r.readArgs(argCount, args))
+	added, err := g.Add(r.readArgs(argCount, args, strings.Clone))
 	g.bytes += added
 	r.groupBytes += added
 	if r.groupBytes > maxHeap {
@@ -68,7 +70,7 @@ func addToAggregate(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 func removeFromAggregate(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 	r, _ := fromUserData(sqlite.Xsqlite3_user_data(tls, call))
 	defer r.recoverAsError(call)
-	r.groups[sqlite.Xsqlite3_aggregate_context(tls, call, 0)].Remove(r.readArgs(argCount, args))
+	r.groups[sqlite.Xsqlite3_aggregate_context(tls, call, 0)].Remove(r.readArgs(argCount, args, strings.Clone))
 }
 
 // reportAggregate gives the result so far.

@@ -1,10 +1,6 @@
 package sqlrunner
 
-import (
-	"bytes"
-
-	"github.com/skysieve/skysieve/internal/data/batch"
-)
+import "github.com/skysieve/skysieve/internal/data/batch"
 
 // partBytes is the size from which the rows so far are handed to the caller, as one part of the answer.
 // A part ends only between two alerts.
@@ -33,15 +29,20 @@ func (a *answer) addRow(alert int, q *Query) error {
 		a.alertRows = 0
 		a.alertBytes = 0
 	}
-	row := q.appendRow(q.runner.row[:0])
-	q.runner.row = row
-	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: bytes.Clone(row)})
+	r := q.runner
+	row, err := q.appendRow(r.row[:0])
+	r.row = row
+	if err != nil {
+		return err
+	}
+	if a.Rows == nil {
+		a.Rows = make([]batch.Row, 0, min(q.lastRows+q.lastRows/8+1, len(r.scan.alerts)))
+	}
+	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: r.rowBlock.clone(row)})
 	a.alertRows++
 	a.alertBytes += len(row)
 	a.bytes += len(row) + batch.RowOverhead
 	switch {
-	case len(row) > maxRowBytes:
-		return errRowTooLarge
 	case q.whole && a.bytes > maxAnswerBytes:
 		return errAnswerTooLarge
 	case !q.whole && (a.alertRows > maxRowsPerAlert || a.alertBytes > maxAlertBytes):

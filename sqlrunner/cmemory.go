@@ -19,6 +19,14 @@ func bytesAt(address uintptr, n int32) []byte {
 	return unsafe.Slice(at[byte](address), n)
 }
 
+// stringAt is like bytesAt, for a string. It must not be used once that memory has changed.
+func stringAt(address uintptr, n int32) string {
+	if n == 0 {
+		return ""
+	}
+	return unsafe.String(at[byte](address), n)
+}
+
 // addressOf is the inverse of bytesAt.
 func addressOf(text []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(text))) }
 

@@ -66,7 +66,7 @@ func callFunction(tls *libc.TLS, call uintptr, argCount int32, args uintptr) {
 		return
 	}
 
-	maybeSlow := slices.ContainsFunc(r.readArgs(argCount, args), isLong) || f.Name == function.CallModule
+	maybeSlow := slices.ContainsFunc(r.readArgs(argCount, args, r.argBlock.clone), isLong) || f.Name == function.CallModule
 	if maybeSlow && r.scan.overdue() {
 		sqlite.Xsqlite3_result_error_code(tls, call, sqlite.SQLITE_INTERRUPT)
 		return
@@ -88,11 +88,17 @@ func isLong(v value.Value) bool {
 	return (v.Kind() == value.KindText || v.Kind() == value.KindBlob) && len(v.Text()) > longArgBytes
 }
 
-// readArgs copies the arguments of a call to r.args.
-func (r *Runner) readArgs(count int32, args uintptr) []value.Value {
+// readArgs copies the arguments of a call to r.args. It copies texts and blobs with clone.
+func (r *Runner) readArgs(count int32, args uintptr, clone func(string) string) []value.Value {
 	r.args = r.args[:0]
 	for _, arg := range unsafe.Slice(at[uintptr](args), count) {
-		r.args = append(r.args, r.readValue(arg))
+		v := r.borrowValue(arg)
+		if v.Kind() == value.KindText {
+			v = value.String(clone(v.Text()))
+		} else if v.Kind() == value.KindBlob {
+			v = value.Blob(clone(v.Text()))
+		}
+		r.args = append(r.args, v)
 	}
 	return r.args
 }

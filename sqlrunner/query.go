@@ -30,9 +30,10 @@ type Query struct {
 	called  []*catalog.Table // those of its tables from table functions that have been declared to SQLite
 	reads   catalog.Needs
 	columns []catalog.Column
-	// jsonPrefixes has what precedes each column's value in a row: {"name": for the first column, and ,"name": for the others.
-	jsonPrefixes [][]byte
-	watch        func(working, answer int) error
+	outputs []output // one for each of columns
+	// lastRows is how many rows the last part of an answer had. The next part makes room for about as many.
+	lastRows int
+	watch    func(working, answer int) error
 }
 
 // errExpands means that compiling a query has passed the limit of compileBytes.
@@ -41,7 +42,7 @@ var errExpands = errors.New("the query is too large for SQLite to compile")
 // Prepare compiles a query. If the query is at fault, the error is a *diag.Diagnostic.
 func (r *Runner) Prepare(p *filterplan.Query) (*Query, error) {
 	q := &Query{runner: r, stream: p.Extended(), user: p.User, flat: p.Flat, raw: p.Raw, whole: p.Whole, reads: catalog.Needs{}}
-	q.setColumns(p.Outputs)
+	q.setOutputs(p)
 	if err := q.prepare(p); err != nil {
 		q.Close()
 		return nil, err

@@ -34,6 +34,7 @@ func (q *Query) Run(b *batch.Batch, alerts []int, limit time.Duration) iter.Seq[
 			next = q.runPart(b, alerts, next, began+timeLeft, limit, part)
 			timeLeft -= b.Charged() - began
 			b.CPU.Stop()
+			q.lastRows = len(part.Rows)
 			if !yield(part.Answer) {
 				return
 			}

@@ -53,6 +53,9 @@ type Runner struct {
 	textArgs [3][]byte     // the arguments of a bounded function
 	row      []byte        // a result row
 
+	rowBlock byteBlock // takes the rows of answers
+	argBlock textBlock // takes the arguments of scalar functions
+
 	// groups has the open groups of the aggregates that are written in Go. Together they hold groupBytes.
 	groups     map[uintptr]*group
 	groupBytes int

@@ -42,10 +42,9 @@ func (q *Query) Stream(tables []Rows, now time.Time) iter.Seq2[[]byte, error] {
 		defer func() { r.scan = scan{} }()
 
 		errUnwanted := errors.New("no more rows are wanted")
-		err := q.executeWatched(&answer{}, func() error {
-			r.row = q.appendRow(r.row[:0])
-			if len(r.row) > maxRowBytes {
-				return errRowTooLarge
+		err := q.executeWatched(&answer{}, func() (err error) {
+			if r.row, err = q.appendRow(r.row[:0]); err != nil {
+				return err
 			}
 			if !yield(r.row, nil) {
 				return errUnwanted

@@ -12,8 +12,9 @@ import (
 // This file passes values between Go and SQLite. Here and in the callbacks, call is a sqlite3_context:
 // the place in which SQLite expects the result of a function, or the value of a virtual table's column.
 
-// readValue copies a sqlite3_value.
-func (r *Runner) readValue(v uintptr) value.Value {
+// borrowValue reads a sqlite3_value. A text or a blob stays in SQLite's memory, so it is valid only until SQLite runs again.
+// Most are written to a row at once, and a copy would cost more than all the rest of that.
+func (r *Runner) borrowValue(v uintptr) value.Value {
 	switch sqlite.Xsqlite3_value_type(r.tls, v) {
 	case sqlite.SQLITE_INTEGER:
 		return value.Int(sqlite.Xsqlite3_value_int64(r.tls, v))
@@ -22,11 +23,11 @@ func (r *Runner) readValue(v uintptr) value.Value {
 	case sqlite.SQLITE_TEXT:
 		text := sqlite.Xsqlite3_value_text(r.tls, v)
 		size := sqlite.Xsqlite3_value_bytes(r.tls, v)
-		return value.String(string(bytesAt(text, size)))
+		return value.String(stringAt(text, size))
 	case sqlite.SQLITE_BLOB:
 		blob := sqlite.Xsqlite3_value_blob(r.tls, v)
 		size := sqlite.Xsqlite3_value_bytes(r.tls, v)
-		return value.Blob(string(bytesAt(blob, size)))
+		return value.Blob(stringAt(blob, size))
 	default:
 		return value.Null
 	}

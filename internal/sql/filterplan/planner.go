@@ -139,7 +139,7 @@ func (p *planner) finish() (_ *Query, err error) {
 		}
 		seen[name] = true
 	}
-	p.Source, err = sqlite.Write(p.Tree)
+	p.Source, err = sqlite.Write(p.withoutDirect(p.Tree))
 	if err != nil {
 		return nil, err
 	}

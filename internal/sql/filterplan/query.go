@@ -37,6 +37,8 @@ type Query struct {
 	Condition condition.Condition
 	// Outputs are the columns of the results.
 	Outputs []catalog.Column
+	// Direct lists the outputs that are read from the batch. Source selects NULL in their places.
+	Direct []Direct
 	// Tables are the tables that the query names, or gets from table functions.
 	Tables []*catalog.Table
 	// LookupJoins are the joins to tables that are kept elsewhere.
