@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/format/decode"
@@ -18,13 +22,22 @@ var errRecordTooLarge = fmt.Errorf("a record is over the limit of %d MiB", decod
 
 // readJSON yields each record of JSON lines, or of a document: an object, an array, or several in a row.
 // Records are only cut apart here. Whether they are well formed is for the decoder to say.
-func (r *reader) readJSON(name string, text io.Reader) error {
-	in := bufio.NewReaderSize(text, lookAhead)
+func (r *reader) readJSON(name string, text *bufio.Reader) error {
+	in := bufio.NewReaderSize(asUTF8(text), lookAhead)
 	head, _ := in.Peek(lookAhead) // any error is returned again by the next read
 	if isJSONLines(head) {
 		return r.readLines(name, in)
 	}
 	return r.readDocument(name, in)
+}
+
+// asUTF8 removes a byte order mark, and converts from UTF-16 if the mark calls for that.
+// It leaves a text that has no mark alone, since the converter reads in small pieces.
+func asUTF8(text *bufio.Reader) io.Reader {
+	if first, _ := text.Peek(1); len(first) == 1 && first[0] < utf8.RuneSelf {
+		return text
+	}
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop))
 }
 
 // isJSONLines reports whether a file that begins with head has one record on each line. It does if some line is
@@ -49,50 +62,6 @@ func isJSONLines(head []byte) bool {
 		}
 	}
 	return false
-}
-
-// readLines yields each line that is not blank.
-func (r *reader) readLines(name string, in *bufio.Reader) error {
-	for number := int64(1); ; number++ {
-		line, err := readLine(in)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		origin := batch.Origin{Topic: name, Offset: number}
-		record := bytes.TrimSpace(line)
-		if len(line) > decode.MaxBytes {
-			r.emit(batch.Message{Origin: origin}, errRecordTooLarge)
-		} else if len(record) > 0 {
-			r.emit(batch.Message{Origin: origin, Value: record}, nil)
-		}
-		if r.stopped {
-			return nil
-		}
-	}
-}
-
-// readLine returns a copy of the next line, or io.EOF if there is none.
-// It consumes the whole of a long line, but stops copying once it has more than decode.MaxBytes.
-func readLine(in *bufio.Reader) ([]byte, error) {
-	var line []byte
-	for {
-		part, more, err := in.ReadLine()
-		if errors.Is(err, io.EOF) && line != nil {
-			return line, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		if len(line) <= decode.MaxBytes {
-			line = append(line, part...)
-		}
-		if !more {
-			return line, nil
-		}
-	}
 }
 
 // documentCutter finds the ends of records by counting brackets outside strings.

@@ -1,11 +1,9 @@
 package files
 
 import (
+	"bufio"
 	"io"
 	"iter"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 )
@@ -14,6 +12,6 @@ import (
 func JSONRecords(text io.Reader) iter.Seq2[batch.Message, error] {
 	return func(yield func(batch.Message, error) bool) {
 		r := &reader{yield: yield}
-		r.fail("", r.readJSON("", transform.NewReader(text, unicode.BOMOverride(transform.Nop))))
+		r.fail("", r.readJSON("", bufio.NewReader(text)))
 	}
 }

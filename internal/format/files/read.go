@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/data/catalog"
@@ -134,7 +132,7 @@ func (r *reader) read(name string, stream io.Reader, size int64, nesting int) {
 	case bytes.HasPrefix(head, parquetMagic) || format == catalog.AnyFormat && hasExtension(plainName, parquetExtensions):
 		r.fail(name, r.readParquet(name, in, size, nesting))
 	case format == catalog.JSON || format != catalog.Avro && hasExtension(plainName, jsonExtensions):
-		r.fail(name, r.readJSON(name, transform.NewReader(in, unicode.BOMOverride(transform.Nop))))
+		r.fail(name, r.readJSON(name, in))
 	default:
 		r.fail(name, r.readBinary(name, in, size, decode.IsContainer(head)))
 	}
