@@ -3,6 +3,7 @@ package encode
 import (
 	"cmp"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
@@ -20,27 +21,66 @@ type CSVOptions struct {
 // CSV encodes a row as RFC 4180 describes. A nested value is JSON text, and bytes are in base64.
 // A text is quoted if it could be taken for NULL or for a comment, or if it begins or ends with a space.
 func CSV(columns []catalog.Column, opts CSVOptions) Record {
-	delimiter := string(cmp.Or(opts.Delimiter, ','))
-	special := delimiter + "\"\r\n"
-	return func(dst []byte, row []value.Value) ([]byte, error) {
-		for i := range columns {
-			if i > 0 {
-				dst = append(dst, delimiter...)
-			}
-			text, err := csvText(&columns[i], row[i])
+	w := &csvWriter{columns: columns, delimiter: string(cmp.Or(opts.Delimiter, ',')), null: opts.Null}
+	w.special = w.delimiter + "\"\r\n"
+	w.quotesIntegers = strings.ContainsAny(w.delimiter+w.null, "-0123456789")
+	for b := byte('!'); b <= '~'; b++ {
+		w.isPlain[b] = !strings.ContainsRune(w.special, rune(b))
+	}
+	w.isPlain[' '] = w.delimiter != " "
+	return w.appendRow
+}
+
+type csvWriter struct {
+	columns         []catalog.Column
+	delimiter, null string
+	// special has the characters for which a field is quoted. isPlain marks the printable bytes of ASCII that are not among them.
+	special string
+	isPlain [256]bool
+	// quotesIntegers is set if an integer might contain the delimiter, or be taken for NULL.
+	quotesIntegers bool
+}
+
+func (w *csvWriter) appendRow(dst []byte, row []value.Value) ([]byte, error) {
+	for i := range w.columns {
+		if i > 0 {
+			dst = append(dst, w.delimiter...)
+		}
+		c, v := &w.columns[i], row[i]
+		switch {
+		case v.Kind() == value.KindInt && c.Type == value.Integer && !w.quotesIntegers:
+			dst = strconv.AppendInt(dst, v.Int(), 10)
+		case v.Kind() == value.KindText && !c.Zoned && isFit(c.Type, v) && w.isAllPlain(v.Text()):
+			dst = w.appendField(dst, v.Text(), false)
+		default:
+			text, err := csvText(c, v)
 			switch {
 			case errors.Is(err, errNull):
-				dst = append(dst, opts.Null...)
+				dst = append(dst, w.null...)
 			case err != nil:
 				return nil, err
-			case text == "" || text == opts.Null || text[0] == '#' || strings.ContainsAny(text, special) || strings.TrimSpace(text) != text:
-				dst = append(dst, `"`+strings.ReplaceAll(text, `"`, `""`)+`"`...)
 			default:
-				dst = append(dst, text...)
+				dst = w.appendField(dst, text, strings.ContainsAny(text, w.special))
 			}
 		}
-		return dst, nil
 	}
+	return dst, nil
+}
+
+func (w *csvWriter) isAllPlain(text string) bool {
+	for _, b := range []byte(text) {
+		if !w.isPlain[b] {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *csvWriter) appendField(dst []byte, text string, hasSpecial bool) []byte {
+	if hasSpecial || text == "" || text == w.null || text[0] == '#' || len(strings.TrimSpace(text)) < len(text) {
+		return append(dst, `"`+strings.ReplaceAll(text, `"`, `""`)+`"`...)
+	}
+	return append(dst, text...)
 }
 
 var errNull = errors.New("the value is NULL")

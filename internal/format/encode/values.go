@@ -23,11 +23,32 @@ var errRequired = errors.New("it is NULL, but is declared NOT NULL")
 
 // Fit converts a value to its column's type. It rounds a DECIMAL to its scale, and refuses one that has too many digits.
 func Fit(c *catalog.Column, v value.Value) (value.Value, error) {
+	if isFit(c.Type, v) {
+		return v, nil
+	}
 	v, err := fit(c.FullType(), v)
 	if err == nil && c.Required && v.IsNull() {
 		err = errRequired
 	}
 	return v, inColumn(c.Name, err)
+}
+
+// isFit reports whether a value is plainly of a type already. Nearly all are.
+func isFit(t value.Type, v value.Value) bool {
+	switch v.Kind() {
+	case value.KindInt:
+		return t == value.Integer
+	case value.KindReal:
+		return t == value.Double
+	case value.KindText:
+		return t == value.Text || t == value.Timestamp && isTimestamp(v.Text())
+	}
+	return false
+}
+
+func isTimestamp(text string) bool {
+	_, ok := decode.Instant(text)
+	return ok
 }
 
 // Text returns a value of a column as a person would write it, or "" for NULL.
@@ -47,9 +68,12 @@ func inColumn(name string, err error) error {
 }
 
 func fit(t catalog.Type, v value.Value) (value.Value, error) {
-	if t.Base == value.Timestamp && v.Kind() == value.KindText {
-		if _, ok := decode.Instant(v.Text()); ok {
-			return v, nil
+	if isFit(t.Base, v) {
+		return v, nil
+	}
+	if isSized(t) {
+		if fitted, ok := v.FitShort(t.Precision, t.Scale); ok {
+			return fitted, nil
 		}
 	}
 	v, err := t.Base.Convert(v)

@@ -50,26 +50,36 @@ func newPartitioning(t *connector.Table) (partitioning, error) {
 	return p, nil
 }
 
-// split returns the folder of a row, and appends its stored values to dst.
-func (p *partitioning) split(row connector.Row, dst []value.Value) (folder string, stored []value.Value, err error) {
+// folderOf returns the folder of a row.
+func (p *partitioning) folderOf(row connector.Row) (folder string, err error) {
 	for _, i := range p.table.PartitionedBy {
 		column := &p.table.Columns[i]
 		text, err := encode.Text(column, row[i])
 		if err != nil {
-			return "", nil, err
+			return "", err
 		}
 		name := escapeFirst(escape(column.Name), column.Name[0] == '.') + "=" + p.nameOf(text)
 		folder = path.Join(folder, name)
 		if len(name) > maxNameBytes || len(folder) > maxFolderBytes {
-			return "", nil, fmt.Errorf("column %s: %.40q is too long for the name of a partition's folder", column.Name, text)
+			return "", fmt.Errorf("column %s: %.40q is too long for the name of a partition's folder", column.Name, text)
 		}
 	}
+	return folder, nil
+}
+
+// haveSameValues reports whether two rows agree in the columns of PARTITIONED BY.
+func (p *partitioning) haveSameValues(a, b connector.Row) bool {
+	return !slices.ContainsFunc(p.table.PartitionedBy, func(i int) bool { return a[i] != b[i] })
+}
+
+// appendStored appends those of a row's values that go in its file.
+func (p *partitioning) appendStored(dst []value.Value, row connector.Row) []value.Value {
 	for i, v := range row {
 		if !slices.Contains(p.table.PartitionedBy, i) {
 			dst = append(dst, v)
 		}
 	}
-	return folder, dst, nil
+	return dst
 }
 
 func (p *partitioning) nameOf(text string) string {

@@ -76,12 +76,13 @@ func (ps *parts) add(ctx context.Context, folder string, row []value.Value) erro
 }
 
 func (ps *parts) write(ctx context.Context, folder string, row []value.Value) error {
-	if ps.open[folder] == nil {
+	p := ps.open[folder]
+	if p == nil {
 		if err := ps.begin(folder); err != nil {
 			return err
 		}
+		p = ps.open[folder]
 	}
-	p := ps.open[folder]
 	if err := p.writer.Write(row); err != nil {
 		return err
 	}

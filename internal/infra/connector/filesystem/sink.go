@@ -68,8 +68,17 @@ func (s *sink) Write(ctx context.Context, changes []connector.Change) (rejection
 	if len(changes) == 0 {
 		return nil, nil
 	}
+	var folder string
+	var folderErr error
 	for i, change := range changes {
-		err := s.write(ctx, change)
+		// Rows mostly come in runs of one partition, and naming a folder takes longer than writing a row.
+		if i == 0 || !s.table.partitions.haveSameValues(change.Row, changes[i-1].Row) {
+			folder, folderErr = s.folderOf(change.Row)
+		}
+		err := folderErr
+		if err == nil {
+			err = s.write(ctx, folder, change)
+		}
 		if bad, ok := errors.AsType[*encode.RowError](err); ok {
 			rejections = append(rejections, connector.Rejection{Index: i, Err: bad.Err})
 		} else if err != nil {
@@ -83,14 +92,20 @@ func (s *sink) Write(ctx context.Context, changes []connector.Change) (rejection
 	return rejections, s.failure(ctx, s.parts.limitMemory())
 }
 
-func (s *sink) write(ctx context.Context, change connector.Change) error {
-	folder, row, err := s.table.partitions.split(change.Row, s.row[:0])
+// folderOf returns the folder of a row, or an *encode.RowError.
+func (s *sink) folderOf(row connector.Row) (string, error) {
+	folder, err := s.table.partitions.folderOf(row)
 	if err == nil {
 		err = s.success.check(folder)
 	}
 	if err != nil {
-		return &encode.RowError{Err: err}
+		return "", &encode.RowError{Err: err}
 	}
+	return folder, nil
+}
+
+func (s *sink) write(ctx context.Context, folder string, change connector.Change) error {
+	row := s.table.partitions.appendStored(s.row[:0], change.Row)
 	if s.table.Format.IsChangelog() {
 		row = encode.AppendChange(nil, row, change.Delete)
 	}
