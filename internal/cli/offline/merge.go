@@ -52,6 +52,9 @@ func (r *run) mergeByTime(ctx context.Context, sources []*source.Source) error {
 // It counts at least one, and never parts the rows of one alert.
 func (c *cursor) rowsBefore(all []*cursor) int {
 	rows := c.current.Rows
+	if len(all) == 1 {
+		return len(rows)
+	}
 	for n := 1; n < len(rows); n++ {
 		startsAlert := rows[n].Ordinal == 0
 		overtaken := func(other *cursor) bool { return other != c && other.time() <= rows[n].Time }

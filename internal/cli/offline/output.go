@@ -16,7 +16,7 @@ import (
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
-// write prints an outcome's results or writes them to their tables, and reports its problems.
+// write prints an outcome's results, and reports its problems. It also writes the rows that have gathered for tables.
 func (r *run) write(o *engine.Outcome) error {
 	r.summary.Alerts += o.Alerts
 	for _, u := range o.Unreadable {
@@ -31,11 +31,12 @@ func (r *run) write(o *engine.Outcome) error {
 		}
 		r.doubts[d.Filter.Name].Add(d.About, d.Message)
 	}
-	results, written, err := r.tables.take(o.Results)
+	written, err := r.tables.flushAll()
 	if err != nil {
 		return err
 	}
 	r.summary.Results += written
+	results := o.Results
 	if r.Final {
 		results = r.left.absorb(results)
 	}

@@ -132,7 +132,7 @@ func (r *run) readAll(ctx context.Context) error {
 	for src := range r.work.filters {
 		opts := src.Engine
 		opts.Reference = func(func(string) bool) (any, error) { return &r.job.reference, nil }
-		r.pipelines[src] = pipeline.New(src.Stream, opts, pipeline.AllCores())
+		r.pipelines[src] = pipeline.New(src.Stream, opts, cores())
 		defer r.pipelines[src].Close()
 		r.filled[src.Stream.Name] = map[string]bool{}
 	}
@@ -168,6 +168,14 @@ func (r *run) readAll(ctx context.Context) error {
 	}
 	r.summary.Stopped = true
 	return r.follow(ctx, endless)
+}
+
+// cores returns how many batches are filtered at once. With one core, handing each to other goroutines would only cost time.
+func cores() int {
+	if pipeline.AllCores() == 1 {
+		return pipeline.Inline
+	}
+	return pipeline.AllCores()
 }
 
 func (r *run) feedsStateByTime(src *source.Source) bool {

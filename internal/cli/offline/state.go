@@ -35,7 +35,9 @@ func (r *run) newState() *pipeline.LocalState {
 	opts := r.job.scope.StatefulOptions()
 	opts.StateBytes = max(opts.StateBytes, r.job.SpareStateBytes/max(len(r.work.jobs), 1))
 	opts.Files = true
-	return pipeline.NewLocalState(opts, r.work.jobs, r.writeStateful)
+	state := pipeline.NewLocalState(opts, r.work.jobs, r.writeStateful)
+	state.Tables = r.tables.writers
+	return state
 }
 
 func (r *run) closeViews() {

@@ -21,7 +21,7 @@ const maxReportedRejections = 100
 
 // readAndWrite opens the tables that the job fills, runs its queries, and commits their rows.
 func (r *run) readAndWrite(ctx context.Context) error {
-	r.tables = &tableWriter{ctx: context.WithoutCancel(ctx), reject: r.reject, byFilter: map[*engine.Filter]*openTable{}}
+	r.tables = &tableWriter{ctx: context.WithoutCancel(ctx), reject: r.reject, writers: map[*engine.Filter]stateful.TableWriter{}}
 	defer r.tables.close()
 	if r.Why == "" {
 		if err := r.openTables(ctx); err != nil {
@@ -63,7 +63,7 @@ func (r *run) openTables(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			r.tables.byFilter[job.Sinks[i]] = t
+			r.tables.writers[job.Sinks[i]] = r.tables.writerFor(t, sink.Columns)
 		}
 	}
 	for _, in := range r.job.insertions {
@@ -72,16 +72,14 @@ func (r *run) openTables(ctx context.Context) error {
 			return err
 		}
 		for _, row := range in.rows {
-			t.changes = append(t.changes, connector.Change{Row: row})
-			t.rows = append(t.rows, stateful.AppendObject(nil, t.External.Table.Columns, row))
+			t.insert(row)
 		}
 	}
-	for _, t := range r.tables.tables {
-		if err := r.tables.flush(t); err != nil {
-			return err
-		}
-		r.summary.Results += t.written
+	written, err := r.tables.flushAll()
+	if err != nil {
+		return err
 	}
+	r.summary.Results += written
 	return r.tables.commitWhere(func(t *openTable) bool { return t.written > t.committed }, false)
 }
 

@@ -7,25 +7,37 @@ import (
 	"sync"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/exec/stateful"
 	"github.com/skysieve/skysieve/internal/infra/connector"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
-// dueInterval is how often a sink that gets no rows is asked whether it wants to commit.
-const dueInterval = time.Second
+const (
+	// dueInterval is how often a sink that gets no rows is asked whether it wants to commit.
+	dueInterval = time.Second
+	// maxPendingBytes is the memory at which a table's changes are written, without waiting for the end of their batch.
+	maxPendingBytes = 8 << 20
+	// valueBytes is the memory of a value, apart from its text.
+	valueBytes = 32
+)
 
-// tableWriter writes results to the tables of connectors. It is safe for concurrent use.
+// tableWriter writes rows to the tables of connectors. One goroutine at a time may write, while another commits.
 type tableWriter struct {
 	// ctx does not end with the run's, so that what has been read when the run is stopped can still be written.
 	ctx context.Context
 	// reject is called for each row that a table refuses.
 	reject func(table string, row []byte, cause error)
+	// writers has a writer for each of the queries' sinks that fills a table.
+	writers map[*engine.Filter]stateful.TableWriter
 
 	mu        sync.Mutex
 	tables    []*openTable
-	byFilter  map[*engine.Filter]*openTable
 	watermark time.Time
+	// uncounted is how many changes have been written since the last flushAll.
+	uncounted int
 }
 
 // openTable is one table's sink. All the queries that fill the table share it.
@@ -33,13 +45,26 @@ type openTable struct {
 	*source.Source
 
 	sink connector.Sink
-	// changes are about to be written. rows has each as JSON, to show if it is refused.
-	changes []connector.Change
-	rows    [][]byte
+	// changes are about to be written. selected has each as its query gave it, to show if it is refused.
+	changes  []connector.Change
+	selected []selectedRow
+	// values holds the rows of the changes, and pendingBytes is their size.
+	values       []value.Value
+	pendingBytes int
 	// written counts the changes that the sink has taken, and committed those of them that are safe.
 	written, committed int
 	// err is set once the sink has failed. It may then hold half of a write, and must not be committed.
 	err error
+}
+
+// selectedRow is the encoded values of some columns.
+type selectedRow struct {
+	columns []catalog.Column
+	data    string
+}
+
+func (r selectedRow) json() []byte {
+	return stateful.AppendObject(nil, r.columns, value.Decode(nil, r.data))
 }
 
 // open opens a table's sink, unless it is open already.
@@ -65,36 +90,54 @@ func (t *openTable) fail(err error) error {
 	return t.err
 }
 
-// take writes those results that are for tables. It returns the others, and how many it has written.
-func (w *tableWriter) take(results []engine.Result) (others []engine.Result, written int, _ error) {
-	if len(w.byFilter) == 0 {
-		return results, 0, nil
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, result := range results {
-		t := w.byFilter[result.Filter]
-		if t == nil {
-			others = append(others, result)
-			continue
-		}
-		op := result.Op()
-		row, err := t.External.Table.ParseRow(result.Row)
-		if err != nil {
-			w.reject(t.Stream.Name, result.Row, err)
-			continue
+// writerFor returns a writer that gathers, for a table, the rows of a query that selects some columns.
+func (w *tableWriter) writerFor(t *openTable, columns []catalog.Column) stateful.TableWriter {
+	reader := t.External.Table.NewResultReader(columns)
+	width := len(t.External.Table.Columns)
+	var values []value.Value
+	return func(data, op string) error {
+		values = value.Decode(values[:0], data)
+		start := len(t.values)
+		t.values = append(t.values, make([]value.Value, width)...)
+		row := t.values[start:len(t.values):len(t.values)]
+		if err := reader.Read(row, values); err != nil {
+			t.values = t.values[:start]
+			w.reject(t.Stream.Name, selectedRow{columns, data}.json(), err)
+			return nil
 		}
 		t.changes = append(t.changes, connector.Change{Row: row, Upsert: op == engine.Upsert, Delete: op == engine.Delete})
-		t.rows = append(t.rows, result.Row)
-	}
-	for _, t := range w.tables {
-		before := t.written
-		if err := w.flush(t); err != nil {
-			return nil, 0, err
+		t.selected = append(t.selected, selectedRow{columns, data})
+		t.pendingBytes += len(data) + width*valueBytes
+		if t.pendingBytes < maxPendingBytes {
+			return nil
 		}
-		written += t.written - before
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.flush(t)
 	}
-	return others, written, nil
+}
+
+// insert adds a row of INSERT ... VALUES to the table's changes.
+func (t *openTable) insert(row connector.Row) {
+	var data []byte
+	for _, v := range row {
+		data = value.Encode(data, v)
+	}
+	t.changes = append(t.changes, connector.Change{Row: row})
+	t.selected = append(t.selected, selectedRow{t.External.Table.Columns, string(data)})
+}
+
+// flushAll writes the changes of every table. It returns how many have been written since its last call.
+func (w *tableWriter) flushAll() (written int, _ error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, t := range w.tables {
+		if err := w.flush(t); err != nil {
+			return 0, err
+		}
+	}
+	written, w.uncounted = w.uncounted, 0
+	return written, nil
 }
 
 // flush writes a table's changes, and commits them if the sink wants that.
@@ -107,10 +150,11 @@ func (w *tableWriter) flush(t *openTable) error {
 		return t.fail(err)
 	}
 	for _, rejection := range rejections {
-		w.reject(t.Stream.Name, t.rows[rejection.Index], rejection.Err)
+		w.reject(t.Stream.Name, t.selected[rejection.Index].json(), rejection.Err)
 	}
 	t.written += len(t.changes) - len(rejections)
-	t.changes, t.rows = t.changes[:0], t.rows[:0]
+	w.uncounted += len(t.changes) - len(rejections)
+	t.changes, t.selected, t.values, t.pendingBytes = t.changes[:0], t.selected[:0], t.values[:0], 0
 	if !t.sink.Due(time.Now()) {
 		return nil
 	}

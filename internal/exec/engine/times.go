@@ -27,7 +27,8 @@ func (p *pass) recordEventTimes(f *Filter) {
 	}
 	times := make([]int64, len(p.alerts))
 	ref, byColumn := p.timeColumn(f.Source)
-	for i, alert := range p.alerts {
+	for i := range p.alerts {
+		alert := &p.alerts[i]
 		switch {
 		case byColumn:
 			times[i] = p.timeInColumn(i, ref.Column)

@@ -63,10 +63,11 @@ func FromSeq(messages iter.Seq2[batch.Message, error], filters []*engine.Filter,
 				if input.Room(limits) > 0 {
 					continue
 				}
+				size := len(input.messages)
 				if !yield(input) {
 					return
 				}
-				input = &Input{Filters: filters}
+				input = &Input{Filters: filters, messages: make([]batch.Message, 0, size)}
 			}
 			yield(input)
 		}

@@ -169,13 +169,7 @@ func (j *runningJob) ingest(n *node, partitions []batch.Partition, rows []Source
 		}
 		return
 	}
-	source := n.op.(*sourceOperator)
-	j.input = j.input[:0]
-	for i := range rows {
-		if r, ok := source.accept(n, partitions[rows[i].Place], &rows[i]); ok {
-			j.input = append(j.input, r)
-		}
-	}
+	j.input = n.op.(*sourceOperator).accept(j.input[:0], n, partitions, rows)
 	accepted := j.input // a job that stops frees its buffer
 	j.runOrStop(func() { n.receiveRows(0, accepted) })
 	if j.isStopped() {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 )
 
@@ -36,6 +37,8 @@ type Runtime struct {
 	// Sink receives results at each Flush, and earlier if many have gathered.
 	// While it is nil, as it is during a replay of the log, the state is updated but no results are made.
 	Sink func(*engine.Outcome) error
+	// Tables has writers for those of the jobs' Sinks whose rows go to a table in this process. Such rows are not made into results.
+	Tables map[*engine.Filter]TableWriter
 	// Log gives back the records whose rows were held back. While it is nil, no rows are held back.
 	Log Log
 	// Answered, if it is set, reports whether a job has given its results for the current log record before.
@@ -76,6 +79,9 @@ type Runtime struct {
 	// applying is the record that is being applied, or nil.
 	applying *LogRecord
 	outbox   outbox
+	// values and scratch are buffers that newResult reuses.
+	values  []value.Value
+	scratch []byte
 	// delivered has what SkipResults was told, by the job's ID.
 	delivered map[string][]int64
 }

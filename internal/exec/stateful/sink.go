@@ -1,6 +1,7 @@
 package stateful
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -14,6 +15,17 @@ import (
 // maxPendingBytes is the size above which results are delivered without waiting for a Flush.
 const maxPendingBytes = 8 << 20
 
+// TableWriter takes a row for a table, as encoded values, with its operation on a view or "". An error ends the runtime, as one from its Sink does.
+type TableWriter func(data, op string) error
+
+// tableOf returns the writer for the sink that has an index in the job's graph, or nil.
+func (j *runningJob) tableOf(sink int) TableWriter {
+	if j.IsChangelog() {
+		return nil
+	}
+	return j.runtime.Tables[j.Sinks[sink]]
+}
+
 // writeToSink turns rows into results for the sink that has the given index in the job's graph.
 // Rows are counted even when no results are made, so that a replay numbers the later results as the first run did.
 func (j *runningJob) writeToSink(index int, rows []row) {
@@ -21,6 +33,13 @@ func (j *runningJob) writeToSink(index int, rows []row) {
 	sink := j.Graph.Sinks[index]
 	if !j.makesResults(sink) {
 		j.Changes[index] += int64(len(rows)) * j.changeStride()
+		return
+	}
+	if write := j.tableOf(index); write != nil {
+		j.Changes[index] += int64(len(rows)) * j.changeStride()
+		for i := 0; i < len(rows) && rt.sinkErr == nil; i++ {
+			rt.sinkErr = write(rows[i].data, operationOf(sink, &rows[i]))
+		}
 		return
 	}
 	written := StaleKeys{Job: j.ID, Sink: index}
@@ -31,7 +50,7 @@ func (j *runningJob) writeToSink(index int, rows []row) {
 			continue
 		}
 		result := j.newResult(index, &rows[i])
-		if sink.Updating {
+		if sink.Updating && !rt.opts.Files {
 			written.Keys = append(written.Keys, rows[i].key)
 		}
 		rt.pending.Results = append(rt.pending.Results, result)
@@ -40,7 +59,7 @@ func (j *runningJob) writeToSink(index int, rows []row) {
 			rt.deliver()
 		}
 	}
-	if written.Keys != nil && !rt.opts.Files {
+	if written.Keys != nil {
 		rt.writtenKeys = append(rt.writtenKeys, written)
 	}
 }
@@ -56,26 +75,21 @@ func (j *runningJob) makesResults(sink *dataflow.Sink) bool {
 
 // newResult returns the result for the row that a sink has just counted.
 func (j *runningJob) newResult(index int, r *row) engine.Result {
+	rt := j.runtime
 	sink := j.Graph.Sinks[index]
-	values := value.Decode(nil, r.data)
+	rt.values = value.Decode(rt.values[:0], r.data)
 	result := engine.Result{Filter: j.Sinks[index], Alert: &batch.Alert{Origin: r.origin, Key: keyText(r.key)}}
 	if _, ok := sink.Node.Operator.(*dataflow.Repeats); ok {
-		decodeFilterResult(&result, values)
+		decodeFilterResult(&result, rt.values)
 		return result
 	}
 
-	change := &engine.Change{State: j.ID, Number: j.Changes[index], Partial: r.partial}
+	change := &engine.Change{State: j.ID, Number: j.Changes[index], Op: operationOf(sink, r), Partial: r.partial}
 	if watermark := j.sinkNode(index).watermark; watermark > minTime && watermark < endOfInput {
 		change.Watermark = watermark
 	}
-	if sink.Keyed && sink.View {
-		change.Op = engine.Upsert
-		if r.deleted {
-			change.Op = engine.Delete
-		}
-		if r.key == "" {
-			result.Alert.Key = "[]" // a compacted topic takes no record without a key
-		}
+	if change.Op != "" && r.key == "" {
+		result.Alert.Key = "[]" // a compacted topic takes no record without a key
 	}
 
 	// Consumers store these ids, so the recipe must not change.
@@ -83,15 +97,35 @@ func (j *runningJob) newResult(index int, r *row) engine.Result {
 	if sink.Updating {
 		identity = value.Int(change.Number)
 	}
-	digest := sha256.Sum256([]byte(encode(value.String(j.ID), value.String(sink.Name), value.Int(int64(index)), identity) + r.data))
+	rt.scratch = rt.scratch[:0]
+	for _, v := range [...]value.Value{value.String(j.ID), value.String(sink.Name), value.Int(int64(index)), identity} {
+		rt.scratch = value.Encode(rt.scratch, v)
+	}
+	rt.scratch = append(rt.scratch, r.data...)
+	digest := sha256.Sum256(rt.scratch)
+	result.ID = string(hex.AppendEncode(rt.scratch[:0], digest[:16]))
 
-	result.ID = hex.EncodeToString(digest[:16])
-	result.Row = AppendObject(nil, sink.Columns, values)
+	rt.scratch = AppendObject(rt.scratch[:0], sink.Columns, rt.values)
+	result.Row = bytes.Clone(rt.scratch)
 	result.Change = change
 	return result
 }
 
-func keyText(key string) string { return KeyText(value.Decode(nil, key)) }
+// operationOf returns what a row does to a sink's view, or "" if the sink is not a view that has a key.
+func operationOf(sink *dataflow.Sink, r *row) string {
+	switch {
+	case !sink.Keyed || !sink.View:
+		return ""
+	case r.deleted:
+		return engine.Delete
+	}
+	return engine.Upsert
+}
+
+func keyText(key string) string {
+	var room [4]value.Value
+	return KeyText(value.Decode(room[:0], key))
+}
 
 // KeyText returns the values of a row's key as the key of a message. A single value is written as plain text.
 // Several values are written as a JSON array, and so is one value that could be mistaken for an array or for no key.

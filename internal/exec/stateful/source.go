@@ -3,7 +3,6 @@ package stateful
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
@@ -19,6 +18,7 @@ const unlistedGrace = 60_000
 type sourceOperator struct {
 	ignoreWatermarks
 	spec *dataflow.Source
+	ids  rowIDs
 
 	// Places has the state of each partition. The names of all the exported fields are stored format.
 	Places map[batch.Partition]*partitionState
@@ -97,53 +97,49 @@ func (o *sourceOperator) stateOf(n *node, partition batch.Partition) *partitionS
 	return p
 }
 
-// accept turns a row of a log record into a row for the operators. It returns false for a duplicate,
+// accept turns rows of a log record into rows for the operators, and appends them to dst. It leaves out duplicates,
 // which the log holds when a partition was read again after a crash.
-func (o *sourceOperator) accept(n *node, partition batch.Partition, in *SourceRow) (row, bool) {
-	if in.Triggered {
-		return triggeredRow(n, partition, in), true
+func (o *sourceOperator) accept(dst []row, n *node, partitions []batch.Partition, rows []SourceRow) []row {
+	needsIDs := n.needsIDs()
+	nodeIndex := slices.Index(n.job.nodes, n)
+	var p *partitionState
+	for i := range rows {
+		in := &rows[i]
+		partition := &partitions[in.Place]
+		if in.Triggered {
+			dst = append(dst, triggeredRow(n, *partition, in))
+			continue
+		}
+		if p == nil || in.Place != rows[i-1].Place {
+			p = o.stateOf(n, *partition)
+		}
+		position := [3]int64{in.Offset, int64(in.Index), int64(in.Ordinal)}
+		if !n.job.runtime.opts.Files && slices.Compare(position[:], p.Last[:]) <= 0 {
+			continue
+		}
+		p.Last = position
+		dst = append(dst, row{})
+		r := &dst[len(dst)-1]
+		o.fillRow(n, r, partition, in)
+		if needsIDs {
+			r.id = o.ids.of(nodeIndex, partition, in)
+		}
 	}
-	p := o.stateOf(n, partition)
-	position := [3]int64{in.Offset, int64(in.Index), int64(in.Ordinal)}
-	if !n.job.runtime.opts.Files && slices.Compare(position[:], p.Last[:]) <= 0 {
-		return row{}, false
-	}
-	p.Last = position
-	partitionTime := max(in.Before, plausibleTime(in.Time, in.Clock))
-	var unconfirmed int64
+	return dst
+}
+
+// fillRow sets all of a new row but its id.
+func (o *sourceOperator) fillRow(n *node, r *row, partition *batch.Partition, in *SourceRow) {
+	r.data, r.key = in.Data, in.Key
+	r.time, r.clock = in.Time, in.Clock
+	r.deleted, r.ordinal = in.Gone, in.Ordinal
+	r.origin = originOf(*partition, in.Offset)
+	r.watermark = o.watermarkAt(n, in.Before)
+	r.partitionTime = max(in.Before, plausibleTime(in.Time, in.Clock))
 	if o.Rules.Tolerance > 0 {
-		unconfirmed = partitionTime - in.Before // the partition's clock has been given this row, and Before is what it believes
+		r.unconfirmed = r.partitionTime - in.Before // the partition's clock has been given this row, and Before is what it believes
 	}
-	return row{
-		data:          in.Data,
-		key:           in.Key,
-		id:            sourceRowID(slices.Index(n.job.nodes, n), partition, in),
-		time:          in.Time,
-		clock:         in.Clock,
-		watermark:     o.watermarkAt(n, in.Before),
-		partitionTime: partitionTime,
-		unconfirmed:   unconfirmed,
-		deleted:       in.Gone,
-		ordinal:       in.Ordinal,
-		origin:        originOf(partition, in.Offset),
-	}, true
 }
-
-// sourceRowID identifies a row by its alert, its source operator and its ordinal. An alert with no id is identified by its position.
-// The ids of results are derived from this and consumers store those, so the recipe must not change.
-func sourceRowID(nodeIndex int, partition batch.Partition, in *SourceRow) string {
-	id := make([]byte, 0, 64)
-	id = append(id, cmp.Or(in.Alert, partition.Topic)...)
-	id = appendIDPart(id, int64(nodeIndex)<<32|int64(in.Ordinal))
-	if in.Alert == "" {
-		id = appendIDPart(id, int64(partition.Partition))
-		id = appendIDPart(id, in.Offset)
-		id = appendIDPart(id, int64(in.Index))
-	}
-	return string(id)
-}
-
-func appendIDPart(id []byte, part int64) []byte { return strconv.AppendInt(append(id, '/'), part, 36) }
 
 func originOf(partition batch.Partition, offset int64) batch.Origin {
 	return batch.Origin{Topic: partition.Topic, Partition: partition.Partition, Offset: offset}

@@ -22,47 +22,20 @@ func (s *Splitter) Split(o *engine.Outcome) []*LogRecord {
 	}
 	b := newLogBuilder(s.Partitions)
 	partitions := make([]int32, len(o.Batch)) // for each alert, an index into LogRecord.Places
-	for i, alert := range o.Batch {
-		partitions[i] = b.partitionIndex(alert.Origin.Topic, alert.Origin.Partition)
+	for i := range o.Batch {
+		origin := &o.Batch[i].Origin
+		if i > 0 && origin.Partition == o.Batch[i-1].Origin.Partition && origin.Topic == o.Batch[i-1].Origin.Topic {
+			partitions[i] = partitions[i-1]
+		} else {
+			partitions[i] = b.partitionIndex(origin.Topic, origin.Partition)
+		}
 	}
 	timelines := map[string]*timeline{} // by the column that gives the event time
 	for column, times := range o.Times {
 		timelines[column] = s.newTimeline(o.Batch, partitions, times)
 	}
 
-	others := o.Results[:0]
-	var previous engine.Result
-	var ordinal int32
-	for _, r := range o.Results {
-		if r.Filter.Source == nil {
-			others = append(others, r)
-			continue
-		}
-		if r.Filter == previous.Filter && r.Alert == previous.Alert {
-			ordinal++
-		} else {
-			ordinal = 0
-		}
-		previous = r
-		rec, source := b.recordFor(r.Filter)
-		t := timelines[r.Filter.Source.Time]
-		rec.Rows = append(rec.Rows, SourceRow{
-			Tap:     source,
-			Place:   partitions[r.Place],
-			Offset:  r.Alert.Origin.Offset,
-			Index:   int32(r.Alert.Index),
-			Ordinal: ordinal,
-			Number:  int32(r.Place),
-			Time:    max(t.times[r.Place], minTime),
-			Clock:   r.Alert.Clock.UnixMilli(),
-			Before:  t.latestBefore[r.Place],
-			Alert:   r.Alert.ID,
-			Key:     encodeMessageKey(r.Alert.Key),
-			Data:    sourceData(r),
-			Gone:    r.Alert.Deleted,
-		})
-	}
-	o.Results = others
+	o.Results = moveRows(b, o.Results, partitions, timelines)
 
 	for _, f := range o.Timed {
 		rec, source := b.recordFor(f)
@@ -76,6 +49,54 @@ func (s *Splitter) Split(o *engine.Outcome) []*LogRecord {
 		b.addTimeline(rec, source, timelines[f.Source.Time], len(o.Timed) == 0)
 	}
 	return b.finish()
+}
+
+// moveRows adds the results of source filters to the builder's records, and returns the others.
+func moveRows(b *logBuilder, results []engine.Result, partitions []int32, timelines map[string]*timeline) (others []engine.Result) {
+	// These are those of the previous row. Most rows have the same filter as that.
+	var (
+		filter       *engine.Filter
+		alert        *batch.Alert
+		rec          *LogRecord
+		t            *timeline
+		tap, ordinal int32
+	)
+	others = results[:0]
+	for i := range results {
+		r := &results[i]
+		if r.Filter.Source == nil {
+			others = append(others, *r)
+			continue
+		}
+		ordinal++
+		if r.Filter != filter || r.Alert != alert {
+			ordinal = 0
+		}
+		if r.Filter != filter {
+			rec, tap = b.recordFor(r.Filter)
+			t = timelines[r.Filter.Source.Time]
+		}
+		filter, alert = r.Filter, r.Alert
+		if rec.Rows == nil && len(b.records) == 1 { // there is often only one owner
+			rec.Rows = make([]SourceRow, 0, min(len(results)-i, 2*len(partitions)))
+		}
+		rec.Rows = append(rec.Rows, SourceRow{
+			Tap:     tap,
+			Place:   partitions[r.Place],
+			Offset:  alert.Origin.Offset,
+			Index:   int32(alert.Index),
+			Ordinal: ordinal,
+			Number:  int32(r.Place),
+			Time:    max(t.times[r.Place], minTime),
+			Clock:   alert.Clock.UnixMilli(),
+			Before:  t.latestBefore[r.Place],
+			Alert:   alert.ID,
+			Key:     encodeMessageKey(alert.Key),
+			Data:    sourceData(r),
+			Gone:    alert.Deleted,
+		})
+	}
+	return others
 }
 
 // Idle returns log records that tell source operators which partitions are idle.
@@ -105,10 +126,10 @@ func encodeMessageKey(key string) string {
 }
 
 // sourceData returns the encoded columns of a source filter's result.
-func sourceData(r engine.Result) string {
+func sourceData(r *engine.Result) string {
 	if r.ID != "" {
 		// The source is a whole filter, and its job only drops repeats.
-		return encodeFilterResult(r)
+		return encodeFilterResult(*r)
 	}
 	return string(r.Row)
 }
@@ -145,15 +166,20 @@ func (run *timeRun) needs(r Reading) bool {
 }
 
 func (s *Splitter) newTimeline(alerts []batch.Alert, partitions []int32, times []int64) *timeline {
-	t := &timeline{times: times, latestBefore: make([]int64, len(times))}
+	t := &timeline{times: times, latestBefore: make([]int64, len(times)), readings: make([]Reading, 0, len(times))}
 	entries := map[int32]int{} // for each partition, an index into t.progress
 	var runs []timeRun         // for each entry
-	for i, alert := range alerts {
+	entry := 0
+	for i := range alerts {
+		alert := &alerts[i]
 		partition := partitions[i]
 		if s.Files {
 			partition = 0
 		}
-		entry, ok := entries[partition]
+		ok := i > 0 && t.progress[entry].Place == partition
+		if !ok {
+			entry, ok = entries[partition]
+		}
 		if !ok {
 			entry = len(t.progress)
 			entries[partition] = entry
@@ -169,7 +195,7 @@ func (s *Splitter) newTimeline(alerts []batch.Alert, partitions []int32, times [
 		}
 		p := &t.progress[entry]
 		t.latestBefore[i] = p.Latest
-		p.Latest = max(p.Latest, plausibleTime(times[i], alert.Clock.UnixMilli()))
+		p.Latest = max(p.Latest, plausibleTime(times[i], reading.Clock))
 		p.Next = alert.Origin.Offset + 1
 		if p.Earliest == minTime {
 			p.Earliest = p.Latest
