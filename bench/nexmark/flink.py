@@ -15,7 +15,12 @@ def run(statements: list[str], settings: dict[str, str]) -> None:
     configuration = Configuration()
     for key, value in settings.items():
         configuration.set_string(key, value)
-    environment = TableEnvironment.create(EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build())
+    environment = TableEnvironment.create(
+        EnvironmentSettings.new_instance()
+        .in_streaming_mode()
+        .with_configuration(configuration)
+        .build()
+    )
     for statement in statements:
         environment.execute_sql(statement).wait()
 
