@@ -37,11 +37,11 @@ type Batcher struct {
 	loaders   []*loader       // one for each of the stream's tables
 	completer *completer      // nil for a survey's stream
 	rowLoader *rowLoader      // the same
+	top       *topLoader      // the same
 	identity  identityColumns // set for a survey's stream
 
 	changelog *changelog.Reader // nil unless the format is a changelog
 	raw       boundColumn       // set if the format is raw
-	members   memberSlots
 
 	batch *batch.Batch
 	bytes int // of the messages in the batch
@@ -70,7 +70,6 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 	for i, table := range stream.Tables {
 		b.loaders = append(b.loaders, newLoader(shape, table, b.batch.Tables[i], needs.Table(i)))
 	}
-	b.members = wantMembers(shape, stream.Tables[0], needs)
 	for path, reason := range stream.Refused {
 		parent, name := splitPath(path)
 		shape.Refuse(parent, name, reason)
@@ -78,6 +77,7 @@ func New(stream *catalog.Stream, needs catalog.Needs, schemas decode.Schemas, li
 	if stream.Identity == nil {
 		b.completer = newCompleter(stream, shape, b.loaders[0], schemas)
 		b.rowLoader = newRowLoader(stream, shape, b.loaders[0])
+		b.top = newTopLoader(shape, b.loaders[0], needs)
 	} else {
 		b.identity = newIdentityColumns(stream)
 	}
@@ -210,7 +210,11 @@ func (b *Batcher) addAlert(ctx context.Context, alert *batch.Alert, r *decode.Re
 			return err
 		}
 	}
-	for _, l := range b.loaders {
+	loaders := b.loaders
+	if b.top != nil {
+		loaders = loaders[1:]
+	}
+	for _, l := range loaders {
 		l.selectRows(r)
 	}
 	if err := b.identify(alert, r); err != nil {
@@ -219,14 +223,17 @@ func (b *Batcher) addAlert(ctx context.Context, alert *batch.Alert, r *decode.Re
 	if len(alert.Key) > maxKeyBytes {
 		return fmt.Errorf("the key or object id is over the limit of %d bytes", maxKeyBytes)
 	}
-	for _, l := range b.loaders {
+	if b.top != nil {
+		b.top.load(r)
+		b.rows++
+	}
+	for _, l := range loaders {
 		if l.def.Requires != "" && len(l.selected) > 0 && !b.newAlertHasValue(l.def.Requires) {
 			l.selected = l.selected[:0]
 		}
 		l.load(r)
 		b.rows += len(l.selected)
 	}
-	b.members.load(r, b.batch.Tables[0])
 	b.batch.Alerts = append(b.batch.Alerts, *alert)
 	return nil
 }

@@ -1,6 +1,9 @@
 package value
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // This file reads and writes TimeLayout by hand. That happens several times for each row, and package time takes ten times as long.
 
@@ -9,14 +12,15 @@ func LayoutMillis(text string) (int64, bool) {
 	if len(text) != len(TimeLayout) {
 		return 0, false
 	}
-	if text[4] != '-' || text[7] != '-' || text[10] != ' ' || text[13] != ':' || text[16] != ':' || text[19] != '.' {
-		return 0, false
-	}
-	year := 100*twoDigits(text[0], text[1]) + twoDigits(text[2], text[3])
-	month, day := twoDigits(text[5], text[6]), twoDigits(text[8], text[9])
-	hour, minute, second := twoDigits(text[11], text[12]), twoDigits(text[14], text[15]), twoDigits(text[17], text[18])
-	millis := 100*twoDigits('0', text[20]) + twoDigits(text[21], text[22])
-	if year > 9999 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59 || millis > 999 {
+	// The last two of these words overlap by one byte.
+	date, isDate := digitPairs(text[:8], "0000-00-", 0x00_01_01_00_01_01_01_01)
+	clock, isClock := digitPairs(text[8:16], "00 00:00", 0x01_01_00_01_01_00_01_01)
+	rest, isRest := digitPairs(text[15:], "0:00.000", 0x01_01_01_00_01_01_00_01)
+	at := func(pairs uint64, place int) uint32 { return uint32(byte(pairs >> (8 * place))) }
+	year, month, day := 100*at(date, 0)+at(date, 2), at(date, 5), at(clock, 0)
+	hour, minute, second := at(clock, 3), at(clock, 6), at(rest, 2)
+	millis := 100*at(rest, 4) + at(rest, 6)
+	if !isDate || !isClock || !isRest || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59 {
 		return 0, false
 	}
 	if day > 28 && int(day) > time.Date(int(year), time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day() {
@@ -25,12 +29,14 @@ func LayoutMillis(text string) (int64, bool) {
 	return daysSince1970(year, month, day)*millisPerDay + int64(((hour*60+minute)*60+second)*1000+millis), true
 }
 
-// twoDigits returns the number that two characters spell. If one is no digit, the result is too large for any part of a time.
-func twoDigits(tens, units byte) uint32 {
-	if tens-'0' > 9 || units-'0' > 9 {
-		return 10_000
-	}
-	return 10*uint32(tens-'0') + uint32(units-'0')
+// digitPairs checks eight bytes against a pattern, in which a 0 stands for any digit. places has a 1 in each byte that is such a 0.
+// Each byte of the result is the number that two characters spell from that place on, where a separator counts as 0.
+func digitPairs(text, pattern string, places uint64) (pairs uint64, ok bool) {
+	const ones = 0x0101010101010101
+	digits := binary.LittleEndian.Uint64([]byte(text)) ^ binary.LittleEndian.Uint64([]byte(pattern))
+	// The sum has the high bit set in a byte that is over 9 at a digit's place, or over 0 at a separator's.
+	sum := digits + (0x7f*ones - 9*places)
+	return 10*digits + digits>>8, (sum|digits)&(0x80*ones) == 0
 }
 
 // daysSince1970 counts years from March, so that a leap day is the last of its year, and from the year -400, so that none is negative.

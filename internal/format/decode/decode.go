@@ -123,6 +123,9 @@ var (
 
 // Sniff tells a message's format from its first bytes. It returns AnyFormat if they fit none.
 func Sniff(head []byte) catalog.Format {
+	if byteAt(head, 0) == '{' {
+		return catalog.JSON
+	}
 	if IsContainer(head) || bytes.HasPrefix(head, framedMagic) || bytes.HasPrefix(head, singleObjectMagic) {
 		return catalog.Avro
 	}

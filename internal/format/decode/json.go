@@ -11,15 +11,15 @@ import (
 type jsonReader struct {
 	scanner
 	record *Record
-	// root is for the top-level objects. rest is for what follows an envelope in one.
-	root, rest *jsonObject
-	envelope   string
+	// root is for the top-level objects. rest is for the keys that follow an envelope in one, and afterEnvelope stands before those.
+	root, rest    *jsonObject
+	afterEnvelope jsonKey
+	envelope      string
 
 	// copied is the whole of a short message as a string, once a text has been taken from it.
 	copied string
-	// These are about the current record. err is the first reason why it is unreadable, other than its syntax.
-	err         error
-	sawEnvelope bool
+	// err is the first reason why the current record is unreadable, other than its syntax.
+	err error
 }
 
 func newJSONReader(shape *Shape, record *Record, envelope string) *jsonReader {
@@ -58,8 +58,7 @@ func (r *jsonReader) forget() { r.data, r.copied = nil, "" }
 // readTop reads a top-level value into the record.
 func (r *jsonReader) readTop(i, depth int) int {
 	if byteAt(r.data, i) == '{' {
-		r.sawEnvelope = false
-		return r.readRoot(i, depth)
+		return r.readRoot(i, depth, 0)
 	}
 	end := r.skipValue(i, depth)
 	if end != invalid {
@@ -70,11 +69,11 @@ func (r *jsonReader) readTop(i, depth int) int {
 }
 
 // readRoot begins the record anew, with an object.
-func (r *jsonReader) readRoot(i, depth int) int {
+func (r *jsonReader) readRoot(i, depth int, seen uint64) int {
 	r.err = nil
 	r.record.reset()
 	row, _ := r.record.addRow(r.root.at.section)
-	return r.readObject(i, depth, r.root, row)
+	return r.readObject(i, depth, r.root, row, seen)
 }
 
 // readRecords reads the records at one position of the shape: an object, or an array of objects. Any other value is ignored.
@@ -84,70 +83,57 @@ func (r *jsonReader) readRecords(i, depth int, o *jsonObject) int {
 		return r.forEachItem(i, ']', depth, func(i int) int { return r.readRecords(i, depth+1, o) })
 	case '{':
 		if o.at.section < 0 {
-			return r.readObject(i, depth, o, nil)
+			return r.readObject(i, depth, o, nil, 0)
 		}
 		if row, ok := r.record.addRow(o.at.section); ok {
-			return r.readObject(i, depth, o, row)
+			return r.readObject(i, depth, o, row, 0)
 		}
 		r.fail(errTooManyRows)
 	}
 	return r.skipValue(i, depth)
 }
 
-// readObject reads an object's wanted fields into row. It has its own loop, since a call for each key would show.
-func (r *jsonReader) readObject(i, depth int, o *jsonObject, row []value.Value) int {
+// readObject reads an object's wanted fields into row. seen has the bits of the keys that have counted once already.
+func (r *jsonReader) readObject(i, depth int, o *jsonObject, row []value.Value, seen uint64) int {
 	if depth == MaxDepth {
 		return invalid
 	}
 	depth++
-	o.visit++
 	data := r.data
-	i = r.skipSpace(i + 1)
-	if byteAt(data, i) == '}' {
-		return i + 1
-	}
 	for key := &o.start; ; {
-		if expected := key.next; expected != nil && hasAt(data, i, expected.text) {
+		expected := key.next
+		isExpected := false
+		switch {
+		case byteAt(data, i) == '}':
+			return i + 1
+		case expected == nil:
+		case len(expected.text) <= headBytes && i+headBytes <= len(data):
+			isExpected = expected.headDiffers((*[headBytes]byte)(data[i:i+headBytes])) == 0
+		default:
+			isExpected = hasAt(data, i, expected.text)
+		}
+		if isExpected {
 			key = expected
-			i += len(key.text)
+			r.spaces += key.spaces
+			i = r.skipSpace(i + len(key.text))
 		} else if key, i = r.readKey(i, o, key); key == nil {
-			return invalid
+			return i
 		}
-		i = r.skipSpace(i)
 
-		// Of repeated keys, the first counts for a member or an envelope. Otherwise the last counts that is not null.
-		isRepeated := false
-		if key.seen != nil {
-			isRepeated = *key.seen == o.visit
-			*key.seen = o.visit
-		}
-		isEnvelope := false
-		if key.isEnvelope {
-			isEnvelope = !r.sawEnvelope && byteAt(data, i) == '{'
-			r.sawEnvelope = true
-		}
+		isRepeated := seen&key.once != 0
+		seen |= key.once
 		switch {
 		case hasAt(data, i, "null"):
 			i += len("null")
-		case isEnvelope:
-			i = r.readRoot(i, depth)
-			o, key = r.rest, &r.rest.start
-		case key.field != nil && !isRepeated:
+		case key.isEnvelope && !isRepeated && byteAt(data, i) == '{':
+			i = r.readRoot(i, depth, envelopeBit)
+			o, key = r.rest, &r.afterEnvelope
+		case key.field != nil && (!isRepeated || !key.isMember):
 			i = r.readField(i, depth, key, row)
 		case key.field == nil && key.child != nil:
 			i = r.readRecords(i, depth, key.child)
 		default:
 			i = r.skipValue(i, depth)
-		}
-
-		i = r.skipSpace(i)
-		switch byteAt(data, i) {
-		case ',':
-			i = r.skipSpace(i + 1)
-		case '}':
-			return i + 1
-		default:
-			return invalid
 		}
 	}
 }

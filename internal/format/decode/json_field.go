@@ -17,12 +17,12 @@ const maxSharedBytes = 1024
 // It deals with the values that are spelt as is usual for their type, and leaves the others to readAnyValue.
 func (r *jsonReader) readField(i, depth int, key *jsonKey, row []value.Value) int {
 	data, slot := r.data, key.field.slot
-	if hasAt(data, i, "NaN") {
-		r.nans++
-		return i + len("NaN")
-	}
 	switch key.typ {
 	case value.Integer, value.Float, value.Double:
+		if hasAt(data, i, "NaN") {
+			r.nans++
+			return i + len("NaN")
+		}
 		n, end := scanNumber(data, i)
 		isNegativeZero := n.mantissa == 0 && byteAt(data, i) == '-' // which a member reads as an integer first
 		if end != invalid && n.fits(key.typ) && !isNegativeZero {
@@ -64,20 +64,20 @@ func (r *jsonReader) readField(i, depth int, key *jsonKey, row []value.Value) in
 // readAnyValue is readField for any value but null.
 func (r *jsonReader) readAnyValue(i, depth int, key *jsonKey, row []value.Value) (end int) {
 	f := key.field
-	if end := skipNaN(r.data, i); end != invalid {
-		r.nans++
-		return end
+	isObject := byteAt(r.data, i) == '{'
+	if !isObject && skipNaN(r.data, i) != invalid {
+		return r.skipValue(i, depth)
 	}
 	if key.child != nil && f.slot >= 0 && !row[f.slot].IsNull() {
 		f.clearMembers(row) // this ROW replaces an earlier one
 	}
 	spaces, nans := r.spaces, r.nans
-	if key.child != nil && byteAt(r.data, i) == '{' {
-		end = r.readObject(i, depth, key.child, row)
+	if key.child != nil && isObject {
+		end = r.readObject(i, depth, key.child, row, 0)
 	} else {
 		end = r.skipValue(i, depth)
 	}
-	if end == invalid || key.seen != nil && f.slot < 0 {
+	if end == invalid || key.isMember && f.slot < 0 {
 		return end
 	}
 
@@ -90,7 +90,7 @@ func (r *jsonReader) readAnyValue(i, depth int, key *jsonKey, row []value.Value)
 	}
 	v := value.String(text)
 	switch {
-	case key.seen != nil:
+	case key.isMember:
 		v = memberValue(text, f.typ)
 	case key.typ != value.JSON:
 		var err error

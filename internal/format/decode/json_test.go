@@ -96,8 +96,8 @@ func (w jsonWriter) shape() *Shape {
 	return shape
 }
 
-// outcome describes all the records of a message, and its error.
-func outcome(read func([]byte, *collector) error, message string) string {
+// describeJSON lists all the records of a message, and its error.
+func describeJSON(read func([]byte, *collector) error, message string) string {
 	var text strings.Builder
 	out := &collector{sink: func(index int, r *Record) error {
 		for _, s := range r.sections {
@@ -120,8 +120,8 @@ func TestJSONReaderAgreesWithLibraries(t *testing.T) {
 			if w.IntN(2) == 0 {
 				message = w.damage(message)
 			}
-			want := outcome(plain.decodePlainly, message)
-			require.Equal(t, want, outcome(fast.decodeJSON, message), "%q", message)
+			want := describeJSON(plain.decodePlainly, message)
+			require.Equal(t, want, describeJSON(fast.decodeJSON, message), "%q", message)
 
 			strict, err := StrictJSON([]byte(message))
 			require.Equal(t, !strings.HasPrefix(want, "not JSON"), err == nil && json.Valid(strict), "%q", message)
@@ -161,16 +161,34 @@ func TestJSONLimits(t *testing.T) {
 		nested := func(depth int) string {
 			return `{"` + key + `":` + strings.Repeat("[", depth-2) + "{}" + strings.Repeat("]", depth-2) + "}"
 		}
-		require.Contains(t, outcome(d.decodeJSON, nested(MaxDepth)), "<nil>")
-		require.Equal(t, errTooDeep.Error(), outcome(d.decodeJSON, nested(MaxDepth+1)))
+		require.Contains(t, describeJSON(d.decodeJSON, nested(MaxDepth)), "<nil>")
+		require.Equal(t, errTooDeep.Error(), describeJSON(d.decodeJSON, nested(MaxDepth+1)))
 	}
-	require.Equal(t, errTooManyRows.Error(), outcome(d.decodeJSON, `{"points":[`+strings.Repeat("{},", MaxRows)+"{}]}"))
+	require.Equal(t, errTooManyRows.Error(), describeJSON(d.decodeJSON, `{"points":[`+strings.Repeat("{},", MaxRows)+"{}]}"))
 
 	// Keys that never repeat do not fill the memory, and do not hide those that follow.
 	var message strings.Builder
 	for i := range 2 * maxKnownKeys {
 		fmt.Fprintf(&message, `"key%d":1,`, i)
 	}
-	require.Equal(t, outcome(New(shape, Options{}).decodeJSON, `{"last":7}`), outcome(d.decodeJSON, "{"+message.String()+`"last":7}`))
+	require.Equal(t, describeJSON(New(shape, Options{}).decodeJSON, `{"last":7}`), describeJSON(d.decodeJSON, "{"+message.String()+`"last":7}`))
 	require.Len(t, d.json.root.keys, maxKnownKeys)
+}
+
+func TestMembersAreKeptAsTheirRowIsRead(t *testing.T) {
+	shape := NewShape()
+	slots := []Slot{shape.WantMember("bid", []string{"price"}, value.Integer), shape.WantMember("bid", []string{"by", "at"}, value.Timestamp)}
+	d := New(shape, Options{})
+	for message, want := range map[string][]value.Value{
+		`{"bid": {"PRICE": 7, "by": {"at": "2026-03-01T23:59:00Z"}}}`: {value.Int(7), value.String("2026-03-01 23:59:00.000")},
+		`{"bid":{"price":"7","price":8,"by":[]}}`:                     {value.Int(7), value.Null},
+		`{"bid":{"price":7},"bid":{"by":{"at":"soon"}}}`:              {value.Null, value.Null},
+	} {
+		var got []value.Value
+		require.NoError(t, d.Decode(t.Context(), []byte(message), func(_ int, r *Record) error {
+			got = []value.Value{r.Value(slots[0], 0), r.Value(slots[1], 0)}
+			return nil
+		}))
+		require.Equal(t, want, got, message)
+	}
 }
