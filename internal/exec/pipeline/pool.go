@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -29,7 +30,22 @@ type pool struct {
 func (p *pool) filter(ctx context.Context, input *Input, emit func(*engine.Outcome) error) error {
 	w := p.get()
 	defer p.put(w)
-	return w.filter(ctx, input, emit)
+	if input.Release == nil {
+		return w.filter(ctx, input, emit)
+	}
+	defer input.Release()
+	return w.filter(ctx, input, func(o *engine.Outcome) error {
+		copyUnreadable(o)
+		return emit(o)
+	})
+}
+
+// copyUnreadable gives an outcome its own copy of its unreadable messages, which are the only part of the input that it refers to.
+func copyUnreadable(o *engine.Outcome) {
+	for i := range o.Unreadable {
+		m := &o.Unreadable[i].Message
+		m.Key, m.Value, m.Heading = bytes.Clone(m.Key), bytes.Clone(m.Value), bytes.Clone(m.Heading)
+	}
 }
 
 func (p *pool) get() *poolWorker {

@@ -17,6 +17,9 @@ type Input struct {
 	Filters []*engine.Filter
 	// Schedule, if set, makes slow filters late. Otherwise they fail at their time limit.
 	Schedule engine.Schedule
+	// Release, if set, is called once the batch has been filtered. The source may then overwrite the bytes of its messages,
+	// since no outcome refers to them. It is not called for a batch that is dropped because the pipeline has failed.
+	Release func()
 
 	messages   []batch.Message
 	unreadable []engine.Unreadable

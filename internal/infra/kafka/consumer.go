@@ -43,6 +43,8 @@ type Consumer struct {
 	// These describe the current turn. lastPolled has the last record of each partition, without its key and value.
 	lastPolled map[topicPartition]*kgo.Record
 	gaps       batch.Ranges
+	// unread has the partitions that had further records when their last polled one was fetched.
+	unread map[topicPartition]bool
 	// chosen, unless it is nil, is committed in place of lastPolled.
 	chosen []Commit
 }
@@ -51,9 +53,9 @@ type Consumer struct {
 //
 // To find new topics the consumer has to list all topics, again and again, which is not cheap when each filter has one.
 // It also receives transaction markers, without which it could not tell that it has reached the end of a partition.
+// Its records may be given to [Release].
 func Matching(pattern string) []kgo.Opt {
-	opts := (&decompressor{fetchBytes: workerFetchBytes}).options()
-	opts = append(opts, kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern), kgo.KeepControlRecords())
+	opts := append(workerOptions(), kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern), kgo.KeepControlRecords())
 	if namesImport(pattern) {
 		return opts
 	}
@@ -116,6 +118,7 @@ func (c *Cluster) newConsumer(name string) (*Consumer, []kgo.Opt) {
 		cancel:     cancel,
 		positions:  positions{},
 		lastPolled: map[topicPartition]*kgo.Record{},
+		unread:     map[topicPartition]bool{},
 	}
 	consumer.offsets = c.newOffsetKeeper(consumer.group, &consumer.assigned)
 	return consumer, []kgo.Opt{
@@ -161,6 +164,10 @@ func (c *Consumer) Poll(ctx context.Context, limit int) []*kgo.Record {
 		last := p.Records[len(p.Records)-1]
 		c.positions.advance(key, last.Offset+1)
 		c.lastPolled[key] = &kgo.Record{Topic: p.Topic, Partition: p.Partition, Offset: last.Offset, LeaderEpoch: last.LeaderEpoch}
+		delete(c.unread, key)
+		if last.Offset+1 < p.LastStableOffset {
+			c.unread[key] = true
+		}
 	})
 	return fetches.Records()
 }
@@ -169,6 +176,9 @@ func (c *Consumer) Poll(ctx context.Context, limit int) []*kgo.Record {
 func (c *Consumer) Fetched(limit int) []*kgo.Record {
 	return c.Poll(nil, limit) //nolint:staticcheck // this is how the client is told not to wait
 }
+
+// HasBacklog reports whether more records are known to follow those polled in this turn.
+func (c *Consumer) HasBacklog() bool { return len(c.unread) > 0 }
 
 // checkForGap notes any offsets before the fetched ones that retention deleted before they were read.
 // Transactions and compaction also leave holes between offsets, so only a hole below the start of the log counts.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"sync"
@@ -48,6 +49,16 @@ type decompressor struct {
 	// expanded counts the bytes since the latest fetch arrived.
 	expanded atomic.Int64
 	standIns standIns
+	// codecs does the expanding. buffers is nil unless the client's records can be released.
+	codecs  kgo.Decompressor
+	buffers *bufferPool
+}
+
+// workerOptions returns the options of a client that reads a whole stream, and whose records may be given to [Release].
+func workerOptions() []kgo.Opt {
+	buffers := &bufferPool{}
+	d := &decompressor{fetchBytes: workerFetchBytes, codecs: boundedCodecs(kgo.WithPools(buffers)), buffers: buffers}
+	return append(d.options(), kgo.WithPools(buffers))
 }
 
 func (d *decompressor) options() []kgo.Opt {
@@ -57,7 +68,7 @@ func (d *decompressor) options() []kgo.Opt {
 // readerOptions returns the options of a client that reads for one request. topic is empty if it reads several.
 // A fetch expands to about fetchBytes, but always has at least one batch.
 func readerOptions(topic string, fetchBytes int) []kgo.Opt {
-	d := &decompressor{fetchBytes: int64(fetchBytes), trusted: ownTopics.MatchString(topic)}
+	d := &decompressor{fetchBytes: int64(fetchBytes), trusted: ownTopics.MatchString(topic), codecs: readerCodecs()}
 	compressed := int32(fetchBytes / 2)
 	return append(d.options(), kgo.FetchMaxBytes(compressed), kgo.FetchMaxPartitionBytes(compressed))
 }
@@ -82,20 +93,31 @@ func (d *decompressor) Decompress(batch []byte, codec kgo.CompressionCodecType) 
 	if d.expanded.Load() >= d.fetchBytes {
 		return nil, errFetchFull
 	}
-	records, err := boundedDecompressor().Decompress(batch, codec)
+	records, err := d.codecs.Decompress(batch, codec)
 	if errors.Is(err, kgo.ErrMaxDecompress) {
 		d.expanded.Add(maxBatchBytes)
-		return d.standIns.get(), nil
+		return d.refuse(), nil
 	}
 	d.expanded.Add(int64(len(records)))
+	if d.buffers != nil {
+		d.buffers.noteExpansion(len(batch), len(records))
+	}
 	allowed := freeBatchBytes + maxBatchRatio*len(batch)
 	switch {
 	case err != nil, d.trusted, len(records) < measuredRatio*len(batch):
 		return records, err
 	case len(records) > allowed:
-		return d.standIns.get(), nil
+		return d.refuse(), nil
 	}
 	return limitContainers(records, allowed-len(records)), nil
+}
+
+// refuse returns the stand-ins for a batch. They are shared, so a client that clears released records gets a copy.
+func (d *decompressor) refuse() []byte {
+	if d.buffers != nil {
+		return bytes.Clone(d.standIns.get())
+	}
+	return d.standIns.get()
 }
 
 // limitContainers lets the Avro containers among a batch's encoded records expand to so many bytes together.
@@ -128,15 +150,17 @@ func limitContainers(records []byte, allowed int) []byte {
 	return append(limited, records[done:]...)
 }
 
-// boundedDecompressor is the library's own, limited to maxBatchBytes. The library gives that out only as a setting of a client.
-var boundedDecompressor = sync.OnceValue(func() kgo.Decompressor {
-	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxBatchBytes)) // it is never used, so it connects to nothing
+var readerCodecs = sync.OnceValue(func() kgo.Decompressor { return boundedCodecs() })
+
+// boundedCodecs returns the library's own decompressor, limited to maxBatchBytes. The library gives that out only as a setting of a client.
+func boundedCodecs(opts ...kgo.Opt) kgo.Decompressor {
+	client, err := kgo.NewClient(append(opts, kgo.MaxDecompressBatchBytes(maxBatchBytes))...) // it is never used, so it connects to nothing
 	if err != nil {
-		panic(err) // its one option is a valid constant
+		panic(err) // its options are valid constants
 	}
 	defer client.Close()
 	return client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
-})
+}
 
 // fetchError returns the first real error of a poll.
 func fetchError(fetches kgo.Fetches) error {
