@@ -13,6 +13,9 @@ func (a *app) worker() *cobra.Command {
 		Use:   "worker",
 		Short: "Filter alerts from a running Kafka; start more to share the load",
 		Args:  cobra.NoArgs,
-		RunE:  a.service(func(ctx context.Context, _ []string) error { return worker.Run(ctx, a.cfg) }),
+		RunE: a.service(func(ctx context.Context, _ []string) error {
+			paceCollector(ctx)
+			return worker.Run(ctx, a.cfg)
+		}),
 	}
 }
