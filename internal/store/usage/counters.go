@@ -3,6 +3,7 @@ package usage
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,6 +14,12 @@ import (
 // FlushEvery is how long the counts of alerts seen and time spent may wait to be written.
 // Every filter has those in every batch, so with thousands of filters they would be far more to write than the results.
 const FlushEvery = time.Second
+
+// With thousands of filters those counts wait longer, by flushPerFilter for each, up to maxFlushEvery.
+const (
+	flushPerFilter = 500 * time.Microsecond
+	maxFlushEvery  = 5 * time.Second
+)
 
 // Counters counts what filters do on one stream, and turns the counts into usage records. It is not safe for concurrent use.
 //
@@ -42,10 +49,12 @@ func NewCounters(stream string) *Counters {
 }
 
 func (c *Counters) entry(uid string) *entry {
-	if c.entries[uid] == nil {
-		c.entries[uid] = &entry{UID: uid}
+	e := c.entries[uid]
+	if e == nil {
+		e = &entry{UID: uid}
+		c.entries[uid] = e
 	}
-	return c.entries[uid]
+	return e
 }
 
 func (c *Counters) addStatus(update StreamStatus) {
@@ -58,10 +67,14 @@ func (c *Counters) addStatus(update StreamStatus) {
 // Add counts an outcome that has been published.
 func (c *Counters) Add(o *engine.Outcome) {
 	now := time.Now().UTC()
-	c.runs = append(c.runs, o.Runs)
+	c.addRuns(o.Runs)
 	for i := range o.Results {
 		r := &o.Results[i]
-		c.entry(r.Filter.UID).add(Totals{Matched: 1, Delivered: 1, Bytes: int64(r.Size()), LastMatch: now})
+		e := c.entry(r.Filter.UID)
+		e.Matched++
+		e.Delivered++
+		e.Bytes += int64(r.Size())
+		e.LastMatch = now
 	}
 	for _, f := range o.Failures {
 		c.addFailure(f, now)
@@ -84,6 +97,20 @@ func (c *Counters) Add(o *engine.Outcome) {
 	if len(o.Unreadable) > 0 {
 		first := o.Unreadable[0]
 		c.addStatus(StreamStatus{Unreadable: fmt.Sprintf("%s: %.500s", first.Message.Origin, first.Err.Error()), UnreadableAt: now})
+	}
+}
+
+// addRuns keeps a copy of a batch's runs. The batches of a round nearly always have the same filters, and are then added up at once.
+func (c *Counters) addRuns(runs []engine.Run) {
+	sameFilter := func(a, b engine.Run) bool { return a.Filter == b.Filter }
+	last := len(c.runs) - 1
+	if last < 0 || !slices.EqualFunc(c.runs[last], runs, sameFilter) {
+		c.runs = append(c.runs, slices.Clone(runs))
+		return
+	}
+	for i, run := range runs {
+		c.runs[last][i].Alerts += run.Alerts
+		c.runs[last][i].Time += run.Time
 	}
 }
 
@@ -135,18 +162,15 @@ func (c *Counters) Pending() bool { return len(c.pending) > 0 }
 
 // Records returns the usage records of this round. They include the pending counts if those are due, or if all is set.
 func (c *Counters) Records(all bool) [][]byte {
-	c.flushing = all || c.Pending() && time.Since(c.pendingSince) >= FlushEvery
+	wait := min(max(FlushEvery, time.Duration(len(c.pending))*flushPerFilter), maxFlushEvery)
+	c.flushing = all || c.Pending() && time.Since(c.pendingSince) >= wait
 	c.moveRunsToEntries()
-	var entries []*entry
-	for _, e := range c.entries {
-		entries = append(entries, e)
-	}
 	if c.flushing {
 		for uid, w := range c.pending {
-			entries = append(entries, &entry{UID: uid, Totals: Totals{Seen: w.seen, Nanoseconds: w.nanoseconds}})
+			c.entry(uid).add(Totals{Seen: w.seen, Nanoseconds: w.nanoseconds})
 		}
 	}
-	return marshalRecords(c.stream, c.status, entries)
+	return marshalRecords(c.stream, c.status, slices.Collect(maps.Values(c.entries)))
 }
 
 // moveRunsToEntries counts the runs that this round writes: those of filters that have an entry anyway, or all if it is flushing.

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"encoding/json"
 	"log/slog"
 	"testing"
 	"time"
@@ -47,4 +48,22 @@ func TestEachKeptBatchCountsOnce(t *testing.T) {
 	}
 	require.Equal(t, [3]int64{20, 2, 4}, totals("busy"))
 	require.Equal(t, [3]int64{20, 0, 0}, totals("quiet"))
+}
+
+func TestTheBatchesOfARoundAreAddedUpInOneEntryForEachFilter(t *testing.T) {
+	a, b, counters := &engine.Filter{UID: "a"}, &engine.Filter{UID: "b"}, NewCounters("s")
+	both := &engine.Outcome{Runs: []engine.Run{{Filter: a, Alerts: 10, Time: 1}, {Filter: b, Alerts: 7, Time: 2}}}
+	onlyB := &engine.Outcome{Runs: []engine.Run{{Filter: b, Alerts: 100, Time: 20}}}
+	counters.Add(both)
+	require.Empty(t, counters.Records(false))
+	counters.EndRound(true)
+	for _, o := range []*engine.Outcome{both, both, onlyB, both} {
+		counters.Add(o)
+	}
+	var got record
+	require.NoError(t, json.Unmarshal(counters.Records(true)[0], &got))
+	require.ElementsMatch(t, []*entry{
+		{UID: "a", Totals: Totals{Seen: 40, Nanoseconds: 4}},
+		{UID: "b", Totals: Totals{Seen: 128, Nanoseconds: 28}},
+	}, got.Entries)
 }
