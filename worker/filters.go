@@ -26,6 +26,8 @@ type filterSet struct {
 	timed    []*engine.Filter // the source operators that have a watermark
 	built    map[filterKey]*engine.Filter
 	health   map[*engine.Filter]*filterHealth
+	// troubled has the filters that have failed lately. Only for those does a batch without failures change anything.
+	troubled map[*engine.Filter]bool
 	// unstored has the suspensions that are not in the registry yet. They apply in this worker meanwhile.
 	unstored map[filterVersion]*suspension
 }
@@ -44,7 +46,10 @@ type filterKey struct {
 }
 
 func newFilterSet(stream *catalog.Stream, declared *registry.Stream, jobs *source.Jobs) *filterSet {
-	return &filterSet{stream: stream, declared: declared, jobs: jobs, unstored: map[filterVersion]*suspension{}}
+	return &filterSet{
+		stream: stream, declared: declared, jobs: jobs,
+		troubled: map[*engine.Filter]bool{}, unstored: map[filterVersion]*suspension{},
+	}
 }
 
 // streamChanged reports whether a declared stream has been redeclared or dropped since the set was made.
@@ -121,4 +126,5 @@ func (s *filterSet) update(snapshot *registry.Snapshot) {
 			add(filter, owners[owner].Records[filter])
 		}
 	}
+	maps.DeleteFunc(s.troubled, func(f *engine.Filter, _ bool) bool { return s.health[f] == nil })
 }

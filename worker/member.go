@@ -46,6 +46,8 @@ type member struct {
 
 	// publishTime is how much of the current round has been spent on writing to Kafka.
 	publishTime time.Duration
+	// batchClosedAt is when a stream's latest batch took its last record. It is zero in other groups.
+	batchClosedAt time.Time
 }
 
 func (w *worker) newMember(name, group string) *member {
@@ -122,7 +124,8 @@ func (m *member) round(ctx context.Context, hasRecords bool, work func() error) 
 		}
 		worked = time.Now()
 		m.counters.AddGaps(m.consumer.Gaps())
-		flushUsage := !hasRecords || ctx.Err() != nil
+		isQuiet := !hasRecords && time.Since(m.batchClosedAt) >= usage.FlushEvery
+		flushUsage := isQuiet || ctx.Err() != nil
 		if err := m.publisher.WriteUsage(m.graceful, flushUsage); err != nil {
 			return err
 		}
@@ -149,14 +152,16 @@ func (m *member) round(ctx context.Context, hasRecords bool, work func() error) 
 	return kept, err
 }
 
-// publish delivers an outcome as part of the current round.
-func (m *member) publish(o *engine.Outcome) error {
+// publish delivers some outcomes as part of the current round.
+func (m *member) publish(outcomes ...*engine.Outcome) error {
 	defer m.addPublishTime(time.Now())
 	m.faultPoint(fault.Filtered)
-	if err := m.publisher.Publish(m.graceful, o); err != nil {
+	if err := m.publisher.Publish(m.graceful, outcomes...); err != nil {
 		return err
 	}
-	m.observeOutcome(o)
+	for _, o := range outcomes {
+		m.observeOutcome(o)
+	}
 	return nil
 }
 

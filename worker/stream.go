@@ -7,21 +7,15 @@ import (
 	"iter"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
-	"github.com/skysieve/skysieve/internal/infra/fault"
 	"github.com/skysieve/skysieve/internal/infra/kafka"
 	"github.com/skysieve/skysieve/internal/store/registry"
 	"github.com/skysieve/skysieve/internal/store/source"
-	"github.com/skysieve/skysieve/internal/store/usage"
 )
 
-// maxRoundTime is how long a round goes on taking batches while there is a backlog.
-//
-// The batches of one round are fetched, filtered and published side by side. Committing each batch on its own would allow
-// no such overlap, because a commit covers all that has been polled, and partitions can move only when nothing is being processed.
+// maxRoundTime is how long a round goes on while records keep coming. A commit covers all that has been polled, and partitions
+// can move only when nothing is being processed. So to commit each batch by itself would keep the next one waiting.
 const maxRoundTime = 500 * time.Millisecond
 
 // streamTask runs the filters of one stream. It is a pipeline whose source is a consumer group, and whose sink is Kafka.
@@ -34,6 +28,9 @@ type streamTask struct {
 	pipeline   *pipeline.Pipeline
 	partitions streamPartitions
 	catchUp    *catchUp
+
+	// backlogSince is when the present backlog began. It is zero if there is none.
+	backlogSince time.Time
 }
 
 // newStreamTask returns the task of a stream. declared is nil for a built-in stream.
@@ -61,6 +58,7 @@ func (t *streamTask) run(ctx context.Context) error {
 	t.pipeline = pipeline.New(t.src.Stream, opts, pipeline.AllCores())
 	defer t.pipeline.Close()
 	t.partitions = streamPartitions{}
+	t.backlogSince = time.Time{}
 	t.catchUp = t.newCatchUp(ctx, opts)
 	defer t.catchUp.close()
 	return t.consume(ctx, t.cluster.Of(t.src.Cluster), kafka.Matching(t.src.Topics), func() error { return t.turn(ctx) })
@@ -69,6 +67,9 @@ func (t *streamTask) run(ctx context.Context) error {
 // turn waits for a batch, and runs a round if there is anything to do.
 func (t *streamTask) turn(ctx context.Context) error {
 	first := t.waitForBatch(ctx)
+	if first == nil {
+		t.backlogSince = time.Time{}
+	}
 	if err := t.catchUp.follow(); err != nil {
 		return err
 	}
@@ -94,107 +95,65 @@ func (t *streamTask) turn(ctx context.Context) error {
 	return nil
 }
 
-// waitForBatch returns the next batch, or nil if none comes before it is time to write usage counts or to look for idle partitions.
-// It also stops waiting when a filter that is behind has results to publish.
-func (t *streamTask) waitForBatch(ctx context.Context) *pipeline.Input {
-	wait, cancel := context.WithTimeout(ctx, min(usage.FlushEvery, t.cfg.IdleTimeout/2))
-	defer cancel()
-	t.catchUp.wakeWith(cancel)
-	records := t.consumer.Poll(wait, 1)
-	if len(records) == 0 && ctx.Err() == nil {
-		records = t.consumer.Fetched(1) // a wait that was ended at once has not even looked
-	}
-	if len(records) == 0 {
-		return nil
-	}
-	return t.fillBatch(ctx, records)
-}
-
-// fillBatch makes a batch of some records and of what has been fetched since, and waits briefly for more.
-// It returns nil if there is nothing.
-func (t *streamTask) fillBatch(ctx context.Context, records []*kgo.Record) *pipeline.Input {
-	const recordsPerPoll = 32 // so that a batch of large records does not go far over its bytes
-	ctx, cancel := context.WithTimeout(ctx, t.cfg.BatchWait)
-	defer cancel()
-	input := &pipeline.Input{}
-	for {
-		for _, record := range records {
-			if !record.Attrs.IsControl() {
-				input.Add(kafka.Message(record), nil)
-			}
-		}
-		room := min(input.Room(t.src.Engine.Limits), recordsPerPoll)
-		if room == 0 {
-			return input
-		}
-		records = t.consumer.Fetched(room)
-		if len(records) > 0 {
-			continue
-		}
-		if ctx.Err() != nil {
-			break
-		}
-		records = t.consumer.Poll(ctx, room)
-	}
-	if input.Len() == 0 {
-		return nil
-	}
-	return input
-}
-
-// filter runs the pipeline over a batch, and over the backlog behind it.
-func (t *streamTask) filter(ctx context.Context, first *pipeline.Input) error {
+// filter publishes the results of a batch, and of those that follow it without a pause, until the round has to end.
+func (t *streamTask) filter(ctx context.Context, input *pipeline.Input) error {
 	t.filters.storeSuspensions(ctx, t.registry, t.log)
-	defer t.filters.storeSuspensions(ctx, t.registry, t.log)
-	var sourceErr error
-	batches := func(ctx context.Context) iter.Seq[*pipeline.Input] {
-		return func(yield func(*pipeline.Input) bool) { sourceErr = t.yieldBatches(ctx, first, yield) }
-	}
-	sink := t.sink()
-	sink.Narrow = t.catchUp.narrow
-	err := t.pipeline.Run(ctx, batches, sink)
-	return errors.Join(err, sourceErr)
-}
-
-func (t *streamTask) sink() pipeline.Sink {
-	return pipeline.Sink{Results: t.deliver, State: t.publishState, StateFirst: true, Partitions: t.partitionsFor}
-}
-
-var errRedeclared = errors.New("the stream was changed or dropped")
-
-// yieldBatches yields a batch, and then more for as long as they are full, up to maxRoundTime.
-// Each batch gets the filters as they are once it has been read.
-func (t *streamTask) yieldBatches(ctx context.Context, input *pipeline.Input, yield func(*pipeline.Input) bool) error {
 	started := time.Now()
 	for input != nil {
-		if fault.CommitEarly() && t.cfg.Delivery != exactlyOnce {
-			t.consumer.CommitOffsets(t.graceful)
-		}
-		fault.Point(fault.Polled)
-		snapshot := t.registry.Snapshot()
-		if t.filters.streamChanged(snapshot) {
-			return errRedeclared
-		}
-		if err := t.catchUp.schedule(input, snapshot); err != nil {
+		err := t.filterBacklog(ctx, input)
+		t.filters.storeSuspensions(ctx, t.registry, t.log)
+		if err != nil || time.Since(started) > maxRoundTime || t.awaitsCommit() {
 			return err
 		}
-		full := input.Room(t.src.Engine.Limits) == 0
-		if !yield(input) || !full || time.Since(started) > maxRoundTime || ctx.Err() != nil {
-			break
-		}
-		input = t.fillBatch(ctx, nil)
+		input = t.waitingBatch(ctx)
 	}
 	return nil
 }
 
-// deliver publishes an outcome, and suspends the filters that have failed too often.
-func (t *streamTask) deliver(o *engine.Outcome) error {
-	if err := t.publish(o); err != nil {
+// awaitsCommit reports whether some results have to wait for the end of the round.
+// Those in a transaction do, and so do those of filters that are catching up.
+func (t *streamTask) awaitsCommit() bool {
+	return t.cfg.Delivery == exactlyOnce && t.backlogSince.IsZero() || !t.catchUp.cursors.isEmpty()
+}
+
+// filterBacklog runs the pipeline over a batch and some of the backlog behind it, and publishes their outcomes together.
+func (t *streamTask) filterBacklog(ctx context.Context, first *pipeline.Input) error {
+	if t.backlogSince.IsZero() {
+		t.backlogSince = time.Now()
+	}
+	until := time.Now().Add(t.holdTime())
+	var sourceErr error
+	batches := func(ctx context.Context) iter.Seq[*pipeline.Input] {
+		return func(yield func(*pipeline.Input) bool) { sourceErr = t.yieldBatches(ctx, first, until, yield) }
+	}
+	held := &heldOutcomes{deliver: t.deliver}
+	sink := t.sink()
+	sink.Narrow = t.catchUp.narrow
+	sink.Results = held.add
+	if err := t.pipeline.Run(ctx, batches, sink); err != nil {
+		return errors.Join(err, sourceErr)
+	}
+	if !t.consumer.HasBacklog() {
+		t.backlogSince = time.Time{}
+	}
+	return errors.Join(held.flush(), sourceErr)
+}
+
+func (t *streamTask) sink() pipeline.Sink {
+	results := func(o *engine.Outcome) error { return t.deliver(o) }
+	return pipeline.Sink{Results: results, State: t.publishState, StateFirst: true, Partitions: t.partitionsFor}
+}
+
+// deliver publishes some outcomes, and suspends the filters that have failed too often.
+func (t *streamTask) deliver(outcomes ...*engine.Outcome) error {
+	if err := t.publish(outcomes...); err != nil {
 		return err
 	}
-	for _, suspended := range t.filters.checkHealth(o, t.log) {
-		suspensionsTotal.Inc()
-		t.publisher.Forget(suspended.Topic)
+	for _, o := range outcomes {
+		for _, suspended := range t.filters.checkHealth(o, t.log) {
+			suspensionsTotal.Inc()
+			t.publisher.Forget(suspended.Topic)
+		}
 	}
 	return nil
 }

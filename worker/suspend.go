@@ -43,6 +43,9 @@ type suspension struct {
 func (s *filterSet) checkHealth(o *engine.Outcome, log *slog.Logger) (suspended []*engine.Filter) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(o.Failures) == 0 && len(s.troubled) == 0 {
+		return nil
+	}
 	failures := map[*engine.Filter][]engine.Failure{}
 	for _, f := range o.Failures {
 		failures[f.Filter] = append(failures[f.Filter], f)
@@ -50,6 +53,10 @@ func (s *filterSet) checkHealth(o *engine.Outcome, log *slog.Logger) (suspended 
 	for _, run := range o.Runs {
 		failed := failures[run.Filter]
 		delete(failures, run.Filter) // a filter may have several runs, and its failures count once
+		if failed == nil && !s.troubled[run.Filter] {
+			continue
+		}
+		delete(s.troubled, run.Filter)
 		h := s.health[run.Filter]
 		version := filterVersion{run.Filter.UID, run.Filter.Version}
 		if h == nil || h.record.Suspended != nil || s.unstored[version] != nil {
@@ -61,6 +68,9 @@ func (s *filterSet) checkHealth(o *engine.Outcome, log *slog.Logger) (suspended 
 		}
 		reason := h.addBatch(run.Alerts, failed)
 		if reason == "" {
+			if h.penalty > 0 || h.failedBatches > 0 {
+				s.troubled[run.Filter] = true
+			}
 			continue
 		}
 		log.Warn("suspending a filter", "filter", run.Filter.Name, "reason", reason)

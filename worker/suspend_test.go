@@ -2,12 +2,14 @@ package worker
 
 import (
 	"errors"
+	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
+	"github.com/skysieve/skysieve/internal/store/registry"
 )
 
 func TestWhenAFilterIsSuspended(t *testing.T) {
@@ -21,9 +23,16 @@ func TestWhenAFilterIsSuspended(t *testing.T) {
 	for batches, suspendedAt := range map[string]int{
 		"OOO": 2, "O.O.O": 4, "O..........O..........O..........O": -1, "AAA": 2, "AA.AA.AA": -1, "ssssssss": -1, "qqqqqqqq": -1,
 	} {
-		c, at := filterHealth{}, -1
+		filter, other := &engine.Filter{UID: "f"}, &engine.Filter{UID: "other"}
+		set, at := newFilterSet(nil, nil, nil), -1
+		set.health = map[*engine.Filter]*filterHealth{filter: {record: &registry.Filter{}}, other: {record: &registry.Filter{}}}
 		for i, kind := range batches {
-			if c.addBatch(50, kinds[kind]) != "" && at < 0 {
+			o := &engine.Outcome{Runs: []engine.Run{{Filter: other, Alerts: 50}, {Filter: filter, Alerts: 50}}}
+			for _, f := range kinds[kind] {
+				f.Filter = filter
+				o.Failures = append(o.Failures, f)
+			}
+			if set.checkHealth(o, slog.New(slog.DiscardHandler)) != nil && at < 0 {
 				at = i
 			}
 		}
