@@ -37,21 +37,25 @@ func classBytes(class int) int {
 	return (1<<stepBits + step) << (power - stepBits)
 }
 
-// bufferPool implements kgo.PoolDecompressBytes for one client.
+// bufferPool gives one consumer's decompressor its buffers. It implements kgo.PoolDecompressBytes.
 type bufferPool struct {
 	// percent is how far the client's latest batch expanded. Only plain snappy says beforehand how far it will.
 	percent atomic.Int64
+	fetched fetchedBuffers
 }
 
-// noteExpansion takes note of the sizes of a batch that has been expanded.
-func (p *bufferPool) noteExpansion(compressed, expanded int) {
-	p.percent.Store(min(100*int64(expanded)/int64(max(compressed, 1)), 100*maxGuessedRatio))
+// noteExpanded takes note of a batch that has been expanded, whether or not that was into the buffer that it was given.
+func (p *bufferPool) noteExpanded(compressed, expanded []byte) {
+	p.percent.Store(min(100*int64(len(expanded))/int64(max(len(compressed), 1)), 100*maxGuessedRatio))
+	if len(expanded) > 0 && isWorthKeeping(cap(expanded)) {
+		p.fetched.add(expanded)
+	}
 }
 
 // GetDecompressBytes returns a buffer that is likely to hold a batch. If it does not, the client allocates another.
 func (p *bufferPool) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
 	size := p.expectedBytes(compressed, codec)
-	if size < minBufferBytes || size > maxBufferBytes {
+	if !isWorthKeeping(size) {
 		return nil
 	}
 	class := sizeClass(int(size)-1) + 1
@@ -72,17 +76,23 @@ func (p *bufferPool) expectedBytes(compressed []byte, codec kgo.CompressionCodec
 	return int64(len(compressed)) * (p.percent.Load() + margin) / 100
 }
 
-// PutDecompressBytes takes a buffer back, once all of its records have been released. The client has cleared it.
-func (*bufferPool) PutDecompressBytes(buffer []byte) {
-	if cap(buffer) >= minBufferBytes && cap(buffer) <= maxBufferBytes {
-		freeBuffers[sizeClass(cap(buffer))].Put(&buffer)
+// PutDecompressBytes takes back the buffer of a batch that could not be expanded.
+func (*bufferPool) PutDecompressBytes(buffer []byte) { recycle(buffer) }
+
+// onRecycle is set by tests.
+var onRecycle func(buffer []byte)
+
+// recycle puts a buffer in the pool. Nothing may refer to it any more.
+func recycle(buffer []byte) {
+	if !isWorthKeeping(cap(buffer)) {
+		return
 	}
+	if onRecycle != nil {
+		onRecycle(buffer)
+	}
+	freeBuffers[sizeClass(cap(buffer))].Put(&buffer)
 }
 
-// Release lets the memory of some polled records be used again. Nothing may read them afterwards, nor any [Message] that was
-// made of them: their bytes are cleared, and then overwritten by other records. A record that is never released is ordinary garbage.
-func Release(records []*kgo.Record) {
-	for _, r := range records {
-		r.Recycle()
-	}
+func isWorthKeeping[Int int | int64](bytes Int) bool {
+	return minBufferBytes <= bytes && bytes <= maxBufferBytes
 }

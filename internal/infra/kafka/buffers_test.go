@@ -14,7 +14,7 @@ import (
 	"github.com/skysieve/skysieve/internal/infra/kafka"
 )
 
-// A released buffer is cleared, and then filled with other records. A record that still used it would show either.
+// A free buffer is poisoned, and then filled with other records. A record that still used it would show either.
 func TestARecordKeepsItsBytesUntilItIsReleased(t *testing.T) {
 	b := newBroker(t, "in")
 	var producers []*kgo.Client
@@ -36,7 +36,9 @@ func TestARecordKeepsItsBytesUntilItIsReleased(t *testing.T) {
 		for range count {
 			value := bytes.Repeat(fmt.Appendf(nil, "%5d", len(sent)), 500+random.IntN(1000))
 			sent = append(sent, value)
-			producer.Produce(b.ctx, &kgo.Record{Topic: "in", Value: value}, func(_ *kgo.Record, err error) { assert.NoError(t, err) })
+			record := []*kgo.Record{{Value: value}, {Key: value}, {Headers: []kgo.RecordHeader{{Key: "h", Value: value}}}}[random.IntN(3)]
+			record.Topic = "in"
+			producer.Produce(b.ctx, record, func(_ *kgo.Record, err error) { assert.NoError(t, err) })
 		}
 		require.NoError(t, producer.Flush(b.ctx))
 		for wanted := len(held) + count; len(held) < wanted; {
@@ -48,9 +50,34 @@ func TestARecordKeepsItsBytesUntilItIsReleased(t *testing.T) {
 		kafka.Release(held[:released])
 		held = slices.Delete(held, 0, released)
 		for _, r := range held {
-			require.True(t, bytes.Equal(sent[r.Offset], r.Value), "offset %d", r.Offset)
+			content := slices.Concat(r.Key, r.Value)
+			for _, h := range r.Headers {
+				content = append(content, h.Value...)
+			}
+			require.True(t, bytes.Equal(sent[r.Offset], content), "offset %d", r.Offset)
 		}
 	}
+}
+
+func TestABufferIsFreedWithItsLastRecord(t *testing.T) {
+	b := newBroker(t, "in")
+	const size = 3 << 20 // no other test has buffers of this size, so none takes this one meanwhile
+	b.produceZeros("in", size/2, size/2)
+	b.produceZeros("in", 10_000)
+	consumer := b.consumer(kafka.Matching("in")...)
+	var recycled []byte
+	for offset := 0; offset < 3; {
+		require.NoError(t, b.ctx.Err())
+		for _, r := range consumer.Poll(b.ctx, 1) {
+			require.Zero(t, r.Value[0])
+			if offset == 0 {
+				recycled = r.Value
+			}
+			kafka.Release([]*kgo.Record{r, r})
+			offset++
+		}
+	}
+	require.EqualValues(t, kafka.Poison, recycled[0])
 }
 
 func TestReleasingARefusedBatchDoesNotHideTheNext(t *testing.T) {
@@ -67,10 +94,8 @@ func TestReleasingARefusedBatchDoesNotHideTheNext(t *testing.T) {
 	}
 	for range 2 {
 		records := next(10 << 20)
-		value := records[0].Value
 		require.Error(t, kafka.Refusal(records[0]))
 		kafka.Release(records)
-		require.Equal(t, make([]byte, len(value)), value, "a released record is cleared")
 	}
 }
 

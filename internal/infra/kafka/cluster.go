@@ -114,14 +114,20 @@ func (c *Cluster) options(opts []kgo.Opt) ([]kgo.Opt, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A small fetch is still in the processor's cache when it is checked and expanded. Somebody else's cluster may be far away,
+	// and there the number of trips matters more.
+	fetchBytes := int32(16 << 20)
+	if c.IsOwn() {
+		fetchBytes = 4 << 20
+	}
 	return slices.Concat(security, []kgo.Opt{
 		kgo.SeedBrokers(c.settings.Brokers...),
 		kgo.ClientID(ClientID()),
 		kgo.WithLogger(logger{c.log}),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.FetchMaxBytes(16 << 20),
-		kgo.FetchMaxPartitionBytes(8 << 20),
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxPartitionBytes(min(fetchBytes, 8<<20)),
 		// A newly assigned partition is not read until the fetch in flight returns, so fetches are kept short.
 		kgo.FetchMaxWait(500 * time.Millisecond),
 	}, opts), nil

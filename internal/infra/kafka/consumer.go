@@ -35,6 +35,7 @@ type Consumer struct {
 	assigned  assignment
 	positions positions
 	offsets   *offsetKeeper
+	lender    lender // its fetched is nil unless the client's records can be released
 
 	inTransaction bool
 	topicDeleted  bool
@@ -101,6 +102,9 @@ func (c *Cluster) TransactionalConsumer(name string, timeout time.Duration, opts
 // start gives a new consumer its client.
 func (c *Consumer) start(client *kgo.Client) (*Consumer, error) {
 	c.client = client
+	if d, isOurs := client.OptValue(kgo.WithDecompressor).(*decompressor); isOurs && d.buffers != nil {
+		c.lender = lender{fetched: &d.buffers.fetched, open: map[topicPartition]*loan{}}
+	}
 	if err := c.offsets.start(client); err != nil {
 		c.cancel()
 		client.CloseAllowingRebalance()
@@ -161,6 +165,9 @@ func (c *Consumer) Poll(ctx context.Context, limit int) []*kgo.Record {
 		}
 		c.checkForGap(p, committed[p.Topic][p.Partition].Offset)
 		key := topicPartition{p.Topic, p.Partition}
+		if c.lender.fetched != nil {
+			c.lender.lend(key, p.Records)
+		}
 		last := p.Records[len(p.Records)-1]
 		c.positions.advance(key, last.Offset+1)
 		c.lastPolled[key] = &kgo.Record{Topic: p.Topic, Partition: p.Partition, Offset: last.Offset, LeaderEpoch: last.LeaderEpoch}

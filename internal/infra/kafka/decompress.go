@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"sync"
@@ -58,7 +57,7 @@ type decompressor struct {
 func workerOptions() []kgo.Opt {
 	buffers := &bufferPool{}
 	d := &decompressor{fetchBytes: workerFetchBytes, codecs: boundedCodecs(kgo.WithPools(buffers)), buffers: buffers}
-	return append(d.options(), kgo.WithPools(buffers))
+	return d.options()
 }
 
 func (d *decompressor) options() []kgo.Opt {
@@ -96,28 +95,20 @@ func (d *decompressor) Decompress(batch []byte, codec kgo.CompressionCodecType) 
 	records, err := d.codecs.Decompress(batch, codec)
 	if errors.Is(err, kgo.ErrMaxDecompress) {
 		d.expanded.Add(maxBatchBytes)
-		return d.refuse(), nil
+		return d.standIns.get(), nil
 	}
 	d.expanded.Add(int64(len(records)))
 	if d.buffers != nil {
-		d.buffers.noteExpansion(len(batch), len(records))
+		d.buffers.noteExpanded(batch, records)
 	}
 	allowed := freeBatchBytes + maxBatchRatio*len(batch)
 	switch {
 	case err != nil, d.trusted, len(records) < measuredRatio*len(batch):
 		return records, err
 	case len(records) > allowed:
-		return d.refuse(), nil
+		return d.standIns.get(), nil
 	}
 	return limitContainers(records, allowed-len(records)), nil
-}
-
-// refuse returns the stand-ins for a batch. They are shared, so a client that clears released records gets a copy.
-func (d *decompressor) refuse() []byte {
-	if d.buffers != nil {
-		return bytes.Clone(d.standIns.get())
-	}
-	return d.standIns.get()
 }
 
 // limitContainers lets the Avro containers among a batch's encoded records expand to so many bytes together.

@@ -33,6 +33,7 @@ func (c *Consumer) Run(ctx context.Context, turn Turn) error {
 		c.client.AllowRebalance() // before the rest, which would otherwise hold up the whole group
 		clear(c.lastPolled)
 		clear(c.unread)
+		clear(c.lender.open) // or each quiet partition would keep a buffer
 		c.gaps = nil
 		c.chosen = nil
 		if c.topicDeleted {

@@ -17,7 +17,7 @@ func TestARefusedBatchWithMoreRecordsThanStandInsIsReadToItsEnd(t *testing.T) {
 	server, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "in"))
 	require.NoError(t, err)
 	defer server.Close()
-	d := &decompressor{fetchBytes: workerFetchBytes, standIns: standIns{count: 4, encoded: encodeStandIns(4)}}
+	d := &decompressor{fetchBytes: workerFetchBytes, codecs: readerCodecs(), standIns: standIns{count: 4, encoded: encodeStandIns(4)}}
 	client, err := kgo.NewClient(append(d.options(), kgo.SeedBrokers(server.ListenAddrs()...), kgo.ConsumeTopics("in"),
 		kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(90<<20), kgo.ManualFlushing())...)
 	require.NoError(t, err)
