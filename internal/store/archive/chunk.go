@@ -114,15 +114,19 @@ func (c *chunk) encode() []byte {
 	b := chunkPool.Get().(*chunkBuffers)
 	defer chunkPool.Put(b)
 	plain := appendUint(b.plain[:0], len(c.points))
-	numbers := map[source]int{}
+	numbers, number := map[source]int{}, 0
 	for i := range c.points {
 		p := &c.points[i]
-		number, isKnown := numbers[*p.source]
+		isKnown := i > 0 && p.source == c.points[i-1].source
+		if !isKnown {
+			number, isKnown = numbers[*p.source]
+		}
 		if isKnown {
 			plain = appendUint(plain, number)
 		} else {
-			plain = p.appendSource(appendUint(plain, len(numbers)))
-			numbers[*p.source] = len(numbers)
+			number = len(numbers)
+			plain = p.appendSource(appendUint(plain, number))
+			numbers[*p.source] = number
 		}
 		plain = appendText(p.appendHeader(plain), p.row)
 	}

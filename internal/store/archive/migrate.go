@@ -36,6 +36,23 @@ func (a *Archive) Update(ctx context.Context, t *Table, work func(*sql.Tx) error
 	return a.update(ctx, work)
 }
 
+// Upsert writes some rows to the table that has t's name, in their order and in one transaction.
+// Each column has only strings, or only int64s. No two rows may have the same key. onConflict is the statement's ON CONFLICT clause.
+func (a *Archive) Upsert(ctx context.Context, t *Table, columns []string, rows [][]any, onConflict string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	into := target{table: t.Name, onConflict: onConflict}
+	for i, name := range columns {
+		c := column{name, integerType}
+		if _, isText := rows[0][i].(string); isText {
+			c.typ = textType
+		}
+		into.columns = append(into.columns, c)
+	}
+	return a.Update(ctx, t, func(tx *sql.Tx) error { return a.store.replace(ctx, tx, into, rows) })
+}
+
 func (a *Archive) migrateAll(ctx context.Context, tables []*Table) error {
 	for _, t := range tables {
 		if err := a.migrate(ctx, t); err != nil {

@@ -77,6 +77,7 @@ func (p *packer) feature() *catalog.Feature {
 type packBuffers struct {
 	rows, points, scratch []byte
 	columns               []value.Series
+	writer                rowWriter
 }
 
 var packPool = sync.Pool{New: func() any { return new(packBuffers) }}
@@ -89,17 +90,20 @@ func (p *packer) pack(a catalog.Alert) string {
 	for i := range p.tables {
 		t := &p.tables[i]
 		p.readColumns(a, t, b)
+		b.writer.reset(t.tableLayout, b.columns)
 		if t.Points {
 			summary.firstPoint = min(summary.firstPoint, t.packPoints(i, b))
 			continue
 		}
 		b.scratch = b.scratch[:0]
 		if len(b.columns) > 0 {
-			b.scratch = appendRow(b.scratch, t.tableLayout, b.columns, 0)
+			b.scratch = b.writer.appendRow(b.scratch, 0)
 		}
 		b.rows = appendText(b.rows, b.scratch)
 	}
-	clear(b.columns[:cap(b.columns)]) // so that the pool does not keep the batch alive
+	// The pool must not keep the batch alive.
+	clear(b.columns[:cap(b.columns)])
+	clear(b.writer.columns[:cap(b.writer.columns)])
 	b.scratch = append(summary.appendSummary(b.scratch[:0]), b.rows...)
 	b.rows = appendText(b.rows[:0], b.scratch)
 
@@ -159,7 +163,7 @@ func (t *packedTable) packPoints(table int, b *packBuffers) (first float64) {
 	}
 	for i := range b.columns[0].Len() {
 		p := point{key: t.keyOf(i, b), days: b.columns[t.time].At(i).Real(), table: table, place: i}
-		b.scratch = appendRow(b.scratch[:0], t.tableLayout, b.columns, i)
+		b.scratch = b.writer.appendRow(b.scratch[:0], i)
 		b.points = appendText(p.appendHeader(b.points), b.scratch)
 		if p.days < first {
 			first = p.days

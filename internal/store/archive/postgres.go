@@ -100,13 +100,40 @@ func (s *postgresStore) in(into *statement, column string, texts []string) strin
 func (s *postgresStore) list(into *statement, columns []column, rows [][]any) string {
 	arrays := make([]string, len(columns))
 	for i, c := range columns {
-		values := make([]any, len(rows))
-		for j, row := range rows {
-			values[j] = row[i]
-		}
-		arrays[i] = into.bind(values) + "::" + c.typ + "[]"
+		arrays[i] = into.bind(arrayOf(rows, i, c.typ)) + "::" + c.typ + "[]"
 	}
 	return "unnest(" + strings.Join(arrays, ", ") + ") AS list (" + columnNames(columns) + ")"
+}
+
+// arrayOf returns one column of some rows as a slice. The driver encodes a slice of the values' own type much faster than one of any.
+func arrayOf(rows [][]any, column int, typ string) any {
+	switch typ {
+	case textType:
+		return sliceOf[string](rows, column)
+	case integerType:
+		return sliceOf[int64](rows, column)
+	case realType:
+		return sliceOf[float64](rows, column)
+	}
+	return sliceOf[[]byte](rows, column)
+}
+
+// sliceOf returns a column as a []T, or as a []any if it has a NULL or a value of another type.
+func sliceOf[T any](rows [][]any, column int) any {
+	typed := make([]T, 0, len(rows))
+	for _, row := range rows {
+		if v, ok := row[column].(T); ok {
+			typed = append(typed, v)
+		}
+	}
+	if len(typed) == len(rows) {
+		return typed
+	}
+	mixed := make([]any, len(rows))
+	for i, row := range rows {
+		mixed[i] = row[column]
+	}
+	return mixed
 }
 
 // replace needs to do nothing for clustering, since PostgreSQL writes each new version of a row where there is free room.

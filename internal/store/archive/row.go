@@ -3,6 +3,7 @@ package archive
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -19,26 +20,72 @@ type Row struct {
 	encoded string
 }
 
-// appendRow encodes row i of some columns, which are those of a layout.
-func appendRow(dst []byte, layout *tableLayout, columns []value.Series, i int) []byte {
-	bits := len(dst)
-	dst = append(dst, make([]byte, (len(columns)+7)/8)...)
+// rowWriter encodes the rows of one alert's table. A light curve has tens of thousands of values, so it reads their slices directly.
+type rowWriter struct {
+	bitBytes int
+	// columns leaves out those that are NULL in every row, as most of a survey's are.
+	columns []writtenColumn
+}
+
+// writtenColumn has the slices that suit its type.
+type writtenColumn struct {
+	index  int
+	typ    value.Type
+	reals  []float64
+	ints   []int64
+	valid  []bool
+	series value.Series
+}
+
+// reset prepares to write the rows of some columns, which are those of a layout.
+func (w *rowWriter) reset(layout *tableLayout, columns []value.Series) {
+	w.bitBytes, w.columns = (len(columns)+7)/8, w.columns[:0]
 	for j, series := range columns {
-		v := series.At(i)
-		if v.IsNull() {
-			continue
-		}
-		dst[bits+j/8] |= 1 << (j % 8)
-		switch value.Type(layout.Columns[j].Type) {
-		case value.Float:
-			dst = binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(v.Real())))
-		case value.Double:
-			dst = appendReal(dst, v.Real())
+		c, hasValues := writtenColumn{index: j, typ: value.Type(layout.Columns[j].Type), series: series}, true
+		switch c.typ {
+		case value.Float, value.Double:
+			c.reals = series.Reals()
+			hasValues = slices.ContainsFunc(c.reals, func(x float64) bool { return !math.IsNaN(x) })
 		case value.Integer, value.Boolean:
-			dst = binary.AppendVarint(dst, v.Int())
+			c.ints, c.valid = series.Ints()
+			hasValues = slices.Contains(c.valid, true)
+		}
+		if hasValues {
+			w.columns = append(w.columns, c)
+		}
+	}
+}
+
+// appendRow encodes row i.
+func (w *rowWriter) appendRow(dst []byte, i int) []byte {
+	bits := len(dst)
+	dst = append(dst, make([]byte, w.bitBytes)...)
+	for j := range w.columns {
+		c := &w.columns[j]
+		switch c.typ {
+		case value.Float:
+			if math.IsNaN(c.reals[i]) {
+				continue
+			}
+			dst = binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(c.reals[i])))
+		case value.Double:
+			if math.IsNaN(c.reals[i]) {
+				continue
+			}
+			dst = appendReal(dst, c.reals[i])
+		case value.Integer, value.Boolean:
+			if !c.valid[i] {
+				continue
+			}
+			dst = binary.AppendVarint(dst, c.ints[i])
 		default:
+			v := c.series.At(i)
+			if v.IsNull() {
+				continue
+			}
 			dst = appendText(dst, v.Text())
 		}
+		dst[bits+c.index>>3] |= 1 << (c.index & 7)
 	}
 	return dst
 }

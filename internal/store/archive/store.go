@@ -68,16 +68,21 @@ type target struct {
 	keys int
 	// clustered asks for the rows that were written last to be stored together.
 	clustered bool
+	// onConflict, if set, is the clause that says how a row is merged with the one that has its key.
+	onConflict string
 }
 
 // upsert returns the statement that writes rows over those of the same key. source is a SELECT or VALUES.
 func (t target) upsert(source string) string {
+	insert := fmt.Sprintf("INSERT INTO %s (%s) %s ", t.table, columnNames(t.columns), source)
+	if t.onConflict != "" {
+		return insert + t.onConflict
+	}
 	var assignments []string
 	for _, c := range t.columns[t.keys:] {
 		assignments = append(assignments, c.name+" = excluded."+c.name)
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) %s ON CONFLICT (%s) DO UPDATE SET %s",
-		t.table, columnNames(t.columns), source, columnNames(t.columns[:t.keys]), strings.Join(assignments, ", "))
+	return insert + fmt.Sprintf("ON CONFLICT (%s) DO UPDATE SET %s", columnNames(t.columns[:t.keys]), strings.Join(assignments, ", "))
 }
 
 // statement collects the parameters of one statement. No value ever goes into a statement's text.

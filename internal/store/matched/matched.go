@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -30,11 +29,8 @@ var Table = &archive.Table{
 	DropObject: `DELETE FROM matched WHERE survey = $1 AND object = upper($2)`,
 }
 
-const (
-	rowsPerStatement = 50
-	// maxTextBytes is the longest id that the archive takes. It leaves room in an index for the rest of a key.
-	maxTextBytes = 1000
-)
+// maxTextBytes is the longest id that the archive takes. It leaves room in an index for the rest of a key.
+const maxTextBytes = 1000
 
 // Match is one result of a filter.
 type Match struct {
@@ -58,34 +54,24 @@ type key struct{ survey, object, filter string }
 
 // Record stores some matches.
 func Record(ctx context.Context, a *archive.Archive, matches []Match) error {
-	rows := merge(matches)
-	if len(rows) == 0 {
-		return nil
-	}
+	merged := merge(matches)
 	// With one order for all writers, no two transactions wait for each other.
-	keys := slices.SortedFunc(maps.Keys(rows), func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.survey, b.survey), cmp.Compare(a.object, b.object), cmp.Compare(a.filter, b.filter))
+	keys := slices.SortedFunc(maps.Keys(merged), func(a, b key) int {
+		return cmp.Or(strings.Compare(a.survey, b.survey), strings.Compare(a.object, b.object), strings.Compare(a.filter, b.filter))
 	})
-	return a.Update(ctx, Table, func(tx *sql.Tx) error {
-		for chunk := range slices.Chunk(keys, rowsPerStatement) {
-			var tuples []string
-			var args []any
-			for _, k := range chunk {
-				n, f := len(args), rows[k]
-				tuples = append(tuples, fmt.Sprintf("($%d, $%d, $%d, $%d, $%d, $%d, $%d)", n+1, n+2, n+3, n+4, n+5, n+6, n+7))
-				args = append(args, k.survey, k.object, k.filter, f.First.UnixMilli(), f.Last.UnixMilli(), f.ResultID, f.Topic)
-			}
-			if _, err := tx.ExecContext(ctx, "INSERT INTO matched VALUES "+strings.Join(tuples, ", ")+onConflict, args...); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	rows := make([][]any, len(keys))
+	for i, k := range keys {
+		f := merged[k]
+		rows[i] = []any{k.survey, k.object, k.filter, f.First.UnixMilli(), f.Last.UnixMilli(), f.ResultID, f.Topic}
+	}
+	return a.Upsert(ctx, Table, columns, rows, onConflict)
 }
+
+var columns = []string{"survey", "object", "filter_uid", "first_ms", "last_ms", "result_id", "topic"}
 
 const (
 	isLater    = `(excluded.last_ms, excluded.result_id) > (matched.last_ms, matched.result_id)`
-	onConflict = ` ON CONFLICT (survey, object, filter_uid) DO UPDATE SET
+	onConflict = `ON CONFLICT (survey, object, filter_uid) DO UPDATE SET
 		first_ms = CASE WHEN excluded.first_ms < matched.first_ms THEN excluded.first_ms ELSE matched.first_ms END,
 		last_ms = CASE WHEN ` + isLater + ` THEN excluded.last_ms ELSE matched.last_ms END,
 		result_id = CASE WHEN ` + isLater + ` THEN excluded.result_id ELSE matched.result_id END,
@@ -94,7 +80,7 @@ const (
 
 // merge returns one row for each object and filter. It leaves out a match that a database would refuse, which no stored object can have.
 func merge(matches []Match) map[key]Filter {
-	rows := map[key]Filter{}
+	rows := make(map[key]Filter, len(matches))
 	for _, m := range matches {
 		if !isStorable(m.Object) || !isStorable(m.FilterUID) || !isStorable(m.ResultID) || !isStorable(m.Topic) {
 			continue
