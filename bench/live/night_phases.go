@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/skysieve/skysieve/bench/program"
 	"github.com/skysieve/skysieve/internal/retry"
 )
 
@@ -173,7 +174,7 @@ func (n *night) timeWorkers(ctx context.Context) error {
 		return nil
 	}
 	n.printf("\n## One worker against two, each on one core and with no archive, over %d alerts\n", n.Backlog)
-	cores, err := allowedCores(2)
+	cores, err := program.Cores(2)
 	if err != nil {
 		return err
 	}
