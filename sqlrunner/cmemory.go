@@ -27,6 +27,9 @@ func stringAt(address uintptr, n int32) string {
 	return unsafe.String(at[byte](address), n)
 }
 
+// sliceAt returns an array of n items in C memory, without copying them.
+func sliceAt[T any](address uintptr, n int32) []T { return unsafe.Slice(at[T](address), n) }
+
 // addressOf is the inverse of bytesAt.
 func addressOf(text []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(text))) }
 

@@ -23,6 +23,9 @@ type cursor struct {
 	userData uintptr // says which runner, and the index of which table in the scan's stream
 	// row is the current row of the batch's table. The current alert's rows are those from first to just before end.
 	first, row, end int
+	// The first testCount of tests say which rows to skip.
+	testCount int
+	tests     [maxRowTests]rowTest
 }
 
 // cursorOpen reuses a closed cursor if there is one, since every execution opens its cursors anew.
@@ -49,8 +52,9 @@ func cursorClose(_ *libc.TLS, address uintptr) int32 {
 }
 
 // cursorRewind starts a loop over the current alert's rows.
-func cursorRewind(_ *libc.TLS, address uintptr, _ int32, _ uintptr, _ int32, _ uintptr) int32 {
+func cursorRewind(tls *libc.TLS, address uintptr, plan int32, _ uintptr, argCount int32, args uintptr) int32 {
 	c := at[cursor](address)
+	c.setRowTests(tls, plan, sliceAt[uintptr](args, argCount))
 	r, table := fromUserData(c.userData)
 	if r.scan.leader == 0 {
 		r.scan.leader = address
@@ -64,6 +68,10 @@ func cursorRewind(_ *libc.TLS, address uintptr, _ int32, _ uintptr, _ int32, _ u
 func cursorNext(_ *libc.TLS, address uintptr) int32 {
 	c := at[cursor](address)
 	c.row++
+	if c.testCount > 0 {
+		r, table := fromUserData(c.userData)
+		c.skipRows(r.scan.batch.Tables[table])
+	}
 	return c.advanceIfLeader(address)
 }
 
@@ -81,6 +89,7 @@ func (c *cursor) startAlert(r *Runner, table int) (code int32) {
 	}
 	c.first, c.end = s.batch.Tables[table].Rows(s.alert, s.user)
 	c.row = c.first
+	c.skipRows(s.batch.Tables[table])
 	return sqlite.SQLITE_OK
 }
 

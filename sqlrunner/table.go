@@ -104,7 +104,7 @@ func createTableSQL(table *catalog.Table) string {
 func tableDisconnect(*libc.TLS, uintptr) int32 { return sqlite.SQLITE_OK }
 
 // tableBestIndex offers SQLite's planner no index, only an estimate of the rows for one alert.
-// It also records that the query reads the table's rows.
+// It plans which rows to skip, and records that the query reads the table's rows.
 func tableBestIndex(tls *libc.TLS, table, indexInfo uintptr) int32 {
 	r, number := fromUserData(at[virtualTable](table).userData)
 	index := r.indexOfNumber(number)
@@ -121,6 +121,7 @@ func tableBestIndex(tls *libc.TLS, table, indexInfo uintptr) int32 {
 	info := at[sqlite.Tsqlite3_index_info](indexInfo)
 	info.FestimatedCost = float64(rows)
 	info.FestimatedRows = int64(rows)
+	planRowTests(tls, indexInfo, r.tableNumbered(number))
 	info.ForderByConsumed = libc.Bool32(isGroupedAlready(tls, indexInfo, r.tableNumbered(number)))
 	return sqlite.SQLITE_OK
 }
