@@ -54,7 +54,7 @@ var opaque = family{
 		{plain: "objectId LIKE '%" + letter + letter + "'"},
 		{plain: "instr(objectId, '" + letter + letter + letter + "') > 5"},
 		{plain: "(rcid & 15) = {0..15} AND (nid & 31) = {0..31}"},
-		{plain: "CASE fid WHEN 1 THEN magpsf + sigmapsf WHEN 2 THEN magpsf + {0.10..0.60} ELSE 99 END < {11.00..13.50}"},
+		{plain: "CASE fid & 3 WHEN 1 THEN magpsf + sigmapsf WHEN 2 THEN magpsf + {0.10..0.60} ELSE 99 END < {11.00..13.50}"},
 		{plain: "CAST(substr(objectId, 4, 2) AS INTEGER) = {17..24} AND substr(objectId, length(objectId) - 1, 1) = '" + letter + "'"},
 	},
 }

@@ -63,6 +63,11 @@ type Engine struct {
 // A filter that cannot be compiled fails on every alert.
 type compiled struct {
 	*Filter
+	// pruning is the condition, as the engine's pruner has prepared it. It is near the start, since it is all that most batches read.
+	pruning prune.Prepared
+	// isPlain is set if a batch from which pruning leaves no alert needs nothing more of the filter.
+	isPlain bool
+
 	plan      *filterplan.Query
 	query     *sqlrunner.Query
 	payload   *catalog.Feature
@@ -150,7 +155,19 @@ func (e *Engine) SetFilters(filters []*Filter) error {
 		e.batcher = batcher.New(e.stream, needs, e.opts.Schemas, e.opts.Limits)
 	}
 	e.batcher.Batch().SetCalled(e.calledTables())
+	e.preparePruning()
 	return firstErr
+}
+
+// preparePruning has the pruner choose its indexes for the current filters.
+func (e *Engine) preparePruning() {
+	conditions := make([]condition.Condition, len(e.filters))
+	for i, c := range e.filters {
+		conditions[i] = c.condition
+	}
+	for i, prepared := range e.pruner.Prepare(conditions) {
+		e.filters[i].pruning = prepared
+	}
 }
 
 // SetSchedule says how time is shared out in the batches that follow.
@@ -197,6 +214,7 @@ func (e *Engine) compile(f *Filter) *compiled {
 		c.fetches = e.fetchesOf(c)
 		c.uses = e.usesOf(c)
 		c.missingKeys = keySearches(p)
+		c.isPlain = f.Source == nil && len(c.missingKeys) == 0
 	}
 	return c
 }

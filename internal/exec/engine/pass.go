@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
-	"github.com/skysieve/skysieve/internal/sql/condition"
+	"github.com/skysieve/skysieve/internal/exec/prune"
 )
 
 const (
@@ -40,7 +40,8 @@ type pass struct {
 	times map[string][]int64
 	timed []*Filter
 
-	// The clock is read only once for each filter, since for most filters that is a good part of their cost.
+	// untimed counts the last of the outcome's Runs, which have no Time yet. See skip.
+	untimed int
 	// charged is the reading of the batch's clock up to which filters have been charged.
 	charged time.Duration
 	// shared is the batch's Uncharged time when the last filter ended. That work serves all filters, so it counts against no owner.
@@ -80,7 +81,13 @@ func (p *pass) runAll() error {
 	filters := p.filtersToRun()
 	p.startClock()
 	defer p.batch.CPU.Stop()
+	maySkip := len(unreadableParts(p.batch.Reference)) == 0
 	for _, c := range filters {
+		if maySkip && c.isPlain && p.pruner.RulesOutAll(&c.pruning) {
+			p.skip(c)
+			continue
+		}
+		p.timeSkipped()
 		if p.opts.BeforeFilter != nil {
 			if err := p.opts.BeforeFilter(); err != nil {
 				return err
@@ -94,7 +101,31 @@ func (p *pass) runAll() error {
 			return err
 		}
 	}
+	p.timeSkipped()
 	return nil
+}
+
+// skip records the run of a filter for which the indexes leave no alert. In a small batch that is nearly every filter,
+// and to read the clock would be most of its cost.
+func (p *pass) skip(c *compiled) {
+	if !p.isBehindEverywhere(c) {
+		p.out.Runs = append(p.out.Runs, Run{Filter: c.Filter, Alerts: p.visible.turnTo(c.Filter)})
+		p.untimed++
+	}
+}
+
+// timeSkipped divides the time since the clock was last read equally among the filters that have been skipped since.
+func (p *pass) timeSkipped() {
+	if p.untimed == 0 {
+		return
+	}
+	took := p.batch.CPU.Now() - p.charged
+	each := took / time.Duration(p.untimed)
+	for i := len(p.out.Runs) - p.untimed; i < len(p.out.Runs); i++ {
+		p.out.Runs[i].Time = each
+	}
+	p.charged += took
+	p.untimed = 0
 }
 
 func (p *pass) startClock() {
@@ -123,7 +154,7 @@ func (p *pass) run(c *compiled) error {
 		return p.failAll(c, batch.Failure{Err: err, Overran: true})
 	}
 	p.searchForKeys(c)
-	candidates := p.due(c, p.visible.keep(p.pruner.Candidates(c.condition, c.user)))
+	candidates := p.due(c, p.visible.keep(p.pruner.Candidates(&c.pruning, c.user)))
 	if c.Object != "" {
 		candidates = slices.DeleteFunc(slices.Clone(candidates), func(i int) bool { return !p.alerts[i].HasName(c.Object) })
 	}
@@ -148,7 +179,7 @@ func (p *pass) run(c *compiled) error {
 
 // failAll records that a filter gave no answer for any alert of the batch that it may see.
 func (p *pass) failAll(c *compiled, failure batch.Failure) error {
-	failure.Alerts = p.visible.keep(p.pruner.Candidates(condition.Condition{}, ""))
+	failure.Alerts = p.visible.keep(p.pruner.Candidates(&prune.Prepared{}, ""))
 	return p.record(c, len(failure.Alerts), batch.Answer{Failures: []batch.Failure{failure}})
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +25,10 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/prune"
 	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/condition"
 	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/dialect"
+	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/store/source"
 )
 
@@ -116,7 +119,7 @@ func TestPruningChangesNoResult(t *testing.T) {
 		}
 		want := results(true, filters)
 		require.Equal(t, want, results(false, filters))
-		require.Equal(t, want, results(false, append(popular(), filters...)), "with indexes")
+		require.Equal(t, want, results(false, withIndexes(filters)), "with indexes")
 		rows += len(want)
 	})
 	require.Greater(t, queries, 4000)
@@ -140,17 +143,24 @@ func TestOddFormsAreNotPruned(t *testing.T) {
 	}
 }
 
-// popular returns filters with no name that test the generator's columns so often that they are indexed.
-func popular() []*engine.Filter {
-	var terms []string
-	for _, column := range []string{"a.drb", "a.magpsf", "scorr", "nid", "a.pid", "s.z", "o.gmag", "ncand", "jdnow() - jd"} {
-		terms = append(terms, strings.Repeat(column+" < 1 AND ", 6)+"0")
+// withIndexes puts a filter with no name before each of some filters. It repeats that one's bounds so often that all their values are indexed.
+func withIndexes(filters []*engine.Filter) (all []*engine.Filter) {
+	for _, f := range filters {
+		all = append(all, &engine.Filter{Plan: func() (*filterplan.Query, error) {
+			repeating, err := filter("", "SELECT 1 AS one FROM alerts WHERE 0").Plan()
+			if err != nil {
+				return nil, err
+			}
+			q, err := f.Plan()
+			if err != nil {
+				return nil, err
+			}
+			repeating.Condition.Bounds.Thresholds = slices.Repeat(q.Condition.Bounds.Thresholds, 8)
+			repeating.Condition.Bounds.Choices = slices.Repeat(q.Condition.Bounds.Choices, 8)
+			return repeating, nil
+		}}, f)
 	}
-	var filters []*engine.Filter
-	for _, term := range append(terms, terms...) {
-		filters = append(filters, filter("", "SELECT candid FROM alerts a, objects o, sherlock_classifications s WHERE "+term))
-	}
-	return filters
+	return all
 }
 
 // Equal results would also come of pruning nothing. Each of these leaves only the second of two alerts.
@@ -161,20 +171,37 @@ func TestWhatIsPruned(t *testing.T) {
 	both := []string{
 		"WHERE magpsf < 19", "WHERE NOT (magpsf BETWEEN 19 AND 21 OR fid = 2)", "WHERE magpsf IN (17, 18)", "WHERE drb IS NOT NULL",
 		"WHERE a.objectId IN ('o1', 'x'" + strings.Repeat(", 'y'", 500) + ")", "WHERE a.objectId LIKE 'O1%'", "WHERE pid = 9007199254740993",
-		"WHERE jdnow() - jd < 5", "WHERE 2.5 * log10(pow(10, magpsf)) < 46", "WHERE round(magpsf) = 18", "WHERE coalesce(drb, 0) > 0.5",
+		"WHERE jdnow() - jd < 5", "WHERE 2.5 * log10(pow(10, magpsf)) < 46", "WHERE round(magpsf) = 18", "WHERE CAST(magpsf AS DOUBLE) < 19", "WHERE coalesce(drb, 0) > 0.5",
 		"WHERE separation_deg(ra, a.dec, 10.1234567, 10) < 1", "WHERE sin(radians(ra)) < 0.5",
 		", sherlock_classifications s WHERE s.classification = 'SN'", "JOIN sherlock_classifications s ON s.classification IN ('SN', 'NT')",
 		", watchlist_hits w WHERE w.wl_id = 1", "JOIN detections d ON d.magpsf < a.magpsf",
 		"WHERE (SELECT count(*) FROM detections WHERE magpsf < 21) >= 2", "WHERE (SELECT min(magpsf) FROM detections) < 17.5",
 		"WHERE EXISTS (SELECT 1 FROM detections d WHERE d.jd < a.jd)",
+		"WHERE NOT EXISTS (SELECT 1 FROM detections WHERE magpsf > 19)", "WHERE (SELECT count(magpsf) FROM detections WHERE magpsf > 19) < 1",
+		"WHERE (SELECT max(magpsf) - min(magpsf) FROM detections) > 0.5", "WHERE (SELECT sum(magpsf) FROM detections) = 35",
+		"WHERE magpsf > (SELECT avg(magpsf) FROM detections d WHERE d.objectId = a.objectId) + 0.2",
+		"JOIN detections d ON d.magpsf < (SELECT max(magpsf) FROM detections)",
+		"WHERE CASE fid WHEN 1 THEN magpsf WHEN 2 THEN 0 END < 19", "WHERE CASE WHEN drb IS NULL THEN magpsf < 17 ELSE magpsf < 19 END",
+		"WHERE (magpsf < 19) + (ra < 20) + (fid = 1) >= 2", ", (SELECT count(*) AS n FROM detections) c WHERE c.n > 1",
 	}
 	var definitions []source.Definition
+	for _, sql := range []string{
+		"SELECT jdnow() - jd AS age FROM alerts WHERE age < 5",
+		"SELECT candid FROM alerts WHERE (SELECT count(*) FILTER (WHERE magpsf < 19) FROM detections) > 0",
+		"SELECT candid FROM alerts WHERE iif(fid = 1, magpsf, 0) < 19",
+		"WITH bright AS (SELECT * FROM alerts WHERE magpsf < 19) SELECT candid FROM bright",
+		"WITH a AS (SELECT candid, magpsf + 1 AS m FROM alerts), b AS (SELECT * FROM a) SELECT candid FROM b WHERE m < 20",
+		"SELECT * FROM (SELECT a.candid, d.magpsf AS m FROM alerts a, detections d) WHERE m < 17.5",
+		"SELECT candid FROM alerts WHERE magpsf < 19 UNION ALL SELECT candid FROM alerts WHERE fid = 2",
+		"SELECT * FROM (SELECT magpsf AS m FROM alerts UNION ALL SELECT magpsf FROM detections) WHERE m < 19",
+	} {
+		definitions = append(definitions, source.Definition{SQL: diag.Whole("", sql)})
+	}
 	for _, rest := range both {
 		for _, dialect := range []string{source.Native, source.MySQL} {
 			definitions = append(definitions, source.Definition{SQL: diag.Whole("", "SELECT a.candid FROM alerts a "+rest), Dialect: dialect})
 		}
 	}
-	definitions = append(definitions, source.Definition{SQL: diag.Whole("", "SELECT jdnow() - jd AS age FROM alerts WHERE age < 5")})
 	for _, tables := range []string{"watchlist:2", "annotator:open"} {
 		definitions = append(definitions, source.Definition{Lasair: &dialect.Boxes{Selected: "objects.objectId", Tables: "objects, " + tables}})
 	}
@@ -192,7 +219,7 @@ func TestWhatIsPruned(t *testing.T) {
 		}
 		b.Batch().Reference = data
 		sieve.Begin(b.Batch())
-		candidates := sieve.Candidates(q.Condition, "bob")
+		candidates := sieve.Candidates(&sieve.Prepare([]condition.Condition{q.Condition})[0], "bob")
 		for _, stage := range q.Condition.Stages {
 			candidates = sieve.Narrow(stage.Test, "bob", candidates)
 		}

@@ -11,6 +11,13 @@ type partialReference interface {
 	UnreadableParts() []*catalog.UnreadablePart
 }
 
+func unreadableParts(reference any) []*catalog.UnreadablePart {
+	if partial, ok := reference.(partialReference); ok {
+		return partial.UnreadableParts()
+	}
+	return nil
+}
+
 // usesOf returns the reference data, other than tables, that a filter reads through its functions, its columns and its payload.
 func (e *Engine) usesOf(c *compiled) []string {
 	forPayload := catalog.Needs{}
@@ -23,11 +30,7 @@ func (e *Engine) usesOf(c *compiled) []string {
 // lacksReference returns why a filter cannot be answered with a batch's reference data, or nil.
 // Without a watchlist that it reads, a filter would still give an answer, and that answer would be wrong.
 func (e *Engine) lacksReference(c *compiled, reference any) error {
-	partial, ok := reference.(partialReference)
-	if !ok {
-		return nil
-	}
-	for _, part := range partial.UnreadableParts() {
+	for _, part := range unreadableParts(reference) {
 		isVisible := part.Owner == "" || part.Owner == c.user
 		isRead := c.query.Reads().Table(e.stream.Table(part.Table)) || slices.Contains(c.uses, part.Table)
 		if !isVisible || !isRead {

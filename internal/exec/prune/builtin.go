@@ -2,6 +2,7 @@ package prune
 
 import (
 	"math"
+	"slices"
 
 	"github.com/skysieve/skysieve/internal/sql/condition"
 )
@@ -41,6 +42,10 @@ func (p *Pruner) applyUnary(builtin condition.Builtin, out, x []float64) bool {
 		mapColumn(out, x, func(x float64) float64 { return x * (pi / 180) })
 	case condition.Degrees:
 		mapColumn(out, x, func(x float64) float64 { return x * (180 / pi) })
+	case condition.ToReal:
+		copy(out, x)
+	case condition.ToInteger:
+		mapColumn(out, x, math.Trunc)
 	case condition.IsNull:
 		mapColumn(out, x, func(x float64) float64 { return float64(bit(math.IsNaN(x))) })
 
@@ -75,6 +80,9 @@ func (p *Pruner) applyBinary(n *condition.Node, out, x, y []float64) bool {
 		add(out, x, y)
 	case condition.Subtract:
 		subtract(out, x, y)
+	case condition.SmallDifference:
+		subtract(out, x, y)
+		return !slices.ContainsFunc(x, isBeyondSmallLimit) && !slices.ContainsFunc(y, isBeyondSmallLimit)
 	case condition.Multiply:
 		multiply(out, x, y)
 	case condition.Divide:
@@ -97,6 +105,8 @@ func (p *Pruner) applyBinary(n *condition.Node, out, x, y []float64) bool {
 	}
 	return true
 }
+
+func isBeyondSmallLimit(x float64) bool { return math.Abs(x) > condition.SmallLimit }
 
 func mapColumn(out, x []float64, f func(float64) float64) {
 	for i := range out {

@@ -1,6 +1,9 @@
 package prune
 
-import "github.com/skysieve/skysieve/internal/sql/condition"
+import (
+	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/sql/condition"
+)
 
 // filter returns the candidates that may pass a test. It overwrites sel with them, and keeps their order.
 func (p *Pruner) filter(test *condition.Node, sel selection) selection {
@@ -22,6 +25,8 @@ func (p *Pruner) filter(test *condition.Node, sel selection) selection {
 		return p.filterSome(test, sel)
 	case condition.OpCompare:
 		return p.filterCompare(test, sel)
+	case condition.OpCompareColumns:
+		return p.filterColumns(test, sel)
 	}
 	return p.filterPredicate(test, sel)
 }
@@ -38,40 +43,19 @@ func (p *Pruner) filterOr(alternatives []*condition.Node, sel selection) selecti
 	return sel.without(failing)
 }
 
-// filterSome keeps the alerts of which enough rows pass a test.
-func (p *Pruner) filterSome(some *condition.Node, alerts selection) selection {
-	rows := p.rowsOf(some.Column.Table, alerts)
-	p.testingRows = true
-	rows = p.filter(some.Args[0], rows)
-	p.testingRows = false
-
-	alerts = alerts[:0]
-	count := 0 // of the rows so far that belong to the current alert
-	for i, c := range rows {
-		count++
-		if i > 0 && rows[i-1].alert != c.alert {
-			count = 1
-		}
-		if count == int(some.MinRows) {
-			alerts = append(alerts, candidate{alert: c.alert})
-		}
+// filterColumns compares two texts, or two integers of any size, for each candidate.
+func (p *Pruner) filterColumns(test *condition.Node, sel selection) selection {
+	readX, readY := p.reader(test.Args[0]), p.reader(test.Args[1])
+	kept := 0
+	for _, c := range sel {
+		x, isXKnown := readX(c)
+		y, isYKnown := readY(c)
+		isGuess := !isXKnown || !isYKnown
+		p.guesses += bit(isGuess)
+		sel[kept] = c
+		kept += bit(isGuess || !x.IsNull() && !y.IsNull() && test.Comparison.Holds(value.Compare(x, y)))
 	}
-	p.scratchSelections.release(1)
-	return alerts
-}
-
-// rowsOf returns, in scratch memory, the rows of a table that the user sees for some alerts.
-func (p *Pruner) rowsOf(tableIndex int, alerts selection) selection {
-	table := p.batch.Tables[tableIndex]
-	rows := p.newSelection(len(alerts))
-	for _, c := range alerts {
-		start, end := table.Rows(int(c.alert), p.user)
-		for row := start; row < end; row++ {
-			rows = append(rows, candidate{alert: c.alert, row: int32(row)})
-		}
-	}
-	p.scratchSelections.replaceLast(rows) // it may have grown
-	return rows
+	return sel[:kept]
 }
 
 // filterCompare compares two numbers for each candidate. Each operator has a loop of its own, so that no loop has a branch in it.
@@ -82,6 +66,7 @@ func (p *Pruner) filterCompare(test *condition.Node, sel selection) selection {
 	y := p.numbersOf(test.Args[1], sel)
 	p.scratchNumbers.releaseTo(mark) // x and y stay intact, since nothing below takes scratch memory
 	if x == nil || y == nil {
+		p.guesses++
 		return sel
 	}
 

@@ -147,7 +147,13 @@ func (f *fixture) cell(name string) *condition.Node {
 func (f *fixture) kept(user string, test *condition.Node) []int {
 	f.t.Helper()
 	require.NotNil(f.t, test, "the builders must understand the test")
-	return append([]int{}, f.pruner.Candidates(condition.New(test), user)...)
+	return f.candidates(user, condition.New(test), 1)
+}
+
+// candidates evaluates a condition, as one that so many queries have. It keeps what the batch's earlier conditions have computed.
+func (f *fixture) candidates(user string, c condition.Condition, queries int) []int {
+	prepared := f.pruner.Prepare(slices.Repeat([]condition.Condition{c}, queries))
+	return append([]int{}, f.pruner.Candidates(&prepared[0], user)...)
 }
 
 // matched returns the alerts for which SQLite finds a WHERE clause true.

@@ -23,6 +23,9 @@ type verdictKey struct {
 
 // filterPredicate keeps the candidates that may pass a predicate.
 func (p *Pruner) filterPredicate(test *condition.Node, sel selection) selection {
+	if texts := p.textsToEqual(test); len(texts) > 0 {
+		return filterEqualText(texts, test.Constant.Text(), sel)
+	}
 	if test.Bloom != nil {
 		sel = p.filterBloom(test, sel)
 	}
@@ -38,8 +41,9 @@ func (p *Pruner) filterPredicate(test *condition.Node, sel selection) selection 
 			if passes == nil {
 				passes = p.predicate(test)
 			}
+			guesses := p.guesses
 			answer = failed + verdict(bit(passes(c)))
-			if known != nil {
+			if known != nil && p.guesses == guesses {
 				known[c.alert] = answer
 			}
 		}
@@ -47,6 +51,30 @@ func (p *Pruner) filterPredicate(test *condition.Node, sel selection) selection 
 		kept += bit(answer == passed)
 	}
 	return sel[:kept]
+}
+
+// textsToEqual returns a column's text in each row of its table, if a test asks for those that equal one text. Otherwise it returns nil.
+// That text must not be empty, as NULL is here.
+func (p *Pruner) textsToEqual(test *condition.Node) []string {
+	if test.Op != condition.OpIn || test.Negated || test.Constant.Text() == "" || test.Args[0].Kind != condition.KindText {
+		return nil
+	}
+	vector := p.cellsOf(test.Args[0])
+	if vector == nil {
+		return nil
+	}
+	texts, _ := vector.Texts()
+	return texts
+}
+
+// filterEqualText keeps the rows that have a text. It is several times as fast as a predicate, and light curves are long.
+func filterEqualText(texts []string, want string, rows selection) selection {
+	kept := 0
+	for _, c := range rows {
+		rows[kept] = c
+		kept += bit(texts[c.row] == want)
+	}
+	return rows[:kept]
 }
 
 // sharedVerdicts returns a test's verdict so far for each alert, or nil if the test is not shared between queries.
@@ -104,6 +132,7 @@ func (p *Pruner) predicate(test *condition.Node) func(candidate) bool {
 	return func(c candidate) bool {
 		v, ok := read(c)
 		if !ok {
+			p.guesses++
 			return true // SQLite must decide
 		}
 		return test.Accepts(v)

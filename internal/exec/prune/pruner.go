@@ -7,7 +7,7 @@
 //
 // A condition is evaluated in two passes. First, bitmap indexes answer the thresholds on values that many queries test,
 // for 64 alerts at a time. Then the whole condition is evaluated, one node at a time, over the selection of alerts that
-// is left. Columns, expressions and tests that several queries have in common are computed once for each batch.
+// is left. Columns, expressions, tests and aggregates that several queries have in common are computed once for each batch.
 package prune
 
 import (
@@ -23,28 +23,35 @@ type Pruner struct {
 
 	batch     *batch.Batch
 	allAlerts selection
+	words     int // in a bitmap that has a bit for each alert
 
 	// These describe the call of Candidates that is in progress.
 	user        string
 	testingRows bool // selections hold rows of a table, and not alerts
-	result      []int
+	// guesses counts the times that a test has kept candidates because it could not be computed. It is then not exact.
+	guesses int
+	result  []int
 
 	// These hold what queries have in common, with an entry for each alert of the batch.
 	numbers  columnCache[condition.Key, float64]
 	values   columnCache[condition.Key, value.Value]
 	hashes   columnCache[condition.Key, uint32]
 	verdicts columnCache[verdictKey, verdict]
-	indexes  map[condition.Key]*index
+	indexes  []*index
+
+	// common has the rows that queries have in common. They are in commonMemory, and commonCount measures them.
+	common       map[condition.Key]*commonRows
+	commonMemory scratch[candidate]
+	commonCount  int
 
 	// These hold intermediate results, so that evaluating a condition does not allocate them.
 	scratchNumbers    scratch[float64]
 	scratchSelections scratch[candidate]
-	scratchBitmaps    scratch[uint64]
 }
 
 // New returns a pruner that has no batch yet. The caller must close it.
 func New() *Pruner {
-	return &Pruner{math: sqlrunner.NewMath(), indexes: map[condition.Key]*index{}}
+	return &Pruner{math: sqlrunner.NewMath(), common: map[condition.Key]*commonRows{}}
 }
 
 // Close frees the pruner.
@@ -61,12 +68,18 @@ func (p *Pruner) Begin(b *batch.Batch) {
 	p.values.reset()
 	p.hashes.reset()
 	p.verdicts.reset()
-	p.resetIndexes()
+	p.words = (len(b.Alerts) + 63) / 64
+	for _, ix := range p.indexes {
+		ix.below, ix.tried = ix.below[:0], false
+	}
+	clear(p.common)
+	p.commonMemory.releaseTo(0)
+	p.commonCount = 0
 }
 
 // Candidates returns the indexes of the batch's alerts that may meet the condition of a user's query, in increasing order.
 // It leaves the condition's stages to [Pruner.Narrow]. The slice is valid until the next call.
-func (p *Pruner) Candidates(c condition.Condition, user string) (alerts []int) {
+func (p *Pruner) Candidates(c *Prepared, user string) (alerts []int) {
 	defer func() {
 		// A feature that computes a column may panic. SQLite will meet the same panic, and fail only the alerts concerned.
 		if recover() != nil {
@@ -74,8 +87,8 @@ func (p *Pruner) Candidates(c condition.Condition, user string) (alerts []int) {
 		}
 	}()
 	p.turnTo(user)
-	sel := p.selectByIndex(c.Bounds)
-	sel = p.filter(c.Root, sel)
+	sel := p.selectByIndex(&c.bounds)
+	sel = p.filter(c.root, sel)
 	return p.alertsOf(sel)
 }
 
@@ -100,7 +113,6 @@ func (p *Pruner) turnTo(user string) {
 	p.testingRows = false
 	p.scratchNumbers.releaseTo(0)
 	p.scratchSelections.releaseTo(0)
-	p.scratchBitmaps.releaseTo(0)
 }
 
 func (p *Pruner) alertsOf(sel selection) []int {

@@ -28,7 +28,7 @@ var (
 
 func TestTheZeroConditionKeepsEveryAlert(t *testing.T) {
 	f := newFixture(t, []alert{{}, {}, {}})
-	assert.Equal(t, []int{0, 1, 2}, f.pruner.Candidates(condition.Condition{}, ""))
+	assert.Equal(t, []int{0, 1, 2}, f.candidates("", condition.Condition{}, 1))
 }
 
 func TestAnEmptyBatchHasNoCandidates(t *testing.T) {

@@ -61,7 +61,7 @@ func needsOnlyCarried(stream *catalog.Stream, n *condition.Node) bool {
 	switch n.Op {
 	case condition.OpColumn:
 		return n.Column.Table == 0 && stream.Tables[0].Columns[n.Column.Column].Carried()
-	case condition.OpCell, condition.OpHasRows, condition.OpSome:
+	case condition.OpCell, condition.OpHasRows, condition.OpSome, condition.OpAggregate:
 		return false
 	case condition.OpCall:
 		if n.Function.Call == nil { // it reads the clock, or reference data
@@ -96,5 +96,5 @@ func (f *rowFilter) Select(columns []*value.Vector, count int) []int {
 	}
 	table.Columns = columns
 	f.pruner.Begin(f.batch)
-	return f.pruner.Candidates(condition.Condition{Root: f.test}, "")
+	return f.pruner.Candidates(&Prepared{root: f.test}, "")
 }

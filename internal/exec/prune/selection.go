@@ -1,6 +1,6 @@
 package prune
 
-// candidate is an alert that has not been ruled out. Inside a [condition.Some], it is one of that alert's rows.
+// candidate is an alert that has not been ruled out. Where a node looks at rows, it is one of that alert's rows.
 type candidate struct{ alert, row int32 }
 
 // selection is a list of candidates, in the order of the batch.
@@ -33,6 +33,16 @@ func (sel selection) without(subset selection) selection {
 		removed += inSubset
 	}
 	return sel[:kept]
+}
+
+// countOf returns how many candidates at the start of the selection are of an alert.
+func (sel selection) countOf(alert int32) int {
+	for i, c := range sel {
+		if c.alert != alert {
+			return i
+		}
+	}
+	return len(sel)
 }
 
 // newSelection returns an empty selection in scratch memory, with room for size candidates.

@@ -39,6 +39,14 @@ func (p *Pruner) vectorOf(n *condition.Node) *value.Vector {
 	return p.batch.Tables[n.Column.Table].ByAlert(n.Column.Column)
 }
 
+// cellsOf returns the batch's own vector for a cell, unless its values must first be computed. Otherwise it returns nil.
+func (p *Pruner) cellsOf(n *condition.Node) *value.Vector {
+	if n.Op != condition.OpCell || n.Computed {
+		return nil
+	}
+	return p.batch.Tables[n.Column.Table].Columns[n.Column.Column]
+}
+
 // gather returns the candidates' entries of a column that has one for each alert. It copies them to out if it must.
 func (p *Pruner) gather(column []float64, sel selection, out []float64) []float64 {
 	selectsAll := len(sel) == len(column) && !p.testingRows
@@ -67,6 +75,23 @@ func (p *Pruner) compute(n *condition.Node, sel selection, out []float64) bool {
 		return true
 	}
 	defer p.scratchNumbers.releaseTo(p.scratchNumbers.mark())
+	ok := true
+	switch n.Op {
+	case condition.OpColumn, condition.OpCell:
+		p.readStored(n, sel, out)
+	case condition.OpAggregate:
+		ok = p.aggregate(n, sel, out)
+	case condition.OpCase:
+		ok = p.choose(n.Args, sel, out)
+	default:
+		ok = p.apply(n, sel, out)
+	}
+	// Where SQLite would hold an integer, a float64 stands in for it only while it is small enough.
+	return ok && (n.Kind == condition.KindReal || !slices.ContainsFunc(out, isBeyondExactLimit))
+}
+
+// apply is compute for a function or an operator.
+func (p *Pruner) apply(n *condition.Node, sel selection, out []float64) bool {
 	args := make([][]float64, 0, 5) // a constant capacity keeps this on the stack
 	for _, arg := range n.Args {
 		numbers := p.numbersOf(arg, sel)
@@ -75,33 +100,74 @@ func (p *Pruner) compute(n *condition.Node, sel selection, out []float64) bool {
 		}
 		args = append(args, numbers)
 	}
-
-	ok := true
-	switch {
-	case n.IsStored():
-		p.readStored(n, sel, out)
-	case n.Op == condition.OpCall:
-		ok = p.call(n, args, sel, out)
-	default:
-		ok = p.applyBuiltin(n, args, out)
+	if n.Op == condition.OpCall {
+		return p.call(n, args, sel, out)
 	}
-	// Where SQLite would hold an integer, a float64 stands in for it only while it is small enough.
-	return ok && (n.Kind == condition.KindReal || !slices.ContainsFunc(out, isBeyondExactLimit))
+	return p.applyBuiltin(n, args, out)
+}
+
+// choose is compute for a CASE. It tries each test only on the candidates that failed all those before it.
+func (p *Pruner) choose(args []*condition.Node, sel selection, out []float64) bool {
+	defer p.scratchSelections.releaseTo(p.scratchSelections.mark())
+	guesses := p.guesses
+	failing := p.clone(sel)
+	for ; len(args) > 1; args = args[2:] {
+		passing := p.filter(args[0], p.clone(failing))
+		if p.guesses != guesses || !p.computeForSubset(args[1], passing, sel, out) {
+			return false
+		}
+		failing = failing.without(passing)
+		p.scratchSelections.release(1)
+	}
+	return p.computeForSubset(args[0], failing, sel, out)
+}
+
+// computeForSubset is like compute, but fills only the places in out of a subset of the selection.
+func (p *Pruner) computeForSubset(n *condition.Node, subset, sel selection, out []float64) bool {
+	if len(subset) == 0 {
+		return true
+	}
+	numbers := p.numbersOf(n, subset)
+	defer p.scratchNumbers.release(1)
+	place := 0
+	for i, x := range numbers {
+		for sel[place] != subset[i] {
+			place++
+		}
+		out[place] = x
+	}
+	return numbers != nil
 }
 
 // readStored fills out with a numeric column's value for each candidate.
 func (p *Pruner) readStored(n *condition.Node, sel selection, out []float64) {
+	vector, inRows := p.vectorOf(n), false
+	if vector == nil {
+		vector, inRows = p.cellsOf(n), true
+	}
+	var reals []float64
 	var ints []int64
 	var valid []bool
-	if vector := p.vectorOf(n); vector != nil {
+	if vector != nil {
+		reals = vector.Reals()
 		ints, valid = vector.Ints()
 	}
+	if inRows && len(reals) > 0 {
+		for i, c := range sel {
+			out[i] = reals[c.row]
+		}
+		return
+	}
 	for i, c := range sel {
+		place := c.alert
+		if inRows {
+			place = c.row
+		}
 		switch {
 		case len(ints) == 0:
 			out[i] = p.stored(n, c).Real()
-		case valid[c.alert]:
-			out[i] = float64(ints[c.alert])
+		case valid[place]:
+			out[i] = float64(ints[place])
 		default:
 			out[i] = math.NaN()
 		}
@@ -171,6 +237,9 @@ type readFunc func(candidate) (value.Value, bool)
 func (p *Pruner) reader(n *condition.Node) readFunc {
 	if vector := p.vectorOf(n); vector != nil {
 		return func(c candidate) (value.Value, bool) { return vector.At(int(c.alert)), true }
+	}
+	if vector := p.cellsOf(n); vector != nil {
+		return func(c candidate) (value.Value, bool) { return vector.At(int(c.row)), true }
 	}
 	read := func(c candidate) (value.Value, bool) { return p.stored(n, c), true }
 	if n.Op == condition.OpCall {

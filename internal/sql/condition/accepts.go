@@ -19,6 +19,9 @@ func (n *Node) Accepts(v value.Value) bool {
 	case OpIsNull:
 		return false
 	case OpIn:
+		if len(n.Set) == 1 {
+			return (v == n.Constant) != n.Negated
+		}
 		return n.Set[v] != n.Negated
 	case OpCompareInt:
 		return n.Comparison.Holds(cmp.Compare(v.Int(), n.Constant.Int()))

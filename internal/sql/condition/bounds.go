@@ -1,8 +1,8 @@
 package condition
 
-// Bounds are the parts of a condition that an index can answer: comparisons of a shared value with a constant.
-// They are laid out side by side in memory. With thousands of filters, following the pointers of each filter's tree
-// would take longer than the answers themselves.
+import "math"
+
+// Bounds are what an index can answer of a condition: comparisons of a shared value with a constant.
 type Bounds struct {
 	// Thresholds must all hold.
 	Thresholds []Threshold
@@ -12,8 +12,7 @@ type Bounds struct {
 
 // Threshold is the test "Value Comparison Limit", such as magpsf < 19.
 type Threshold struct {
-	// Key is a copy of Value.Key, with which an index can be found without reading the node.
-	Key        Key
+	// Value has a Key. If it is a predicate, it counts as 1 where it holds, and as NULL elsewhere.
 	Value      *Node
 	Comparison Comparison
 	Limit      float64
@@ -34,15 +33,55 @@ func boundsOf(n *Node) Bounds {
 	case OpOr:
 		return boundsOfAny(n.Args)
 	}
+	if n.IsPredicate() && n.HasKey() && n.Args[0].HasKey() {
+		return threshold(n, Equal, 1)
+	}
 	return Bounds{}
+}
+
+func threshold(x *Node, c Comparison, limit float64) Bounds {
+	return Bounds{Thresholds: []Threshold{{Value: x, Comparison: c, Limit: limit}}}
 }
 
 func boundsOfComparison(n *Node) Bounds {
 	x, y := n.Args[0], n.Args[1]
-	if !x.HasKey() || !y.isConstant() {
+	switch {
+	case x.HasKey() && y.isConstant():
+		return threshold(x, n.Comparison, y.Constant.Real())
+	case x.HasKey():
+		return boundsOfDifference(x, n.Comparison, y)
+	case y.HasKey():
+		return boundsOfDifference(y, n.Comparison.Reversed(), x)
+	}
+	return Bounds{}
+}
+
+// SmallLimit bounds the operands of [SmallDifference], and so what rounding can do to their sums and differences.
+const SmallLimit = 1e9
+
+// boundsOfDifference takes a comparison such as "x < y - 0.5" for a threshold on x - y, which many queries can share.
+// The two forms round differently, by less than half of the margin.
+func boundsOfDifference(x *Node, c Comparison, sum *Node) Bounds {
+	const margin = 1e-6
+	if sum.Op != OpBuiltin || sum.Builtin != Add && sum.Builtin != Subtract || !sum.Args[0].HasKey() || !sum.Args[1].isConstant() {
 		return Bounds{}
 	}
-	return Bounds{Thresholds: []Threshold{{Key: x.Key, Value: x, Comparison: n.Comparison, Limit: y.Constant.Real()}}}
+	offset := sum.Args[1].Constant.Real()
+	if sum.Builtin == Subtract {
+		offset = -offset
+	}
+	if math.Abs(offset) > SmallLimit {
+		return Bounds{}
+	}
+	difference := &Node{Op: OpBuiltin, Kind: KindReal, Builtin: SmallDifference, Args: []*Node{x, sum.Args[0]}}
+	difference.shareIfPossible("small difference")
+	switch {
+	case c&Greater == 0:
+		return threshold(difference, AtMost, offset+margin)
+	case c&Less == 0:
+		return threshold(difference, AtLeast, offset-margin)
+	}
+	return Bounds{}
 }
 
 func boundsOfAll(tests []*Node) Bounds {

@@ -28,10 +28,13 @@ const (
 	Ln
 	Log10
 	Power
+	ToReal
+	ToInteger
 	IsNull // 1 for NULL, and 0 for a number
 	Coalesce
 	Min
 	Max
+	SmallDifference // as Subtract, but it fails for an operand whose magnitude is over SmallLimit
 )
 
 // signature says how a built-in may be called.
@@ -77,6 +80,9 @@ var signatures = map[string]signature{
 	"pow":   {builtin: Power, arity: 2, cost: 50, result: alwaysReal},
 	"power": {builtin: Power, arity: 2, cost: 50, result: alwaysReal},
 
+	"cast as REAL":    {builtin: ToReal, arity: 1, cost: 1, result: alwaysReal},
+	"cast as INTEGER": {builtin: ToInteger, arity: 1, cost: 3, result: alwaysInt},
+
 	"is null":  {builtin: IsNull, arity: 1, cost: 3, result: alwaysReal},
 	"coalesce": {builtin: Coalesce, arity: 2, variadic: true, cost: 3, result: commonKind},
 	"ifnull":   {builtin: Coalesce, arity: 2, variadic: true, cost: 3, result: commonKind},
@@ -117,6 +123,8 @@ func Apply(name string, args ...*Node) *Node {
 }
 
 func alwaysReal(_, _ Kind) Kind { return KindReal }
+
+func alwaysInt(_, _ Kind) Kind { return KindInt }
 
 // commonKind is the kind of a result that is held as one of the arguments is.
 func commonKind(x, y Kind) Kind {

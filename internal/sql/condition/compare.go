@@ -55,6 +55,17 @@ func Compare(c Comparison, x, y *Node) *Node {
 	return And(distanceBand(c, x, y), comparison)
 }
 
+// CompareColumns is [Compare] for two texts, or for two integer columns whose values may be of any size, as ids are.
+func CompareColumns(c Comparison, x, y *Node) *Node {
+	const cost = 20
+	areTexts := x.isVariableText() && y.isVariableText()
+	areIntegers := x.isStoredInt() && y.isStoredInt()
+	if !areTexts && !areIntegers {
+		return nil
+	}
+	return &Node{Op: OpCompareColumns, Comparison: c, Args: []*Node{x, y}, cost: cost + x.cost + y.cost}
+}
+
 // compareExactly compares x with a constant that a float64 cannot hold: a text, or a large integer.
 func compareExactly(c Comparison, x, y *Node) *Node {
 	var n *Node

@@ -14,6 +14,9 @@
 // give exactly SQLite's answer. As a test, nil lets every alert through. That is why there is no builder for NOT: the
 // opposite of a test that keeps too much would rule out too much. The caller pushes NOT down to the leaves instead.
 //
+// A test is exact if nothing was left out of it, so that it holds just where SQLite finds it true. Only exact tests
+// can go into a value, such as a count of the rows that pass one.
+//
 // This package only describes conditions. Package prune evaluates them over a batch of alerts.
 package condition
 
@@ -38,13 +41,9 @@ type Stage struct {
 
 // New returns the condition that holds where a test does.
 func New(test *Node) Condition {
-	terms := []*Node{test}
-	if test != nil && test.Op == OpAnd {
-		terms = test.Args
-	}
 	var c Condition
 	var atOnce []*Node
-	for _, term := range terms {
+	for _, term := range terms(test) {
 		if fetches := term.appendFetches(nil); fetches != nil {
 			c.Stages = append(c.Stages, Stage{Fetches: fetches, Test: term})
 		} else {

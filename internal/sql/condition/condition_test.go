@@ -31,6 +31,8 @@ func integer(i int64) *Node    { return Constant(value.Int(i)) }
 func number(f float64) *Node   { return Constant(value.Real(f)) }
 func text(s string) *Node      { return Constant(value.String(s)) }
 
+func countWhere(rowTest *Node) *Node { return Aggregated(stream, 1, rowTest, "count") }
+
 // goFunction returns a function of the stream's own. The builders never call it.
 func goFunction(arity int, distance *catalog.Distance) *catalog.Function {
 	call := func([]value.Value) (value.Value, error) { panic("a builder called a function") }
@@ -92,6 +94,12 @@ func TestWhatCannotBeAnsweredExactlyIsLeftToSQLite(t *testing.T) {
 		"a pattern beyond ASCII":              Like(name, "é%", false),
 		"LIKE on a number":                    Like(n, "1%", false),
 		"NOCASE beyond ASCII":                 EqualFold(name, "é"),
+		"an unknown aggregate":                Aggregated(stream, 1, nil, "median", x),
+		"the least text":                      Aggregated(stream, 1, nil, "min", name),
+		"the sum of what is not understood":   Aggregated(stream, 1, nil, "sum", nil),
+		"a count of what is not understood":   Aggregated(stream, 1, nil, "count", nil),
+		"a CASE that gives a text":            Case(Null(x, false), text("a"), NullResult),
+		"a CASE whose test is not understood": Case(nil, x, x),
 		"at least no rows":                    Some(stream, 1, 0, nil),
 	} {
 		assert.Nil(t, node, what)
@@ -136,6 +144,7 @@ func TestKindsOfResults(t *testing.T) {
 func TestOnlyEqualNodesHaveTheSameKey(t *testing.T) {
 	build := func() []*Node {
 		n, x, y, name := column("n"), column("x"), column("y"), column("name")
+		mag := Cell(stream, stream.Ref("points.mag"))
 		return []*Node{
 			n, x, name,
 			Compare(Less, n, integer(1)).Args[0], // n, which may be rounded here
@@ -147,6 +156,12 @@ func TestOnlyEqualNodesHaveTheSameKey(t *testing.T) {
 			In(name, []*Node{text(`a" "b`)}, false),
 			Like(name, "a", false), Like(name, "a", true), Like(name, "a%", false), EqualFold(name, "a"),
 			Some(stream, 1, 1, nil), Some(stream, 2, 1, nil),
+			Aggregated(stream, 1, nil, "count"), Aggregated(stream, 1, nil, "count", mag),
+			Aggregated(stream, 1, nil, "min", mag), Aggregated(stream, 1, nil, "max", mag), Aggregated(stream, 1, nil, "max", Apply("abs", mag)),
+			Aggregated(stream, 1, nil, "max", Apply("-", mag, x)), Aggregated(stream, 1, nil, "max", Apply("+", mag, x)),
+			countWhere(Compare(Equal, mag, integer(1))), countWhere(Compare(Equal, mag, integer(2))), countWhere(Compare(Unequal, mag, integer(1))),
+			countWhere(Compare(Less, mag, x)), countWhere(Compare(Greater, mag, x)), countWhere(Compare(Less, mag, y)),
+			countWhere(And(Compare(Less, mag, x), Compare(Less, mag, y))), countWhere(Or(Compare(Less, mag, x), Compare(Less, mag, y))),
 		}
 	}
 	others := build()
@@ -166,6 +181,8 @@ func TestWhatFewQueriesHaveInCommonHasNoKey(t *testing.T) {
 	assert.False(t, In(column("n"), longList, false).HasKey())
 	assert.False(t, Apply("+", column("x"), integer(1)).HasKey())
 	assert.False(t, Apply("abs", Cell(stream, stream.Ref("points.mag"))).HasKey(), "a cell has no single value for an alert")
+	assert.False(t, countWhere(Compare(Less, Cell(stream, stream.Ref("points.mag")), integer(19))).HasKey())
+	assert.False(t, Aggregated(stream, 2, nil, "count").HasKey(), "the rows depend on the user")
 }
 
 func TestAndIsFlatWithTheCheapestTestFirst(t *testing.T) {
@@ -179,9 +196,9 @@ func TestBoundsHoldOnlyWhatAnIndexCanAnswer(t *testing.T) {
 	x, y := column("x"), column("y")
 	xBelow1 := Compare(Greater, integer(1), x)
 	yAbove2 := Compare(Greater, y, integer(2))
-	other := Like(column("name"), "a%", false)
-	xBound := []Threshold{{Key: x.Key, Value: x, Comparison: Less, Limit: 1}}
-	yBound := []Threshold{{Key: y.Key, Value: y, Comparison: Greater, Limit: 2}}
+	other := Compare(Less, x, y)
+	xBound := []Threshold{{Value: x, Comparison: Less, Limit: 1}}
+	yBound := []Threshold{{Value: y, Comparison: Greater, Limit: 2}}
 
 	assert.Equal(t, Bounds{Thresholds: xBound}, New(And(xBelow1, other)).Bounds)
 	assert.Equal(t,

@@ -1,11 +1,6 @@
 package condition
 
-import (
-	"slices"
-	"unique"
-
-	"github.com/skysieve/skysieve/internal/data/catalog"
-)
+import "slices"
 
 // And returns the test that all the given tests hold. Those that are nil are left out.
 func And(tests ...*Node) *Node {
@@ -43,26 +38,41 @@ func combine(op Op, tests []*Node) *Node {
 	return n
 }
 
-// Some returns the test that at least minRows of an alert's rows in a table meet rowTest.
-// Only the rows that the query's user can see count. If rowTest is nil, every such row does.
-// rowTest may read the table's columns with [Cell], and must not contain another Some.
-func Some(stream *catalog.Stream, table, minRows int, rowTest *Node) *Node {
-	const lookupCost, rowsCost = 300, 100
-	if minRows < 1 {
+// terms returns the tests that must all hold for a test to hold. It returns none for nil.
+func terms(test *Node) []*Node {
+	switch {
+	case test == nil:
+		return nil
+	case test.Op == OpAnd:
+		return test.Args
+	}
+	return []*Node{test}
+}
+
+// NullResult stands for NULL among the results of a [Case].
+var NullResult = &Node{Op: OpConstant}
+
+// Case returns the number that follows the first test to hold, or else the last argument. The tests must be exact.
+func Case(args ...*Node) *Node {
+	if slices.Contains(args, nil) {
 		return nil
 	}
-	def := stream.Tables[table]
-	ref := catalog.Ref{Table: table}
-	hasRows := &Node{Op: OpHasRows, Column: ref, Key: unique.Make("rows " + def.ID()), cost: 2}
-	hasRows.fetches = stream.Fetches(catalog.Ref{Table: table, Column: catalog.RowsOnly})
-	if def.Lookup != nil {
-		hasRows.cost = lookupCost
+	n := &Node{Op: OpCase, Args: args}
+	for i, arg := range args {
+		n.cost += 2 + arg.cost
+		isTest := i%2 == 0 && i < len(args)-1
+		switch {
+		case isTest || arg == NullResult:
+		case !arg.isNumber():
+			return nil
+		case n.Kind == KindNone:
+			n.Kind = arg.Kind
+		default:
+			n.Kind = commonKind(n.Kind, arg.Kind)
+		}
 	}
-	if rowTest == nil && minRows == 1 {
-		return hasRows
+	if n.Kind == KindNone {
+		return nil
 	}
-	// hasRows is shared between queries, so it is a cheap way to rule out the alerts that have no rows at all.
-	some := &Node{Op: OpSome, Column: ref, MinRows: int32(minRows), Args: []*Node{rowTest}, cost: hasRows.cost + rowsCost}
-	some.fetches = hasRows.fetches
-	return And(hasRows, some)
+	return n
 }

@@ -20,18 +20,24 @@ type Node struct {
 	Args       []*Node
 	Key        Key
 	Negated    bool
+	Aggregate  Aggregate
+	// Computed is set if a feature computes Column, so that the column's vector may not hold the value yet.
+	Computed bool
 
 	Constant value.Value
 	Column   catalog.Ref
 	Function *catalog.Function
 	Set      map[value.Value]bool
 	Bloom    BloomFilter
+	Rows     *Rows
 
 	// cost estimates the nanoseconds that the node takes for one row. It decides the order of the tests in And and Or.
 	cost int
 	// name is set for a cell, or a fold of one, that has one value for an alert and is the same for every user.
 	// Its tests are shared between queries. The value itself has no Key, since it would then be looked up for every alert.
 	name string
+	// detail is set for a predicate that many queries may have. It tells that from other predicates on the same value.
+	detail string
 	// fetches has the tables that must be fetched before the node's own column or table can be read.
 	fetches []int
 }
@@ -57,28 +63,31 @@ type Op uint8
 
 // The operations that give a value.
 const (
-	OpConstant Op = iota // Constant
-	OpColumn             // Column, of a table that has one row for each alert
-	OpCell               // Column, in the row that an enclosing OpSome is testing
-	OpCall               // Function, which is one of the stream's own, applied to Args
-	OpBuiltin            // Builtin applied to Args
+	OpConstant  Op = iota // Constant
+	OpColumn              // Column, of a table that has one row for each alert
+	OpCell                // Column, in the row that an enclosing OpSome or OpAggregate is looking at
+	OpCall                // Function, which is one of the stream's own, applied to Args
+	OpBuiltin             // Builtin applied to Args
+	OpAggregate           // Aggregate of Args[0] over Rows; a count of the rows has no Args
+	OpCase                // Args has pairs of a test and a result, and then the result for when no test holds
 )
 
 // The operations that are tests. A NULL value fails all of them except OpIsNull, even if they are Negated.
 const (
-	OpCompare     Op = OpBuiltin + 1 + iota // Comparison of two numbers, Args[0] and Args[1], as float64
+	OpCompare        Op = OpCase + 1 + iota // Comparison of two numbers, Args[0] and Args[1], as float64
 	OpCompareInt                            // Comparison of Args[0] with Constant, as int64
 	OpCompareText                           // Comparison of Args[0] with Constant, byte by byte
 	OpIsNull                                // Args[0], a text, is NULL
 	OpIsNotNull                             // Args[0], a text, is not NULL
-	OpIn                                    // Args[0] is in Set, or is not if Negated; Bloom may summarise Set
+	OpIn                                    // Args[0] is in Set, or is not if Negated; Bloom may summarise Set, and a lone item is in Constant too
 	OpLike                                  // Args[0] LIKE Constant, which is in lower case and has no wildcard; may be Negated
 	OpLikePrefix                            // as OpLike, with % after Constant
 	OpEqualFold                             // Args[0] = Constant COLLATE NOCASE, where Constant is in lower case
+	OpCompareColumns                        // Comparison of Args[0] with Args[1], which are both texts or both stored integers
 	OpAnd                                   // all of Args hold; the cheapest comes first
 	OpOr                                    // one of Args holds; the cheapest comes first
 	OpHasRows                               // the table Column.Table has a row for the alert
-	OpSome                                  // at least MinRows of the alert's rows in Column.Table meet Args[0], which may be nil
+	OpSome                                  // at least MinRows of the alert's rows in Column.Table meet Args[0], which may be nil; see also Rows
 )
 
 // Kind is the storage class in which SQLite would hold a node's value, when that is not NULL.

@@ -11,7 +11,7 @@ import (
 // newTest returns a test of a single value, which is a column or a function that folds one.
 // Tests of one value that have the same name share their results. An empty name keeps a test from being shared.
 func newTest(op Op, x *Node, name string) *Node {
-	n := &Node{Op: op, Args: []*Node{x}, cost: 2 + x.cost}
+	n := &Node{Op: op, Args: []*Node{x}, detail: name, cost: 2 + x.cost}
 	if subject := x.sharedName(); subject != "" && name != "" {
 		n.Key = unique.Make(subject + " " + name)
 		n.cost = 2 // the value is read only by the first query that has this test
@@ -48,6 +48,9 @@ func In(x *Node, items []*Node, not bool) *Node {
 
 	n := newTest(OpIn, x, listName(items, not))
 	n.Set = set
+	if len(set) == 1 {
+		n.Constant = items[0].Constant
+	}
 	n.Negated = not
 	const searchCost = 20
 	if !not && x.HasKey() {

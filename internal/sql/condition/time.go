@@ -21,7 +21,7 @@ func CompareTime(c Comparison, stream *catalog.Stream, index int, text value.Val
 	if column.Type == value.Timestamp && (err != nil || value.Time(when) != text) {
 		return nil
 	}
-	n := &Node{Op: OpColumn, Kind: KindText, Column: catalog.Ref{Column: index}}
+	n := &Node{Op: OpColumn, Kind: KindText, Column: catalog.Ref{Column: index}, Computed: column.Feature != nil}
 	n.share(table.Name + "." + column.Name)
 	return Compare(c, n, Constant(text))
 }

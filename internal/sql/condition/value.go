@@ -35,7 +35,7 @@ var kindOfType = map[value.Type]Kind{
 	value.Text:    KindText,
 }
 
-// Cell returns a column of the table whose rows an enclosing [Some] tests.
+// Cell returns a column of the table whose rows an enclosing [Some] or [Aggregated] looks at.
 //
 // It returns nil for a column that a costly feature computes. That is better left to SQLite,
 // which asks for it only if the rest of the query has not ruled the alert out.
@@ -47,7 +47,7 @@ func Cell(stream *catalog.Stream, ref catalog.Ref) *Node {
 	if kind == KindNone || isCostly {
 		return nil
 	}
-	n := &Node{Op: OpCell, Kind: kind, Column: ref, cost: 3, fetches: stream.Fetches(ref)}
+	n := &Node{Op: OpCell, Kind: kind, Column: ref, Computed: column.Feature != nil, cost: 3, fetches: stream.Fetches(ref)}
 	if table.Single && table.From != nil && table.Lookup != nil {
 		n.name = table.Name + "." + column.Name
 	}

@@ -23,51 +23,35 @@ type deriver struct {
 	*planner
 	// required has the stream's tables of which every result has a row.
 	required []*tree.Relation
-	// rows is the table whose rows are being tested one by one, if any.
-	rows *tree.Relation
+	// selected has what the columns of a subquery in FROM or of a WITH table stand for. An entry is nil if that is not known.
+	selected map[*tree.Relation][]*tree.Expr
+	// withs has the query of each WITH table, except for those that are being looked into.
+	withs map[*tree.Relation]*tree.With
+	// rows is the table whose rows are being tested one by one, if any. inSubquery is set if it is a subquery's, and not a joined one.
+	rows       *tree.Relation
+	inSubquery bool
+	// group is the subquery whose selected value is being derived, if any. It has the rows of the aggregates there.
+	group *tree.Select
+	// exact is set while a test must be nil rather than leave anything out.
+	exact bool
 	// nodes counts toward maxNodes.
 	nodes int
 }
 
-// deriveCondition looks only at the outermost SELECT, since every result has passed its WHERE and its inner joins.
-func (p *planner) deriveCondition() *condition.Node {
-	arm := p.Tree.Arms[0]
-	if len(p.Tree.Arms) > 1 || tree.KeepsRight(arm.From) {
-		return nil
-	}
-	d := &deriver{planner: p}
-	terms := tree.Conjuncts(arm.Where)
-	for _, t := range arm.From {
-		if t.Join.KeepsLeft() {
-			continue
-		}
-		terms = append(terms, tree.Conjuncts(t.On)...)
-		if t.Stored() != nil {
-			d.required = append(d.required, t.Rows)
-		}
-	}
-	conditions := d.predicates(terms, false)
-	for _, rows := range d.required {
-		if rows.Stored != p.Stream.Tables[0] {
-			conditions = append(conditions, d.joined(rows, terms))
-		}
-	}
-	return condition.And(conditions...)
+// overRows derives a node in which the columns of a table's rows can be read.
+func (d *deriver) overRows(rows *tree.Relation, inSubquery bool, derive func() *condition.Node) *condition.Node {
+	outerRows, wasInSubquery, outerGroup := d.rows, d.inSubquery, d.group
+	d.rows, d.inSubquery, d.group = rows, inSubquery, nil
+	defer func() { d.rows, d.inSubquery, d.group = outerRows, wasInSubquery, outerGroup }()
+	return derive()
 }
 
-// joined returns the condition that a joined table has a row which meets all the terms that mention the table.
-func (d *deriver) joined(rows *tree.Relation, terms []*tree.Expr) *condition.Node {
-	terms = slices.DeleteFunc(slices.Clone(terms), func(term *tree.Expr) bool {
-		return condition.PerAlert(rows.Stored) || term.Find(func(e *tree.Expr) bool { return e.Relation == rows }) == nil
-	})
-	return d.some(rows, 1, func() *condition.Node { return condition.And(d.predicates(terms, false)...) })
-}
-
-// some returns the condition that at least minRows rows of a table pass a test, in which that table's columns can be read.
-func (d *deriver) some(rows *tree.Relation, minRows int, test func() *condition.Node) *condition.Node {
-	d.rows = rows
-	defer func() { d.rows = nil }()
-	return condition.Some(d.Extended(), d.indexOf(rows.Stored), minRows, test())
+// exactly derives a test that holds just where SQLite finds it true, or else returns nil.
+func (d *deriver) exactly(derive func() *condition.Node) *condition.Node {
+	wasExact := d.exact
+	d.exact = true
+	defer func() { d.exact = wasExact }()
+	return derive()
 }
 
 // isFull counts one more node, and reports whether the condition is now too large.
@@ -93,62 +77,81 @@ func (d *deriver) predicates(terms []*tree.Expr, not bool) []*condition.Node {
 
 // predicate returns a condition that holds wherever e is true or, if not is set, wherever e is false. NULL is neither.
 func (d *deriver) predicate(e *tree.Expr, not bool) *condition.Node {
-	switch {
-	case e == nil || d.isFull():
+	if e == nil || d.isFull() {
 		return nil
-	case e.Is(tree.Operator, tree.OpNot):
-		return d.predicate(e.Args[0], !not)
-	case e.Is(tree.Operator, tree.OpAnd, tree.OpOr):
-		all := (e.Text == tree.OpAnd) != not // Negation exchanges AND and OR.
-		return junction(all, d.predicates(e.Args, not)...)
+	}
+	e = d.resolve(e)
+	switch {
+	case !isTest(e): // Any other value is true unless it is zero.
+		return d.compare(condition.Unequal, e, tree.Constant(value.Int(0)), not)
 	case e.IsComparison():
 		return d.compare(comparisons[e.Text], e.Args[0], e.Args[1], not)
-	case e.Is(tree.Operator, tree.OpBetween):
-		return junction(!not, d.compare(condition.AtLeast, e.Args[0], e.Args[1], not), d.compare(condition.AtMost, e.Args[0], e.Args[2], not))
-	case e.Is(tree.Operator, tree.OpIn):
+	}
+	switch e.Text {
+	case tree.OpNot:
+		return d.predicate(e.Args[0], !not)
+	case tree.OpAnd, tree.OpOr:
+		all := (e.Text == tree.OpAnd) != not // Negation exchanges AND and OR.
+		return d.junction(all, d.predicates(e.Args, not)...)
+	case tree.OpBetween:
+		return d.junction(!not, d.compare(condition.AtLeast, e.Args[0], e.Args[1], not), d.compare(condition.AtMost, e.Args[0], e.Args[2], not))
+	case tree.OpIn:
 		return d.in(e.Args[0], e.Args[1:], not)
-	case e.Is(tree.Operator, tree.OpLike) && len(e.Args) == 2 && isText(e.Args[1]):
+	case tree.OpLike:
 		return condition.Like(d.value(e.Args[0]), e.Args[1].Value.Text(), not)
-	case e.Is(tree.Operator, tree.OpIs) && e.Args[1].IsNull():
+	case tree.OpIs:
 		return condition.Null(d.value(e.Args[0]), not)
-	case e.Is(tree.Subquery, tree.OpExists):
+	default:
 		return d.exists(e.Query, not)
 	}
-	// Any other value is true unless it is zero.
-	c := condition.Unequal
-	if not {
-		c = condition.Equal
-	}
-	return condition.Compare(c, d.value(e), condition.Constant(value.Int(0)))
+}
+
+// isTest reports whether an expression has one of the forms of a test that may be understood.
+func isTest(e *tree.Expr) bool {
+	return e.IsComparison() ||
+		e.Is(tree.Operator, tree.OpNot, tree.OpAnd, tree.OpOr, tree.OpBetween, tree.OpIn) ||
+		e.Is(tree.Operator, tree.OpLike) && len(e.Args) == 2 && isText(e.Args[1]) ||
+		e.Is(tree.Operator, tree.OpIs) && e.Args[1].IsNull() ||
+		e.Is(tree.Subquery, tree.OpExists)
 }
 
 func isText(e *tree.Expr) bool { return exactValue(e).Kind() == value.KindText }
 
 // junction returns the condition that all of some conditions hold, or else that any of them does.
-func junction(all bool, conditions ...*condition.Node) *condition.Node {
-	if all {
-		return condition.And(conditions...)
+func (d *deriver) junction(all bool, conditions ...*condition.Node) *condition.Node {
+	switch {
+	case !all:
+		return condition.Or(conditions...)
+	case d.exact && slices.Contains(conditions, nil):
+		return nil
 	}
-	return condition.Or(conditions...)
+	return condition.And(conditions...)
 }
 
 func (d *deriver) compare(c condition.Comparison, x, y *tree.Expr, not bool) *condition.Node {
 	if not {
 		c = c.Opposite()
 	}
-	switch folded := withoutNoCase(y); {
+	if folded := withoutNoCase(y); folded != y && isText(folded) && c == condition.Equal {
+		return condition.EqualFold(d.value(x), folded.Value.Text())
+	}
+	x, y = d.resolve(x), d.resolve(y)
+	switch {
 	case x.Is(tree.Subquery, ""):
 		return d.compareSubquery(c, x.Query, y)
 	case y.Is(tree.Subquery, ""):
 		return d.compareSubquery(c.Reversed(), y.Query, x)
-	case folded != y && isText(folded) && c == condition.Equal:
-		return condition.EqualFold(d.value(x), folded.Value.Text())
 	case d.isTimeColumn(x) && isText(y):
 		return condition.CompareTime(c, d.Stream, x.Index, exactValue(y))
 	case d.isTimeColumn(y) && isText(x):
 		return condition.CompareTime(c.Reversed(), d.Stream, y.Index, exactValue(x))
 	}
-	return condition.Compare(c, d.value(x), d.value(y))
+	left, right := d.value(x), d.value(y)
+	// In a join, such a comparison is nearly always that of the object's id with itself, which rules nothing out.
+	if columns := condition.CompareColumns(c, left, right); columns != nil && d.inSubquery {
+		return columns
+	}
+	return condition.Compare(c, left, right)
 }
 
 // isTimeColumn reports whether an expression is a TIMESTAMP or a DATE in the stream's main table, of which every result has a row.
@@ -173,5 +176,5 @@ func (d *deriver) in(x *tree.Expr, list []*tree.Expr, not bool) *condition.Node 
 	for i, item := range list {
 		items[i] = d.compare(condition.Equal, x, item, not)
 	}
-	return junction(not, items...)
+	return d.junction(not, items...)
 }

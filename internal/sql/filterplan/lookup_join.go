@@ -155,16 +155,7 @@ func checkKeyType(column, key *tree.Expr) {
 
 // planKeys plans the query that selects a join's keys. It knows the tables by the same indexes as the whole query.
 func (p *planner) planKeys(q *tree.Query) *Query {
-	// A relation leads to its WITH table as that was bound, which is before any look-up in it had its table.
-	defined := map[*tree.Relation]*tree.With{}
-	tree.Walk(p.Tree, func(n tree.Node) bool {
-		if query, ok := n.(*tree.Query); ok {
-			for _, with := range query.With {
-				defined[with.Rows] = with
-			}
-		}
-		return true
-	})
+	defined := p.definedWiths()
 	for _, with := range tree.WithsRead(q) {
 		q.With = append(q.With, defined[with.Rows])
 	}
@@ -175,4 +166,19 @@ func (p *planner) planKeys(q *tree.Query) *Query {
 		panic(err)
 	}
 	return keys.Lean()
+}
+
+// definedWiths returns the query's WITH tables, by their Rows. A relation's own With leads to the table as it was bound,
+// which is before any look-up in it had its table.
+func (p *planner) definedWiths() map[*tree.Relation]*tree.With {
+	defined := map[*tree.Relation]*tree.With{}
+	tree.Walk(p.Tree, func(n tree.Node) bool {
+		if query, ok := n.(*tree.Query); ok {
+			for _, with := range query.With {
+				defined[with.Rows] = with
+			}
+		}
+		return true
+	})
+	return defined
 }

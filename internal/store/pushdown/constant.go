@@ -10,6 +10,9 @@ import (
 // constant returns the number that SQLite would compute for x, if that is the same for every object.
 // It reports false for NULL, and for a number so large that arithmetic with it could lose an integer's digits or overflow.
 func (n *narrower) constant(x *condition.Node) (float64, bool) {
+	if x.Op == condition.OpCase || x.Op == condition.OpAggregate {
+		return 0, false
+	}
 	args := make([]float64, len(x.Args))
 	for i, arg := range x.Args {
 		var ok bool
