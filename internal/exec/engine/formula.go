@@ -7,6 +7,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/shortcut"
 )
 
 // NewFormula returns a formula that computes what a query selects from one row. The caller says which columns it writes.
@@ -63,4 +64,26 @@ func (f *formula) computeAll(clock time.Time, records int, in []value.Value, giv
 			give(first+i, out, err)
 		}
 	}
+}
+
+// These keep the shortcuts of a formula far from SQLite's limits on the size of a value and of a row.
+const (
+	maxShortcutText = 2048
+	maxShortcuts    = 100
+)
+
+// shortcutsOf is [catalog.Formula.Shortcuts] for a plan. To start SQLite for one record costs several times as much as to decode it.
+func shortcutsOf(plan *filterplan.Query, slotOf func(column int) int) (shortcuts []catalog.Shortcut) {
+	c := &shortcut.Compiler{Stream: plan.Stream, SlotOf: slotOf}
+	for _, item := range plan.Tree.Arms[0].Items {
+		compiled := c.Compile(item.Expr)
+		shortcuts = append(shortcuts, func(row []value.Value) (value.Value, bool) {
+			v, ok := compiled(row)
+			return v, ok && !shortcut.IsLong(v, maxShortcutText)
+		})
+	}
+	if c.Refused() || len(shortcuts) > maxShortcuts {
+		return nil
+	}
+	return shortcuts
 }

@@ -43,15 +43,16 @@ type bestRowOperator struct {
 func (o *bestRowOperator) stateBytes() int { return o.Memory.bytes() }
 
 func (o *bestRowOperator) processRows(n *node, _ int, rows []row) {
-	for _, r := range rows {
+	for i := range rows {
+		r := &rows[i]
 		rank := value.Int(r.time)
 		if o.spec.Column >= 0 {
 			rank = decodeColumn(r.data, o.spec.Column)
 		}
-		e, isNew := o.Memory.touch(n, &r)
+		e, isNew := o.Memory.touch(n, r)
 		if isNew || o.beats(rank, decodeFirst(e.Value)) {
 			o.Memory.update(e, encode(rank))
-			n.emit(r)
+			n.emitWithData(r, r.data)
 		}
 	}
 }

@@ -1,117 +1,81 @@
 package stateful
 
 import (
-	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
-	"github.com/skysieve/skysieve/internal/sql/tree"
+	"github.com/skysieve/skysieve/internal/sql/shortcut"
 )
 
-// maxDirectBytes is the size of a row, or of its result, beyond which SQLite is asked. It is well below SQLite's limits on both.
-const maxDirectBytes = 256 << 10
-
-// directQuery answers, without SQLite, a query that only picks and compares the columns of a row, or formats a time. Most queries between
-// two operators are such, and a trip through SQLite would cost more than the operators do.
-//
-// It handles only the cases in which SQLite converts nothing. For any other row it says that it is unsure, and SQLite decides.
+// directQuery answers a query that has shortcuts, straight from an encoded row. Most queries between two operators only pick
+// and compare columns, and a trip through SQLite would cost more than the operators do.
 type directQuery struct {
-	types []value.Type
-	// where is nil if the query selects every row.
-	where expression
-	items []directItem
+	*shortcut.Select
+	// pieces are the items, with neighbouring columns taken together.
+	pieces []piece
 
-	row splitRow
+	// starts has the offset of each column in the current row, and then the row's length. values has its Slots.
+	starts []int
+	values []value.Value
 	// buffer is where a result is built, and last is the latest result.
 	buffer []byte
 	last   string
 }
 
-// directItem is an expression of the select list or, if that is nil, the run of columns from first to just before end.
-type directItem struct {
-	expression expression
-	first, end int
+// piece is an item or, if that has no shortcut, the run of columns from the item's own to just before end.
+type piece struct {
+	shortcut.Item
+	end int
 }
-
-// splitRow is an encoded row, as an expression sees it.
-type splitRow struct {
-	data string
-	time int64
-	// starts has the offset of each column in data, and then the length of data.
-	starts []int
-	// unsure is set by an expression that cannot tell what SQLite would give.
-	unsure bool
-}
-
-func (r *splitRow) columns(first, end int) string { return r.data[r.starts[first]:r.starts[end]] }
 
 // newDirectQuery returns nil for a query that needs SQLite.
 func newDirectQuery(p *filterplan.Query) *directQuery {
-	if !p.Flat || !p.Raw || p.Tree == nil || len(p.Stream.Tables) != 1 {
+	s := shortcut.NewSelect(p)
+	if s == nil || !s.Table.Loose || len(p.Stream.Tables) != 1 { // any other table converts values to the types of its columns
 		return nil
 	}
-	s := p.Tree.Arms[0]
-	if len(s.From) != 1 || s.From[0].Stored() != p.Stream.Tables[0] || s.Having != nil {
-		return nil
-	}
-	q := &directQuery{}
-	for _, column := range p.Stream.Tables[0].Columns {
-		q.types = append(q.types, column.Type)
-	}
-	q.row.starts = make([]int, len(q.types)+1)
-	if s.Where != nil {
-		q.where = compileExpression(s.Where, p.Stream)
-		if q.where == nil {
-			return nil
-		}
-	}
+	q := &directQuery{Select: s, starts: make([]int, len(s.Table.Columns)+1), values: make([]value.Value, len(s.Slots))}
 	for _, item := range s.Items {
-		if !q.addItem(item.Expr, p.Stream) {
-			return nil
+		last := len(q.pieces) - 1
+		if item.Shortcut == nil && last >= 0 && q.pieces[last].Shortcut == nil && q.pieces[last].end == item.Column {
+			q.pieces[last].end++
+		} else {
+			q.pieces = append(q.pieces, piece{item, item.Column + 1})
 		}
 	}
 	return q
 }
 
-// addItem adds an expression to the select list, and reports whether it could.
-func (q *directQuery) addItem(e *tree.Expr, stream *catalog.Stream) bool {
-	if e.Kind != tree.Column {
-		compiled := compileExpression(e, stream)
-		q.items = append(q.items, directItem{expression: compiled})
-		return compiled != nil
-	}
-	last := len(q.items) - 1
-	if last >= 0 && q.items[last].expression == nil && q.items[last].end == e.Index {
-		q.items[last].end++
-	} else {
-		q.items = append(q.items, directItem{first: e.Index, end: e.Index + 1})
-	}
-	return true
+// keepsRows reports whether the query selects every row as it is.
+func (q *directQuery) keepsRows() bool {
+	first := &q.pieces[0]
+	return q.Where == nil && len(q.pieces) == 1 && first.Shortcut == nil && first.Column == 0 && first.end == len(q.Table.Columns)
 }
 
-// answer returns the result for a row, which is empty if the query does not select it. It means nothing unless isSure.
-func (q *directQuery) answer(in *row) (result string, isSure bool) {
-	r, data := &q.row, in.data
-	r.data, r.time, r.unsure = data, in.time, false
-	if len(data) > maxDirectBytes || !r.split(q.types) {
+// answer returns the result for a row, which is empty if the query does not select it. If it reports false, SQLite must decide.
+func (q *directQuery) answer(r *row) (result string, ok bool) {
+	if len(r.data) > shortcut.MaxText || !q.load(r) {
 		return "", false
 	}
-	if q.where != nil && r.truthOf(q.where(r)) != isTrue {
-		return "", !r.unsure
+	if isMet, ok := shortcut.Test(q.Where, q.values); !isMet || !ok {
+		return "", ok
 	}
-	if item := &q.items[0]; len(q.items) == 1 && item.expression == nil {
+	if p := &q.pieces[0]; len(q.pieces) == 1 && p.Shortcut == nil {
 		// State may keep the result, and with it the row that it is a part of. So it must be nearly all of the row.
-		if run := r.columns(item.first, item.end); len(run) >= len(data)-len(data)/8 {
-			return run, !r.unsure
+		if run := r.data[q.starts[p.Column]:q.starts[p.end]]; len(run) >= len(r.data)-len(r.data)/8 {
+			return run, true
 		}
 	}
 	buffer := q.buffer[:0]
-	for i := range q.items {
-		if item := &q.items[i]; item.expression != nil {
-			buffer = value.Encode(buffer, item.expression(r))
+	for i := range q.pieces {
+		p := &q.pieces[i]
+		if p.Shortcut == nil {
+			buffer = append(buffer, r.data[q.starts[p.Column]:q.starts[p.end]]...)
+		} else if v, ok := p.Shortcut(q.values); ok {
+			buffer = value.Encode(buffer, v)
 		} else {
-			buffer = append(buffer, r.columns(item.first, item.end)...)
+			return "", false
 		}
-		if len(buffer) > maxDirectBytes {
+		if len(buffer) > shortcut.MaxText {
 			return "", false
 		}
 	}
@@ -119,34 +83,26 @@ func (q *directQuery) answer(in *row) (result string, isSure bool) {
 	if string(buffer) != q.last { // a join's condition selects the same for every row
 		q.last = string(buffer)
 	}
-	return q.last, !r.unsure
+	return q.last, true
 }
 
-// split finds the columns of the row. It reports false if a value is not of its column's type, and so would be converted.
-func (r *splitRow) split(types []value.Type) bool {
+// load finds the columns of a row, and decodes those that the shortcuts read. It reports whether the row has the table's columns.
+func (q *directQuery) load(r *row) bool {
 	data, at := r.data, 0
-	for i, typ := range types {
-		if at >= len(data) || !holds(typ, value.Kind(data[at])) {
+	for i := 1; i < len(q.starts); i++ {
+		if at >= len(data) {
 			return false
 		}
 		at += encodedSize(data[at:])
-		r.starts[i+1] = at
+		q.starts[i] = at
+	}
+	for slot, column := range q.Slots {
+		switch {
+		case column == shortcut.Rowtime:
+			q.values[slot] = value.Int(r.time)
+		case column < len(q.Table.Columns): // a member stays NULL, and its field is then read from the ROW
+			q.values[slot] = decodeFirst(data[q.starts[column]:])
+		}
 	}
 	return at == len(data)
-}
-
-// holds reports whether a batch's column of some type keeps a kind of value as it is.
-func holds(typ value.Type, kind value.Kind) bool {
-	switch typ {
-	case value.Any, value.Decimal:
-		return true
-	case value.Integer, value.Boolean:
-		return kind == value.KindInt || kind == value.KindNull
-	case value.Float, value.Double:
-		return kind == value.KindReal || kind == value.KindNull
-	case value.Bytes:
-		return kind == value.KindBlob || kind == value.KindNull
-	default:
-		return kind == value.KindText || kind == value.KindNull
-	}
 }

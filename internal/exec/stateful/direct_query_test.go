@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ import (
 
 // awkwardValues has values on which a comparison in Go could differ from SQLite's.
 var awkwardValues = []value.Value{
-	value.Null, value.Int(0), value.Int(1), value.Int(7), value.Int(1<<53 + 1), value.Int(math.MinInt64),
+	value.Null, value.Int(0), value.Int(1), value.Int(7), value.Int(-3), value.Int(1<<53 + 1), value.Int(math.MinInt64),
 	value.Real(0), value.Real(math.Copysign(0, -1)), value.Real(7), value.Real(0.1), value.Real(1 << 53), value.Real(math.Inf(1)),
 	value.String(""), value.String("7"), value.String("07"), value.String("a"), value.String("A"), value.String("a\x00b"), value.String("\xff"),
 	value.String("2026-03-15 04:00:00.000"), value.String("2026-03-15 04:00:00.001"), value.String("2026-03-15T04:00Z"),
@@ -36,10 +37,10 @@ func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(f
 // randomExpression returns a bound expression, so that the binder refuses none for mixing types.
 func randomExpression(random *rand.Rand, rows *tree.Relation, depth int) *tree.Expr {
 	next := func() *tree.Expr { return randomExpression(random, rows, random.IntN(depth)) }
-	switch choice := random.IntN(12); {
+	switch choice := random.IntN(16); {
 	case depth == 0 && choice == 0:
 		return &tree.Expr{Kind: tree.Rowtime}
-	case depth == 0 && choice < 10:
+	case depth == 0 && choice < 13:
 		return rows.Read(random.IntN(len(rows.Columns)))
 	case depth == 0:
 		return tree.Constant(pick(random, value.Null, value.Int(7), value.Int(-1), value.String("7"), value.String("2026-03-15 04:00"), value.Blob("7")))
@@ -55,18 +56,24 @@ func randomExpression(random *rand.Rand, rows *tree.Relation, depth int) *tree.E
 		return tree.NewCall(value.Text, "date_format", next(), tree.Constant(value.String("yyyy-MM-dd HH")))
 	case choice < 11:
 		return tree.NewCall(value.Timestamp, pick(random, "time_text", "as_time"), next())
+	case choice < 13:
+		return tree.NewOperator(pick(random, "+", "-", "*", "/", "%"), next(), next())
+	case choice < 14:
+		return tree.NewOperator(tree.OpCase, next(), next(), next())
+	case choice < 15:
+		return tree.NewCall(value.Any, "coalesce", next(), next())
 	}
 	return tree.NewOperator(tree.OpIs, next(), tree.Constant(value.Null))
 }
 
 // randomRowQuery plans a query of three columns, as statefulplan does.
 func randomRowQuery(t *testing.T, random *rand.Rand) *filterplan.Query {
-	def := &catalog.Table{Name: "rows", Single: true, Main: true, Loose: true}
+	def := &catalog.Table{Name: "rows"}
 	usual := pick(random, awkwardTypes...)
 	for i := range 3 {
 		def.Columns = append(def.Columns, catalog.Column{Name: fmt.Sprint("c", i), Type: pick(random, usual, pick(random, awkwardTypes...))})
 	}
-	from := tree.TableOf(&catalog.Stream{Name: def.Name, Tables: []*catalog.Table{def}, Functions: function.With()}, def)
+	from := rowsTable(def)
 	s := &tree.Select{From: []*tree.Table{from}}
 	for i := range 1 + random.IntN(4) {
 		s.Items = append(s.Items, tree.Item{Expr: pick(random, from.Rows.Read(i%3), randomExpression(random, from.Rows, random.IntN(2)))})
@@ -74,18 +81,32 @@ func randomRowQuery(t *testing.T, random *rand.Rand) *filterplan.Query {
 	if random.IntN(3) > 0 {
 		s.Where = randomExpression(random, from.Rows, 1+random.IntN(2))
 	}
+	return planRaw(t, s)
+}
+
+func rowsTable(def *catalog.Table) *tree.Table {
+	def.Single, def.Main, def.Loose = true, true, true
+	return tree.TableOf(&catalog.Stream{Name: def.Name, Tables: []*catalog.Table{def}, Functions: function.With()}, def)
+}
+
+func planRaw(t *testing.T, s *tree.Select) *filterplan.Query {
 	q, err := filterplan.Plan(&bind.Bound{Query: tree.QueryOf(s)}, bind.Streams{})
 	require.NoError(t, err)
 	q.Raw = true
 	return q
 }
 
+func isOfType(v value.Value, typ value.Type) bool {
+	converted, err := typ.Convert(v)
+	return err == nil && converted.Kind() == v.Kind()
+}
+
 // randomRowFor returns a row whose values are mostly of their columns' types.
-func randomRowFor(random *rand.Rand, types []value.Type) (r row) {
+func randomRowFor(random *rand.Rand, columns []catalog.Column) (r row) {
 	r.time = pick(random, 7, 1773547200000, int64(minTime))
-	for _, typ := range types {
+	for _, column := range columns {
 		v := pick(random, awkwardValues...)
-		for !holds(typ, v.Kind()) && random.IntN(50) > 0 {
+		for !isOfType(v, column.Type) && random.IntN(20) > 0 {
 			v = pick(random, awkwardValues...)
 		}
 		r.data += encode(v)
@@ -96,7 +117,7 @@ func randomRowFor(random *rand.Rand, types []value.Type) (r row) {
 func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
 	j := &runningJob{runtime: NewRuntime(Options{TimeLimit: time.Minute})}
 	sure, all := 0, 0
-	for seed := range uint64(400) {
+	for seed := range uint64(700) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		q := randomRowQuery(t, random)
 		e, err := newEvaluator(q)
@@ -104,7 +125,7 @@ func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
 		require.NotNil(t, e.direct, q.Source.SQL)
 		rows := make([]row, 60)
 		for i := range rows {
-			rows[i] = randomRowFor(random, e.direct.types)
+			rows[i] = randomRowFor(random, e.direct.Table.Columns)
 		}
 		expected, got := make([]string, len(rows)), make([]string, len(rows))
 		e.runInSQLite(j, rows, 0, func(i int, data string) { expected[i] = data })
@@ -114,7 +135,7 @@ func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
 			all++
 			if result, isSure := e.direct.answer(&r); isSure {
 				sure++
-				require.Equal(t, expected[i], result, "%s of %v: %q", q.Source.SQL, e.direct.types, r.data)
+				require.Equal(t, expected[i], result, "%s of %v: %q", q.Source.SQL, e.direct.Table.Columns, r.data)
 			}
 		}
 		e.close()
@@ -123,12 +144,11 @@ func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
 }
 
 func TestALargeRowIsLeftToSQLiteAndItsLimits(t *testing.T) {
-	q := &directQuery{types: []value.Type{value.Text}, row: splitRow{starts: make([]int, 2)}}
-	for range 4 {
-		q.items = append(q.items, directItem{first: 0, end: 1})
-	}
-	for size, expected := range map[int]bool{1000: true, 250_000: false, 2_000_000: false} {
-		_, isSure := q.answer(&row{data: encode(value.String(strings.Repeat("x", size)))})
-		require.Equal(t, expected, isSure, "%d bytes", size)
+	def := &catalog.Table{Name: "rows", Columns: []catalog.Column{{Name: "c", Type: value.Text}}}
+	from := rowsTable(def)
+	q := newDirectQuery(planRaw(t, &tree.Select{From: []*tree.Table{from}, Items: slices.Repeat([]tree.Item{{Expr: from.Rows.Read(0)}}, 20)}))
+	for size, expected := range map[int]bool{1000: true, 50_000: false, 2_000_000: false} {
+		_, ok := q.answer(&row{data: encode(value.String(strings.Repeat("x", size)))})
+		require.Equal(t, expected, ok, "%d bytes", size)
 	}
 }

@@ -9,6 +9,13 @@ import (
 	"github.com/skysieve/skysieve/sqlrunner"
 )
 
+// Only SQLite holds a query to its time limit. So it is given the remaining rows of a query whose calls turn out to be slow.
+// Its results are the same, so the clock decides nothing here.
+const (
+	maxDirectTime    = 50 * time.Millisecond
+	rowsPerTimeCheck = 16
+)
+
 // evaluator runs a query on rows with SQLite. It presents each row to the query as one alert of a batch.
 type evaluator struct {
 	// direct is set if the query is so simple that most rows need no SQLite.
@@ -30,7 +37,7 @@ func newEvaluator(p *filterplan.Query) (*evaluator, error) {
 	if err != nil {
 		return nil, err
 	}
-	query, err := runner.Prepare(p)
+	query, err := runner.Prepare(p.Lean()) // so that the runner does not try the same shortcuts again
 	if err != nil {
 		runner.Close()
 		return nil, err
@@ -54,12 +61,20 @@ func (e *evaluator) runDirect(rows []row, emit func(i int, data string)) int {
 	if e.direct == nil {
 		return 0
 	}
+	var began time.Time
 	for i := range rows {
+		if e.direct.HasCalls && i%rowsPerTimeCheck == rowsPerTimeCheck-1 {
+			if began.IsZero() {
+				began = time.Now()
+			} else if time.Since(began) > maxDirectTime {
+				return i
+			}
+		}
 		if rows[i].deleted {
 			continue
 		}
-		result, isSure := e.direct.answer(&rows[i])
-		if !isSure {
+		result, ok := e.direct.answer(&rows[i])
+		if !ok {
 			return i
 		}
 		if result != "" {

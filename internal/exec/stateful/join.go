@@ -53,7 +53,7 @@ func normalizeKeyValue(v value.Value) value.Value {
 		return v
 	}
 	text := v.Text()
-	if text == "" || text[0] > '9' || hasTimeLayout(text) && text[13] == ':' {
+	if text == "" || text[0] > '9' || strings.Contains(text, ":") {
 		return v // it cannot be a number, which saves trying to parse most names and times
 	}
 	if number, err := value.Integer.Convert(v); err == nil {

@@ -1,8 +1,8 @@
 package stateful
 
 import (
-	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
+	"github.com/skysieve/skysieve/internal/sql/shortcut"
 )
 
 // mapOperator runs a SELECT on each row, which gives any number of rows for it. It is what Flink calls a Calc.
@@ -20,24 +20,41 @@ func newMapOperator(j *runningJob, spec *dataflow.Map) (mapOperator, error) {
 }
 
 func (o mapOperator) processRows(n *node, _ int, rows []row) {
+	if o.changesNone(rows) {
+		n.pass(rows)
+		return
+	}
 	next := 0           // the first input row that has not been dealt with
 	ordinal := int64(0) // numbers the results of one input row
 	o.query.run(n.job, rows, func(i int, data string) {
-		r := rows[i]
 		if i >= next {
 			o.dropRows(n, rows[next:i])
 			next = i + 1
 			ordinal = 0
-		} else {
-			// This is a further result of the same input row, so it needs an id of its own.
-			n.job.countSteps(1)
-			ordinal++
-			r.id += encode(value.Int(ordinal))
+			n.emitWithData(&rows[i], data)
+			return
 		}
-		r.data = data
-		n.emit(r)
+		// This is a further result of the same input row, so it needs an id of its own.
+		n.job.countSteps(1)
+		ordinal++
+		r := rows[i]
+		r.id = withNumber(r.id, ordinal)
+		n.emitWithData(&r, data)
 	})
 	o.dropRows(n, rows[next:])
+}
+
+// changesNone reports whether the rows are their own results, as they are if the query only gives their columns other names.
+func (o mapOperator) changesNone(rows []row) bool {
+	if o.query.direct == nil || !o.query.direct.keepsRows() {
+		return false
+	}
+	for i := range rows {
+		if rows[i].deleted || len(rows[i].data) > shortcut.MaxText {
+			return false
+		}
+	}
+	return true
 }
 
 // dropRows deals with input rows that gave no result.

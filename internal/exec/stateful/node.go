@@ -80,7 +80,7 @@ func (n *node) runRows(port int, rows []row) {
 	n.busy = true
 	n.op.processRows(n, port, rows)
 	n.busy = false
-	n.job.checkStateSize()
+	n.settle()
 	n.flush()
 }
 
@@ -106,28 +106,37 @@ func (n *node) runWatermark(port int, inputWatermark int64) {
 func (n *node) watermarkFor(r *row) int64 { return max(r.watermark, n.watermark) }
 
 // emit adds a row to the operator's output.
-func (n *node) emit(r row) {
-	n.buffer = append(n.buffer, r)
-	n.bufferBytes += len(r.data) + len(r.key) + len(r.id)
+func (n *node) emit(r row) { n.emitWithData(&r, r.data) }
+
+// emitWithData emits a copy of a row that has other data.
+func (n *node) emitWithData(r *row, data string) {
+	n.buffer = append(n.buffer, *r)
+	n.buffer[len(n.buffer)-1].data = data
+	n.bufferBytes += len(data) + len(r.key) + len(r.id)
 	if len(n.buffer) >= chunkRows || n.bufferBytes >= chunkBytes {
 		n.flush()
 	}
 }
 
-// flush passes the buffered rows to the node's sinks and to the nodes downstream.
+// flush passes the buffered rows on.
 func (n *node) flush() {
 	if len(n.buffer) == 0 {
 		return
 	}
-	for _, sink := range n.sinks {
-		n.job.writeToSink(sink, n.buffer)
-	}
-	for _, e := range n.outputs {
-		n.callDownstream(e, func() { e.to.receiveRows(e.port, n.buffer) })
-	}
+	n.pass(n.buffer)
 	clear(n.buffer)
 	n.buffer = n.buffer[:0]
 	n.bufferBytes = 0
+}
+
+// pass gives rows to the node's sinks and to the nodes downstream. An operator that has emitted nothing may pass its own input.
+func (n *node) pass(rows []row) {
+	for _, sink := range n.sinks {
+		n.job.writeToSink(sink, rows)
+	}
+	for _, e := range n.outputs {
+		n.callDownstream(e, func() { e.to.receiveRows(e.port, rows) })
+	}
 }
 
 // callDownstream runs work on the node that an edge leads to. If that node is in another job, a failure stops only that job.

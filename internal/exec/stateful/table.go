@@ -14,37 +14,37 @@ type tableOperator struct {
 func (o *tableOperator) stateBytes() int { return o.Memory.bytes() }
 
 func (o *tableOperator) processRows(n *node, _ int, rows []row) {
-	for _, r := range rows {
-		if r.deleted {
-			o.delete(n, r)
+	for i := range rows {
+		if rows[i].deleted {
+			o.delete(n, &rows[i])
 		} else {
-			o.upsert(n, r)
+			o.upsert(n, &rows[i])
 		}
 	}
 }
 
-func (o *tableOperator) upsert(n *node, r row) {
-	e, isNew := o.Memory.touch(n, &r)
-	old := r
-	old.data, old.deleted = e.Value, true
+func (o *tableOperator) upsert(n *node, r *row) {
+	e, isNew := o.Memory.touch(n, r)
+	previous := e.Value
 	changed := o.Memory.update(e, r.data)
 	if o.retracts && changed && !isNew {
-		n.emit(old)
+		old := *r
+		old.deleted = true
+		n.emitWithData(&old, previous)
 	}
 	if isNew || changed {
-		n.emit(r)
+		n.emitWithData(r, r.data)
 	}
 }
 
-func (o *tableOperator) delete(n *node, r row) {
+func (o *tableOperator) delete(n *node, r *row) {
 	n.settleIfFull()
 	e := o.Memory.Keys.get(r.key)
 	if e == nil {
 		return
 	}
-	r.data = e.Value
 	o.Memory.Keys.remove(r.key)
-	n.emit(r)
+	n.emitWithData(r, e.Value)
 }
 
 func (o *tableOperator) processWatermark(n *node, watermark int64) { o.Memory.fireTimers(n, watermark) }

@@ -84,8 +84,10 @@ func (o *windowAggregate) windowAt(key []byte, start int64) *window {
 		return w // this look-up makes no copy of the name
 	}
 	name := string(o.name)
-	if w, ok := o.open().get(name); ok {
-		return w
+	if o.openOnDisk.count > 0 {
+		if w, ok := o.open().get(name); ok {
+			return w
+		}
 	}
 	w := &window{Start: start, End: start + o.spec.Size, Folds: o.newAccumulators(), Bytes: 2*entryBytes + len(name) + o.emptyGroupBytes()}
 	o.open().add(name, w)
