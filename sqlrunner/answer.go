@@ -35,13 +35,9 @@ func (a *answer) addRow(alert int, q *Query) error {
 	if err != nil {
 		return err
 	}
-	if a.Rows == nil {
-		a.Rows = make([]batch.Row, 0, min(q.lastRows+q.lastRows/8+1, len(r.scan.alerts)))
-	}
-	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: r.rowBlock.clone(row)})
+	a.keepRow(alert, q)
 	a.alertRows++
 	a.alertBytes += len(row)
-	a.bytes += len(row) + batch.RowOverhead
 	switch {
 	case q.whole && a.bytes > maxAnswerBytes:
 		return errAnswerTooLarge
@@ -49,6 +45,16 @@ func (a *answer) addRow(alert int, q *Query) error {
 		return errTooManyRows
 	}
 	return nil
+}
+
+// keepRow adds a copy of the row that is in the runner's buffer.
+func (a *answer) keepRow(alert int, q *Query) {
+	r := q.runner
+	if a.Rows == nil {
+		a.Rows = make([]batch.Row, 0, min(q.lastRows+q.lastRows/8+1, len(r.scan.alerts)))
+	}
+	a.Rows = append(a.Rows, batch.Row{Alert: alert, JSON: r.rowBlock.clone(r.row)})
+	a.bytes += len(r.row) + batch.RowOverhead
 }
 
 // discardRows removes the rows of the alert that was being evaluated, which are the last.

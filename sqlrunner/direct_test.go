@@ -95,7 +95,7 @@ func TestDirectOutputsAreWhatSQLiteWouldSelect(t *testing.T) {
 		require.NoError(t, err, sql)
 		require.Len(t, plan.Direct, direct, sql)
 		plain := *plan
-		plain.Direct = nil
+		plain.Direct, plain.Tree = nil, nil
 		plain.Source, err = sqlite.Write(plan.Tree)
 		require.NoError(t, err)
 		for seed := range uint64(6) {

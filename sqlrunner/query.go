@@ -11,6 +11,7 @@ import (
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/cputime"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/shortcut"
 )
 
 // Query is a prepared statement. It belongs to one Runner, and must be used by one goroutine at a time together with it.
@@ -31,6 +32,8 @@ type Query struct {
 	reads   catalog.Needs
 	columns []catalog.Column
 	outputs []output // one for each of columns
+	// shortcut is nil unless most alerts can be answered without SQLite.
+	shortcut *shortcut.Select
 	// lastRows is how many rows the last part of an answer had. The next part makes room for about as many.
 	lastRows int
 	watch    func(working, answer int) error
@@ -43,6 +46,7 @@ var errExpands = errors.New("the query is too large for SQLite to compile")
 func (r *Runner) Prepare(p *filterplan.Query) (*Query, error) {
 	q := &Query{runner: r, stream: p.Extended(), user: p.User, flat: p.Flat, raw: p.Raw, whole: p.Whole, reads: catalog.Needs{}}
 	q.setOutputs(p)
+	q.shortcut = shortcut.NewSelect(p)
 	if err := q.prepare(p); err != nil {
 		q.Close()
 		return nil, err

@@ -48,6 +48,9 @@ func (q *Query) runPart(b *batch.Batch, alerts []int, next int, deadline, limit 
 	r.scan = scan{batch: b, stream: q.stream, alerts: alerts, user: q.user, deadline: deadline}
 	defer func() { r.scan = scan{} }()
 
+	if q.shortcut != nil {
+		next = q.runShortcut(next, out)
+	}
 	for next < len(alerts) {
 		end := next + 1
 		if q.flat {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
-	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
 // MaxText bounds each value of a row that is given to a [Select], far below SQLite's own limit. Ask SQLite about a row with a longer one.
@@ -13,7 +12,9 @@ const MaxText = 64 << 10
 
 // Select is the shortcut for a whole query that selects from each row of one table. It is for one goroutine.
 type Select struct {
-	Table *catalog.Table
+	// Table is at TableIndex in the query's stream.
+	Table      *catalog.Table
+	TableIndex int
 	// Slots says what the rows of the shortcuts must have: for each value, a column, a catalog.Member or the [Rowtime].
 	Slots []int
 	// Where is nil if the query selects every row.
@@ -35,16 +36,17 @@ func NewSelect(p *filterplan.Query) *Select {
 		return nil
 	}
 	arm := p.Tree.Arms[0]
-	if len(arm.From) != 1 || arm.From[0].Stored().Lookup != nil || arm.Having != nil {
+	table := arm.From[0].Stored()
+	s := &Select{Table: table, TableIndex: slices.Index(p.Stream.Tables, table), HasCalls: len(p.Calls) > 0}
+	if len(arm.From) != 1 || s.TableIndex < 0 || table.Lookup != nil || arm.Having != nil {
 		return nil
 	}
-	s := &Select{Table: arm.From[0].Stored(), HasCalls: len(p.Calls) > 0}
 	c := &Compiler{Stream: p.Stream, SlotOf: s.slotOf, HasRowtime: true}
 	if arm.Where != nil {
 		s.Where = c.Compile(arm.Where)
 	}
 	for _, item := range arm.Items {
-		if e := item.Expr; e.Kind == tree.Column && e.Relation.Stored == s.Table && e.Column().Feature == nil {
+		if e := item.Expr; isStoredColumn(e) {
 			s.Items = append(s.Items, Item{Column: e.Index})
 		} else {
 			s.Items = append(s.Items, Item{Shortcut: c.Compile(e)})

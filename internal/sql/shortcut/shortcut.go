@@ -46,7 +46,7 @@ func (c *Compiler) Compile(e *tree.Expr) catalog.Shortcut {
 		return constant(value.String(e.Text))
 	case (e.Kind == tree.Literal || e.Kind == tree.Interval) && e.Value.Kind() != value.KindReal: // SQLite may round a real differently
 		return constant(e.Value)
-	case e.Kind == tree.Column && e.Relation.Stored != nil && e.Column().Metadata == "" && e.Column().Feature == nil:
+	case isStoredColumn(e) && e.Column().Metadata == "":
 		return read(c.SlotOf(e.Index))
 	case e.Kind == tree.Rowtime && c.HasRowtime:
 		return read(c.SlotOf(Rowtime))
@@ -58,6 +58,11 @@ func (c *Compiler) Compile(e *tree.Expr) catalog.Shortcut {
 		return c.operator(e)
 	}
 	return c.refuse()
+}
+
+// isStoredColumn reports whether an expression is a column that its table holds, and does not compute when it is read.
+func isStoredColumn(e *tree.Expr) bool {
+	return e.Kind == tree.Column && e.Relation.Stored != nil && e.Index < len(e.Relation.Stored.Columns) && e.Column().Feature == nil
 }
 
 func (c *Compiler) refuse() catalog.Shortcut {
