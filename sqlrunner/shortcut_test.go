@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
@@ -62,11 +63,11 @@ func answerInThrees(t *testing.T, plan *filterplan.Query) (lines []string) {
 func TestShortcutsSelectWhatSQLiteWould(t *testing.T) {
 	for sql, hasShortcut := range map[string]bool{
 		"SELECT * FROM t": true,
-		"SELECT i, 1 AS one, ROWTIME AS at FROM t WHERE s <> '12' OR d BETWEEN 0 AND 2":  true,
-		"SELECT r.n, CASE WHEN r.n < 6 AND i >= 1 THEN r.s END AS c FROM t":              true,
-		"SELECT date_format(ts, 'yyyy-MM') AS m, i + 1 AS j, coalesce(e, b) AS x FROM t": true,
-		"SELECT b FROM t WHERE i = 0 AND r.n = 5 OR NOT ts < '2026-03-15'":               true,
-		"SELECT b FROM t WHERE (i = 1 AND 0) OR d > 0":                                   true,
+		"SELECT i, 1 AS one, ROWTIME AS at FROM t WHERE s <> '12' OR d BETWEEN 0 AND 2":    true,
+		"SELECT r.n, CASE WHEN r.n < 6 AND i >= 1 THEN r.s END AS c FROM t":                true,
+		"SELECT date_format(ts, 'yyyy-MM') AS m, i + 1 AS j, coalesce(i, r.n) AS x FROM t": true,
+		"SELECT b FROM t WHERE i = 0 AND r.n = 5 OR NOT ts < '2026-03-15'":                 true,
+		"SELECT b FROM t WHERE (i = 1 AND 0) OR d > 0":                                     true,
 		"SELECT rowid, i FROM t":                          false,
 		"SELECT upper(s) AS u FROM t":                     false,
 		"SELECT i, x.value FROM t, json_each('[1, 2]') x": false,
@@ -74,7 +75,7 @@ func TestShortcutsSelectWhatSQLiteWould(t *testing.T) {
 		plan, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{typedStream}, Default: "t"})
 		require.NoError(t, err, sql)
 		plan.Raw = true
-		require.Equal(t, hasShortcut, shortcut.NewSelect(plan) != nil, sql)
+		assert.Equal(t, hasShortcut, shortcut.NewSelect(plan) != nil, sql)
 		want := answerInThrees(t, plan.Lean()) // which has no tree to compile
 		require.NotEmpty(t, want, sql)
 		require.Equal(t, want, answerInThrees(t, plan), sql)

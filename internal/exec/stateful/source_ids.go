@@ -2,6 +2,7 @@ package stateful
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
@@ -56,19 +57,26 @@ func (n *node) needsIDs() bool {
 			return true
 		}
 	}
-	for _, e := range n.outputs {
-		if !onlyPassesIDs(e.to.spec) || e.to.needsIDs() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.outputs, func(e edge) bool { return e.to.needsInputIDs() })
 }
 
-// onlyPassesIDs reports whether an operator does no more with an id than to put it in the rows that it emits at once.
-func onlyPassesIDs(spec *dataflow.Node) bool {
-	switch spec.Operator.(type) {
-	case *dataflow.Map, *dataflow.Expand, *dataflow.Retime, *dataflow.Rekey, *dataflow.Aggregate, *dataflow.Table:
-		return true
+// needsInputIDs is needsIDs for the rows that a node takes.
+func (n *node) needsInputIDs() bool {
+	switch op := n.spec.Operator.(type) {
+	case *dataflow.Map, *dataflow.Expand, *dataflow.Retime, *dataflow.Rekey, *dataflow.Best, *dataflow.Table:
+		return n.needsIDs() // these only put an id in the rows that they emit at once
+	case *dataflow.Aggregate:
+		return op.Window == nil && n.needsIDs() // the result of a window has an id of its own
+	case *dataflow.Join:
+		return op.Latest || n.needsKeptIDs() // a temporal join reads them
+	case *dataflow.TopN:
+		return n.needsKeptIDs()
 	}
-	return false
+	return true
+}
+
+// needsKeptIDs is needsIDs for the rows that a node keeps, and emits later. Another job may have begun to read it by then.
+func (n *node) needsKeptIDs() bool {
+	rt := n.job.runtime
+	return !rt.opts.FixedJobs || len(rt.jobs) > 1 || n.needsIDs()
 }
