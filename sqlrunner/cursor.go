@@ -52,7 +52,7 @@ func cursorClose(_ *libc.TLS, address uintptr) int32 {
 }
 
 // cursorRewind starts a loop over the current alert's rows.
-func cursorRewind(tls *libc.TLS, address uintptr, plan int32, _ uintptr, argCount int32, args uintptr) int32 {
+func cursorRewind(tls *libc.TLS, address uintptr, _ int32, plan uintptr, argCount int32, args uintptr) int32 {
 	c := at[cursor](address)
 	c.setRowTests(tls, plan, sliceAt[uintptr](args, argCount))
 	r, table := fromUserData(c.userData)

@@ -12,20 +12,21 @@ import (
 	"github.com/skysieve/skysieve/internal/sql/condition"
 )
 
-// SQLite takes about thirty times as long to reject a row of a light curve as Go does. So a cursor skips the rows that must fail
+// SQLite takes far longer to reject a row of a light curve than Go does. So a cursor skips the rows that must fail
 // a comparison of a column with a constant, such as band = 'g'. SQLite still tests the others, as if nothing had been skipped.
 
-const (
-	maxRowTests = 3
-	// SQLite passes one number, the plan, from tableBestIndex to cursorRewind. Each test has testBits of it: its column, and then its comparison.
-	testBits, comparisonBits = 10, 3
-)
+const maxRowTests = 3
+
+// plannedTest is a rowTest without its constant. SQLite keeps an array of them, the plan, from tableBestIndex for cursorRewind.
+type plannedTest struct {
+	column     int32
+	comparison condition.Comparison
+}
 
 // rowTest compares a column with a constant. It is part of a cursor, and so can hold no Go pointer.
 type rowTest struct {
-	column     int
-	comparison condition.Comparison
-	number     float64
+	plannedTest
+	number float64
 	// text has a constant text, of which there are textBytes. That is -1 if the constant is a number.
 	text      [24]byte
 	textBytes int
@@ -50,16 +51,22 @@ func planRowTests(tls *libc.TLS, indexInfo uintptr, table *catalog.Table) {
 	usage := sliceAt[sqlite.Tsqlite3_index_constraint_usage](info.FaConstraintUsage, info.FnConstraint)
 	var count int32
 	for i, c := range constraints {
-		comparison, column := comparisons[c.Fop], int(c.FiColumn)
-		isInRange := column >= 0 && column < min(len(table.Columns), 1<<(testBits-comparisonBits))
-		if count == maxRowTests || c.Fusable == 0 || comparison == 0 || !isInRange {
+		comparison := comparisons[c.Fop]
+		isColumn := c.FiColumn >= 0 && int(c.FiColumn) < len(table.Columns)
+		if count == maxRowTests || c.Fusable == 0 || comparison == 0 || !isColumn ||
+			!canTest(tls, indexInfo, int32(i), &table.Columns[c.FiColumn], comparison) {
 			continue
 		}
-		if canTest(tls, indexInfo, int32(i), &table.Columns[column], comparison) {
-			info.FidxNum |= (c.FiColumn<<comparisonBits | int32(comparison)) << (count * testBits)
-			count++
-			usage[i].FargvIndex = count
+		if info.FidxStr == 0 {
+			const planBytes = 8 * maxRowTests
+			info.FidxStr, info.FneedToFreeIdxStr = sqlite.Xsqlite3_malloc(tls, planBytes), 1
 		}
+		if info.FidxStr == 0 {
+			return
+		}
+		at[[maxRowTests]plannedTest](info.FidxStr)[count] = plannedTest{column: c.FiColumn, comparison: comparison}
+		count++
+		usage[i].FargvIndex = count
 	}
 }
 
@@ -83,13 +90,11 @@ func canTest(tls *libc.TLS, indexInfo uintptr, constraint int32, column *catalog
 }
 
 // setRowTests gives the cursor the tests of a plan, with their constants. It leaves out any that it could not answer exactly.
-func (c *cursor) setRowTests(tls *libc.TLS, plan int32, constants []uintptr) {
+func (c *cursor) setRowTests(tls *libc.TLS, plan uintptr, constants []uintptr) {
 	c.testCount = 0
 	for i, constant := range constants {
-		bits := plan >> (i * testBits) & (1<<testBits - 1)
 		test := &c.tests[c.testCount]
-		test.column = int(bits >> comparisonBits)
-		test.comparison = condition.Comparison(bits & (1<<comparisonBits - 1))
+		test.plannedTest = at[[maxRowTests]plannedTest](plan)[i]
 		isExact := false
 		switch sqlite.Xsqlite3_value_type(tls, constant) {
 		case sqlite.SQLITE_INTEGER, sqlite.SQLITE_FLOAT:

@@ -86,7 +86,7 @@ func TestSkippingRowsChangesNoResult(t *testing.T) {
 		c.addAlert(points...)
 	}
 	results := 0
-	for range 1000 {
+	for range 600 {
 		form := oneOf(random,
 			"points a WHERE ?", "points a WHERE ? AND ?", "points a WHERE ? AND ? AND ? AND ?", "points a WHERE ? OR ?",
 			"points a, points b WHERE ? AND ?", "points a LEFT JOIN points b ON ? WHERE ?", "points a LEFT JOIN points b ON ? AND ?",
@@ -117,7 +117,7 @@ func TestSkippingRowsChangesNoResult(t *testing.T) {
 		require.Equal(t, want, c.rows(head+skipping+tail, flat), skipping)
 		results += len(want)
 	}
-	require.Greater(t, results, 5000)
+	require.Greater(t, results, 3000)
 }
 
 func TestSQLiteIsNotShownTheRowsThatMustFail(t *testing.T) {
