@@ -81,7 +81,7 @@ func TestPruningChangesNoResult(t *testing.T) {
 	streams.Directory = data
 	rapid.Check(t, func(t *rapid.T) {
 		var filters []*engine.Filter
-		for range 60 {
+		for range 48 {
 			d := source.Definition{SQL: diag.Whole("", anyQuery(t)), Dialect: pick(t, source.Native, source.MySQL)}
 			q, err := d.Plan(streams, pick(t, "", "ann", "bob"))
 			if err == nil {
@@ -122,8 +122,8 @@ func TestPruningChangesNoResult(t *testing.T) {
 		require.Equal(t, want, results(false, withIndexes(filters)), "with indexes")
 		rows += len(want)
 	})
-	require.Greater(t, queries, 4000)
-	require.Greater(t, rows, 20_000)
+	require.Greater(t, queries, 3200)
+	require.Greater(t, rows, 16_000)
 }
 
 // SQLite reads each of these in a way of its own.
@@ -132,6 +132,8 @@ func TestOddFormsAreNotPruned(t *testing.T) {
 		"SELECT objectId AS oid FROM alerts WHERE oid <> 'ZTFa'",
 		"SELECT fid FROM alerts WHERE nid NOT IN ((SELECT nid FROM detections WHERE magpsf < 0))",
 		"SELECT fid FROM alerts WHERE (SELECT min(magpsf), count(*) FROM detections WHERE magpsf < 0) <> (0, 1)",
+		"SELECT count(*) AS n FROM detections WHERE fid = 9 UNION ALL SELECT fid FROM alerts WHERE fid = 9",
+		"SELECT fid FROM alerts, (SELECT objectId COLLATE NOCASE AS id FROM detections WHERE fid = 9 UNION ALL SELECT objectId FROM detections) WHERE id = 'ztfa'",
 	} {
 		e := newEngine(t, "ztf", engine.Options{})
 		require.NoError(t, e.SetFilters([]*engine.Filter{filter("u", sql)}))

@@ -121,3 +121,23 @@ func TestNarrowingGivesSourceOperatorsABatchOfTheirOwn(t *testing.T) {
 	require.EqualValues(t, 1, rest.Failures[0].Alerts[0].Origin.Offset)
 	require.Equal(t, []int{3, 6, 1}, []int{rest.Runs[0].Alerts, rest.Runs[1].Alerts, rest.Runs[2].Alerts})
 }
+
+func TestAFilterThatTheIndexesRuleOutStillHasItsRun(t *testing.T) {
+	e := newEngine(t, "ztf", engine.Options{})
+	var filters []*engine.Filter
+	for i := range 20 {
+		filters = append(filters, ownedFilter("ann", fmt.Sprint(i), fmt.Sprint("SELECT candid FROM alerts WHERE candid > ", 19-i)))
+	}
+	require.NoError(t, e.SetFilters(filters))
+	behind := filters[5]
+	e.SetSchedule(engine.Schedule{Behind: map[engine.Unit][]batch.Partition{behind.Unit(): {{Topic: "t"}}}})
+
+	o := flushNumbered(t, e, 3, 1)
+	require.Len(t, o.Results, 3)
+	var ran []*engine.Filter
+	for _, run := range o.Runs {
+		require.Equal(t, 3, run.Alerts)
+		ran = append(ran, run.Filter)
+	}
+	require.Equal(t, slices.Delete(filters, 5, 6), ran)
+}

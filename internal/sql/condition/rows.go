@@ -75,7 +75,7 @@ func Aggregated(stream *catalog.Stream, table int, rowTest *Node, name string, a
 		return nil
 	}
 	n.fetches = rowTest.appendFetches(n.fetches)
-	if def.Lookup != nil || n.fetches != nil || n.Rows.Rest != nil {
+	if def.Lookup != nil || n.appendFetches(nil) != nil || n.Rows.Rest != nil {
 		return n
 	}
 	if key := commonCall(fmt.Sprintf("%s of %s where %s", name, def.ID(), commonName(rowTest)), args); key != "" {

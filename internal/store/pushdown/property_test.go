@@ -77,11 +77,17 @@ func (g *generator) filter() string {
 	case g.random.IntN(2) == 0:
 		return g.table + "|" + where
 	case g.table == "":
-		return "SELECT 1 AS one FROM objects WHERE " + where
+		return fmt.Sprintf(pick(g.random,
+			"SELECT 1 AS one FROM objects WHERE %s", "SELECT 1 AS one FROM objects WHERE %s",
+			"SELECT 1 AS one FROM (SELECT * FROM objects) objects WHERE %s",
+			"SELECT 1 AS one FROM objects WHERE CASE WHEN %s THEN 0 ELSE 1 END",
+			"SELECT 1 AS one FROM objects WHERE %s UNION ALL SELECT 2 FROM objects, crossmatch_tns",
+		), where)
 	}
 	return "SELECT 1 AS one FROM objects " + fmt.Sprintf(pick(g.random,
 		"JOIN %s WHERE %s", "JOIN %s ON %s", "LEFT JOIN %s ON 1 WHERE %s", "LEFT JOIN %s ON %s",
 		"WHERE EXISTS (SELECT 1 FROM %s WHERE %s)", "WHERE NOT EXISTS (SELECT 1 FROM %s WHERE %s)",
+		"WHERE (SELECT count(*) FROM %s WHERE %s) > 0", "WHERE (SELECT count(*) FROM %s WHERE %s) < 1",
 		"WHERE EXISTS (SELECT 1 FROM %s WHERE %s) OR EXISTS (SELECT 1 FROM crossmatch_tns)",
 	), g.table, where)
 }
