@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -156,8 +157,8 @@ func filterKey(owner, name string) string {
 // Filter returns the named filter, or nil.
 func (s *Snapshot) Filter(owner, name string) *Filter { return s.filters[filterKey(owner, name)] }
 
-// Filters returns all filters, sorted by owner and name.
-func (s *Snapshot) Filters() []*Filter { return sortedByKey(s.filters) }
+// Filters returns all filters, sorted by owner and name, in a slice that the caller may change.
+func (s *Snapshot) Filters() []*Filter { return slices.Clone(s.sortedFilters()) }
 
 // Definer returns the stored query that defines a name: the filter of that name, or else the application
 // that has an output of that name. It returns nil if there is neither.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // Reader is a [Registry] for code that only reads the mirrored records.
@@ -19,6 +20,7 @@ type Snapshot struct {
 	contents
 	usersByTokenHash map[string]*User
 	catalogues       []*Dataset
+	sortedFilters    func() []*Filter // it sorts them when it is first called
 	stale            chan struct{}
 	readBlob         func(ctx context.Context, name string) ([]byte, error) // nil for the contents of a backup
 }
@@ -86,6 +88,7 @@ func (c contents) freeze() *Snapshot {
 		catalogues:       cataloguesAmong(c.datasets),
 		stale:            make(chan struct{}),
 	}
+	s.sortedFilters = sync.OnceValue(func() []*Filter { return sortedByKey(s.filters) })
 	for _, u := range c.users {
 		for _, token := range u.Tokens() {
 			s.usersByTokenHash[token.Hash] = u
