@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
+	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/pipeline"
 	"github.com/skysieve/skysieve/internal/infra/kafka"
 	"github.com/skysieve/skysieve/internal/store/source"
@@ -43,28 +44,43 @@ func (a *Archiver) consumeAlerts(ctx context.Context, g *group, src *source.Sour
 		})
 	}
 	return g.consume(ctx, kafka.Matching(src.Topics), func(ctx context.Context, consumer *kafka.Consumer, first *kgo.Record) ([]Incident, error) {
-		return w.write(ctx, pipeline.FromSeq(roundMessages(ctx, consumer, first), w.filters, batchLimits), reread)
+		return w.write(ctx, roundBatches(consumer, first, w.filters), reread)
 	})
 }
 
-// roundMessages yields the messages of one round. It ends when the stream pauses, or when the round has lasted long enough.
-func roundMessages(ctx context.Context, consumer *kafka.Consumer, first *kgo.Record) iter.Seq2[batch.Message, error] {
-	return func(yield func(batch.Message, error) bool) {
-		started := time.Now()
-		records := []*kgo.Record{first}
-		for len(records) > 0 {
-			for _, record := range records {
-				if !record.Attrs.IsControl() && !yield(kafka.Message(record), nil) {
+// roundBatches returns the batches of one round. It ends when the stream pauses, or when the round has lasted long enough.
+func roundBatches(consumer *kafka.Consumer, first *kgo.Record, filters []*engine.Filter) pipeline.Source {
+	return func(ctx context.Context) iter.Seq[*pipeline.Input] {
+		return func(yield func(*pipeline.Input) bool) {
+			started := time.Now()
+			for records := []*kgo.Record{first}; len(records) > 0; {
+				var owned []*kgo.Record
+				input := &pipeline.Input{Filters: filters, Release: func() { kafka.Release(owned) }}
+				for len(records) > 0 && input.Room(batchLimits) > 0 {
+					for _, record := range records {
+						if !record.Attrs.IsControl() {
+							input.Add(kafka.Message(record), nil)
+							owned = append(owned, record)
+						}
+					}
+					records = pollAlerts(ctx, consumer, started)
+				}
+				if !yield(input) {
 					return
 				}
 			}
-			if time.Since(started) > maxRoundTime {
-				return
-			}
-			// During a backlog the next fetch is on its way, and is worth a short wait.
-			records = pollMore(ctx, consumer, recordsPerPoll, later(started.Add(linger), time.Now().Add(linger/10)))
 		}
 	}
+}
+
+// pollAlerts returns the next few records of a round, or none if it is to end.
+func pollAlerts(ctx context.Context, consumer *kafka.Consumer, started time.Time) []*kgo.Record {
+	now := time.Now()
+	if now.Sub(started) > maxRoundTime {
+		return nil
+	}
+	// During a backlog the next fetch is on its way, and is worth a short wait.
+	return pollMore(ctx, consumer, recordsPerPoll, later(started.Add(linger), now.Add(linger/10)))
 }
 
 func later(a, b time.Time) time.Time {
