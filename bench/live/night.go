@@ -53,13 +53,18 @@ type night struct {
 	sentBytes int
 	// isArchiving is set while the workers fill the archive.
 	isArchiving bool
+	// isOverloaded is set if the last phase ended with work left to do.
+	isOverloaded bool
 	// retired has the totals of the workers that have been stopped.
 	retired progress
 	// freeDisk is the free space at the start, and leastDisk the least that has been seen since, in bytes.
 	freeDisk, leastDisk uint64
 }
 
-const nightTopic = "lsst-alerts-v10"
+const (
+	nightTopic = "lsst-alerts-v10"
+	noZTF      = "SKYSIEVE_ZTF_TOPICS="
+)
 
 // nightBroker has Kafka keep a gigabyte of each partition, and delete the rest promptly.
 var nightBroker = []string{
@@ -87,7 +92,7 @@ func (r *Rig) Night(ctx context.Context, plan NightPlan, out io.Writer) error {
 
 	// A night is long, so a step that fails does not cost the figures of the others.
 	var failures []error
-	for _, step := range []func(context.Context) error{n.timeVisits, n.timeEvenRate, n.timeFlood, n.checkService, n.timeWorkers, n.checkSample} {
+	for _, step := range []func(context.Context) error{n.timeVisits, n.timeEvenRate, n.timeFlood, n.checkService, n.checkSample, n.timeWorkers} {
 		if err := step(ctx); err != nil {
 			n.printf("FAILED: %v", err)
 			failures = append(failures, err)
@@ -116,7 +121,7 @@ func (n *night) startServers(ctx context.Context, r *Rig) (err error) {
 	}
 	n.stack, err = r.startStackWith(ctx, stackOptions{broker: nightBroker, natsServer: natsServer, settings: []string{
 		"SKYSIEVE_ARCHIVE=" + n.postgres.URL("postgres"), "SKYSIEVE_LSST_SCHEMAS=" + n.alerts.Schemas, "SKYSIEVE_WEBHOOK_NETWORKS=127.0.0.1/32",
-		"SKYSIEVE_ENCRYPTION_KEYS=" + rand.Text() + rand.Text(), "SKYSIEVE_ZTF_TOPICS=^ztf_.*_programid1",
+		"SKYSIEVE_ENCRYPTION_KEYS=" + rand.Text() + rand.Text(), noZTF,
 	}})
 	if err != nil {
 		n.postgres.Stop()
@@ -201,7 +206,7 @@ func (n *night) saveFilters(ctx context.Context, tokens []string) error {
 
 // addWorker starts a worker, through a launcher if there is one, and waits until it is ready.
 func (n *night) addWorker(ctx context.Context, launcher []string, settings ...string) error {
-	w, err := n.startWorkerWith(launcher, "no-ztf", settings...)
+	w, err := n.startWorkerWith(launcher, nightTopic, append(settings, noZTF)...)
 	if err != nil {
 		return err
 	}

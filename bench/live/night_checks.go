@@ -136,7 +136,7 @@ func (n *night) checkSample(ctx context.Context) error {
 	if len(got) != len(want) || len(got) == 0 {
 		return fmt.Errorf("the sample has %d rows, and `run` gives %d", len(got), len(want))
 	}
-	n.printf("\nFor a sample of %d alerts, the subscribers have the same %d rows as `skysieve run` gives.", alerts, len(got))
+	n.printf("For a sample of %d alerts, the subscribers have the same %d rows as `skysieve run` gives.", alerts, len(got))
 	return nil
 }
 

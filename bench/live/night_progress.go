@@ -94,12 +94,16 @@ func (n *night) unrecordedNotices(ctx context.Context) (lag int64, _ error) {
 const settleLimit = 75 * time.Second
 
 // settle waits until the subscribers have every result, and the archive every alert and match, if the workers fill one.
-// It says so if that takes too long.
+// It says so if that takes too long, and then waits less the next time.
 func (n *night) settle(ctx context.Context) (progress, error) {
 	if err := n.producer.Flush(ctx); err != nil {
 		return progress{}, err
 	}
-	deadline := time.Now().Add(settleLimit)
+	limit := settleLimit
+	if n.isOverloaded {
+		limit /= 5
+	}
+	deadline := time.Now().Add(limit)
 	for {
 		p, err := n.progress(ctx)
 		if err != nil {
@@ -111,11 +115,12 @@ func (n *night) settle(ctx context.Context) (progress, error) {
 				return p, err
 			}
 		}
-		if isDone && notices == 0 {
+		n.isOverloaded = !isDone || notices > 0
+		if !n.isOverloaded {
 			return p, nil
 		}
 		if time.Now().After(deadline) {
-			n.printf("OVERLOADED: after a wait of %v, %v; at least %d notices are not archived.", settleLimit, p, notices)
+			n.printf("OVERLOADED: after a wait of %v, %v; at least %d notices are not archived.", limit, p, notices)
 			return p, nil
 		}
 		if !retry.Sleep(ctx, 100*time.Millisecond) {

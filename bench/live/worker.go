@@ -30,7 +30,7 @@ func (s *stack) startWorkerWith(launcher []string, topic string, settings ...str
 		return nil, err
 	}
 	w := &worker{stack: s, topic: topic, url: "http://127.0.0.1:" + ports[0], notifiedBefore: s.subscriber.total()}
-	env := slices.Concat(s.env, settings, []string{"SKYSIEVE_ZTF_TOPICS=^" + topic + "$", "SKYSIEVE_WORKER_LISTEN=127.0.0.1:" + ports[0]})
+	env := slices.Concat(s.env, []string{"SKYSIEVE_ZTF_TOPICS=^" + topic + "$", "SKYSIEVE_WORKER_LISTEN=127.0.0.1:" + ports[0]}, settings)
 	command := slices.Concat(launcher, []string{s.binary(), "worker"})
 	w.process, err = s.start(env, command[0], command[1:]...)
 	return w, err

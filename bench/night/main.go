@@ -31,7 +31,7 @@ func main() {
 	flag.DurationVar(&plan.Visits, "visits", 30*time.Minute, "how long alerts arrive in bursts, by visit")
 	flag.DurationVar(&plan.Even, "even", time.Minute, "how long they then arrive at an even rate")
 	flag.DurationVar(&plan.Flood, "flood", 30*time.Second, "how long they then arrive as fast as they are taken")
-	flag.IntVar(&plan.Backlog, "backlog", 15_000, "how many alerts one worker is timed on, and then two")
+	flag.IntVar(&plan.Backlog, "backlog", 10_000, "how many alerts one worker is timed on, and then two")
 	quick := flag.Bool("quick", false, "use tiny sizes by default: the rows are checked, but the figures mean nothing")
 	flag.Parse()
 	if *quick {

@@ -33,7 +33,7 @@ var nightForms = []nightForm{
 	{sql: "WITH good AS (SELECT * FROM alerts WHERE reliability > {0.80..0.95}) SELECT diaObjectId, band, psfFlux FROM good " +
 		"WHERE psfFlux > {15000..100000} AND band IN ('g', '{r|i|z}') AND CASE band WHEN 'g' THEN snr > {30..60} ELSE snr > {50..80} END"},
 	{sql: "SELECT diaObjectId, psfFlux, catalogue_object_id, z, ebv(ra, dec) AS reddening FROM alerts JOIN sherlock_classifications USING (diaObjectId) " +
-		"WHERE classification = 'SN' AND z < {0.050..0.250} AND psfFlux > {3000..20000} AND reliability > {0.50..0.90} AND ebv(ra, dec) < {0.05..0.30}"},
+		"WHERE classification = 'SN' AND z < {0.040..0.180} AND psfFlux > {8000..60000} AND reliability > {0.50..0.90} AND ebv(ra, dec) < {0.05..0.30}"},
 	{sql: "SELECT diaObjectId, name, arcsec, psfFlux FROM alerts JOIN watchlist_hits USING (diaObjectId) " +
 		"WHERE wl_id = LIST AND reliability > {0.30..0.90} AND psfFlux > {1000..6000}"},
 	{
@@ -50,7 +50,7 @@ var nightForms = []nightForm{
 	},
 	{
 		selected: "objects.diaObjectId, absMag, sherlock_classifications.classification, sherlock_classifications.z", tables: "objects, sherlock_classifications",
-		conditions: "sherlock_classifications.classification IN ('SN', 'NT') AND absMag < {-20.50..-19.00} AND medianR > {0.50..0.90} AND objects.ebv < {0.05..0.30}",
+		conditions: "sherlock_classifications.classification IN ('SN', 'NT') AND absMag < {-21.70..-20.20} AND medianR > {0.50..0.90} AND objects.ebv < {0.05..0.30}",
 	},
 	{
 		selected: "objects.diaObjectId, latest_psfFlux, sherlock_classifications.description", tables: "objects, sherlock_classifications",
@@ -63,7 +63,7 @@ var nightForms = []nightForm{
 	},
 	{
 		selected: "objects.diaObjectId, watchlist_hits.name, latest_psfFlux", tables: "objects, watchlist:LIST",
-		conditions: "latestR > {0.20..0.70} AND latest_psfFlux > {900..4000}",
+		conditions: "latestR > {0.40..0.85} AND latest_psfFlux > {1000..6000}",
 	},
 }
 
