@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -44,17 +44,37 @@ type Partition struct {
 
 // ReadProgress asks how far a group has got in the topics that it is meant to read.
 func ReadProgress(ctx context.Context, client *kgo.Client, group string, reads func(topic string) bool) (Progress, error) {
+	return NewProgressReader(ctx, client)(group, reads)
+}
+
+// NewProgressReader returns a function like [ReadProgress], for several groups at once. It is safe for concurrent use.
+// It lists the topics only once, since that is slow when each of thousands of filters has one.
+func NewProgressReader(ctx context.Context, client *kgo.Client) func(group string, reads func(topic string) bool) (Progress, error) {
 	admin := kadm.NewClient(client)
+	listTopics := sync.OnceValues(func() (kadm.TopicDetails, error) { return admin.ListTopics(ctx) })
+	return func(group string, reads func(string) bool) (Progress, error) {
+		return readProgress(ctx, admin, listTopics, group, reads)
+	}
+}
+
+func readProgress(
+	ctx context.Context, admin *kadm.Client, listTopics func() (kadm.TopicDetails, error), group string, reads func(topic string) bool,
+) (Progress, error) {
 	p := Progress{Group: group, State: "Empty", Members: []string{}, Partitions: []Partition{}, topicIDs: map[string]topicID{}}
 	owners, err := p.readMembers(ctx, admin)
 	if err != nil {
 		return p, fmt.Errorf("describe group: %w", err)
 	}
-	topics, err := admin.ListTopics(ctx)
+	all, err := listTopics()
 	if err != nil {
 		return p, fmt.Errorf("list topics: %w", err)
 	}
-	maps.DeleteFunc(topics, func(name string, _ kadm.TopicDetail) bool { return !reads(name) })
+	topics := kadm.TopicDetails{}
+	for name, topic := range all {
+		if reads(name) {
+			topics[name] = topic
+		}
+	}
 	if len(topics) == 0 {
 		return p, nil // an empty list of topics would ask for the offsets of all topics
 	}

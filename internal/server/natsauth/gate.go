@@ -96,7 +96,8 @@ func (g *Gate) decide(data []byte) (string, error) {
 		response.Error = "unknown token"
 		return response.Encode(g.issuer)
 	}
-	granted := grantFor(user, readable(g.registry.Snapshot(), user), math.MaxInt64)
+	now := g.registry.Snapshot()
+	granted := grantFor(user, readable(now, publicFilters(now), user), math.MaxInt64)
 	claims := jwt.NewUserClaims(request.UserNkey)
 	claims.Name = granted.name
 	claims.Audience = bus.Account
@@ -162,10 +163,11 @@ func (g *Gate) sweep() error {
 func (g *Gate) closeOutdated(listing *server.Connz) error {
 	// The snapshot is taken after the listing, so that it is no older than any grant in that.
 	snapshot := g.registry.Snapshot()
+	public := publicFilters(snapshot)
 	byUser := map[*registry.User][]*registry.Filter{}
 	filtersOf := func(user *registry.User) []*registry.Filter {
 		if _, known := byUser[user]; !known {
-			byUser[user] = readable(snapshot, user)
+			byUser[user] = readable(snapshot, public, user)
 		}
 		return byUser[user]
 	}

@@ -23,11 +23,13 @@ type grant struct {
 	name string
 }
 
-// readable returns the public filters whose new results a user may read.
-func readable(now *registry.Snapshot, user *registry.User) []*registry.Filter {
-	return slices.DeleteFunc(now.Filters(), func(f *registry.Filter) bool {
-		return !f.Public() || access.CheckResults(now, user, f) != nil
-	})
+func publicFilters(now *registry.Snapshot) []*registry.Filter {
+	return slices.DeleteFunc(now.Filters(), func(f *registry.Filter) bool { return !f.Public() })
+}
+
+// readable returns those of the public filters whose new results a user may read.
+func readable(now *registry.Snapshot, public []*registry.Filter, user *registry.User) []*registry.Filter {
+	return slices.DeleteFunc(slices.Clone(public), func(f *registry.Filter) bool { return access.CheckResults(now, user, f) != nil })
 }
 
 // grantFor returns the grant of a user who has signed in. It counts only the filters that were public by asOf, which is in nanoseconds since 1970.

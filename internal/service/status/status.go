@@ -161,11 +161,12 @@ func (s *Service) readCluster(ctx context.Context, cluster *kafka.Cluster, group
 		}
 		defer client.Close()
 	}
+	readProgress := kafka.NewProgressReader(ctx, client)
 	var tasks errgroup.Group
 	tasks.SetLimit(8)
 	for _, g := range groups {
 		tasks.Go(func() error {
-			progress, err := kafka.ReadProgress(ctx, client, g.backlog.Group, g.reads)
+			progress, err := readProgress(g.backlog.Group, g.reads)
 			g.backlog.Progress = progress
 			if err != nil {
 				g.backlog.Error = err.Error()

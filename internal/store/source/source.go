@@ -40,14 +40,19 @@ type Source struct {
 	// Engine holds the schemas and the limits with which the stream's messages are decoded and filtered.
 	Engine engine.Options
 
-	start    string // as in parse.Declaration
-	identity string // the UID and the SQL of a stored declaration; empty for any other stream
+	reads    *regexp.Regexp // Topics, compiled; nil if there are none
+	start    string         // as in parse.Declaration
+	identity string         // the UID and the SQL of a stored declaration; empty for any other stream
 }
 
 // Reads reports whether a topic is one of the stream's.
-func (s *Source) Reads(topic string) bool {
-	matched, _ := regexp.MatchString(s.Topics, topic) // the expression was checked when the settings were loaded
-	return matched && s.Topics != ""
+func (s *Source) Reads(topic string) bool { return s.reads != nil && s.reads.MatchString(topic) }
+
+func (s *Source) setTopics(pattern string) {
+	s.Topics = pattern
+	if pattern != "" {
+		s.reads, _ = regexp.Compile(pattern) // it was checked when the settings were loaded
+	}
 }
 
 // Set makes the sources of one configuration. It is safe for concurrent use.
@@ -102,7 +107,8 @@ func Open(cfg *config.Config, override []string, onWait func(error)) (*Set, erro
 	set.brokers = brokersOf(cfg)
 	var err error
 	for _, d := range survey.All() {
-		src := &Source{Stream: survey.Stream(d.Name), Survey: d, Topics: d.Topics.Value(cfg), Cluster: survey.Cluster(d, cfg)}
+		src := &Source{Stream: survey.Stream(d.Name), Survey: d, Cluster: survey.Cluster(d, cfg)}
+		src.setTopics(d.Topics.Value(cfg))
 		if d.Schemas != nil {
 			src.Engine, err = engineOptions(d.Schemas.Locations.Variable, d.Schemas.Locations.Value(cfg), d.Schemas.Builtin)
 			if err != nil {
@@ -134,7 +140,7 @@ func (s *Set) Declare(d *parse.Declaration) (*Source, error) {
 	}
 	src := &Source{Stream: stream, Cluster: d.Cluster, Engine: s.declared, Warnings: warnings, start: d.Start}
 	if d.Topic != "" {
-		src.Topics = "^" + regexp.QuoteMeta(d.Topic) + "$"
+		src.setTopics("^" + regexp.QuoteMeta(d.Topic) + "$")
 	}
 	if d.Connector != nil {
 		src.External, warnings, err = resolveConnector(stream, d)
