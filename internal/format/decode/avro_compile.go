@@ -93,6 +93,8 @@ type compiler struct {
 	named map[string]*avro.SchemaNode
 	// skipped has the compiled fields of the records from which nothing is wanted. Sharing them ends the recursion of a recursive type.
 	skipped map[*avro.SchemaNode]*parts
+	// runsWithLayouts counts the runs so far that may have layouts.
+	runsWithLayouts int
 }
 
 // compile returns the node that reads a whole record of the schema.
@@ -236,7 +238,7 @@ func (c *compiler) compileRecord(n *node, s *avro.SchemaNode, at *pathNode) erro
 		}
 		fields[i] = child
 	}
-	n.parts.runs = splitIntoRuns(fields)
+	n.parts.runs = c.splitIntoRuns(fields)
 	return nil
 }
 

@@ -11,44 +11,18 @@ import (
 // therefore one long chain of loads and branches, even for the fields that nobody wants.
 //
 // But the records of a light curve are much alike. The same fields are null, and ids and names have the same lengths.
-// So a reader remembers the last few layouts that it has met. It checks a layout eight bytes at a time, and then finds each
+// So a reader remembers the last few layouts of each run of fields. It checks a layout eight bytes at a time, and then finds each
 // wanted field at a known offset. The check covers every bit that reading field by field would branch on. So the values and
 // the errors never depend on which layouts are known.
 
-const (
-	// A run has at most maxRunFields. A wide record is cut into several, since each has far fewer layouts than the whole.
-	maxRunFields = 36
-	// A run of fewer than minRunFields is read as quickly without a layout.
-	minRunFields = 4
-	// maxLayouts is how many layouts a run remembers.
-	maxLayouts = 8
-	// maxLayoutBytes bounds the bytes of a run that has a layout. It is a power of two.
-	maxLayoutBytes = 512
-)
-
-// Learning a layout costs about as much as missCost uses of one save. A run whose layouts keep changing, as they do with free text,
-// builds up a debt. At maxDebt, it is read without layouts for the next restReads times.
-const (
-	missCost  = 4
-	maxDebt   = 32 * missCost
-	restReads = 256
-)
+// maxLayoutBytes bounds the bytes of a run that has a layout. It is a power of two.
+const maxLayoutBytes = 512
 
 // window is the data from the start of a run. Its fixed size spares the checks of bounds.
 type window [maxLayoutBytes + 32]byte
 
 // from returns the bytes at an offset that is below maxLayoutBytes.
 func (w *window) from(at uint16) []byte { return w[at%maxLayoutBytes:][:16] }
-
-// run is some consecutive fields of a record.
-type run struct {
-	fields []node
-	// plain is set if the run never has a layout.
-	plain bool
-	// layouts has the most recently used first.
-	layouts    []*layout
-	debt, rest int
-}
 
 // layout is one way in which a run's fields may lie in the data.
 type layout struct {
@@ -66,47 +40,6 @@ type pick struct {
 	at, size uint16
 	slot     int
 	node     *node
-}
-
-// splitIntoRuns cuts a record's fields into runs. A field that has parts is a run by itself.
-func splitIntoRuns(fields []node) (runs []run) {
-	for len(fields) > 0 {
-		scalars := 0
-		for scalars < len(fields) && fields[scalars].parts == nil {
-			scalars++
-		}
-		if scalars == 0 {
-			runs = append(runs, run{fields: fields[:1], plain: true})
-			fields = fields[1:]
-		}
-		for left := (scalars + maxRunFields - 1) / maxRunFields; left > 0; left-- {
-			n := scalars / left
-			runs = append(runs, run{fields: fields[:n], plain: n < minRunFields})
-			fields = fields[n:]
-			scalars -= n
-		}
-	}
-	return runs
-}
-
-// readRuns reads the fields of a record. Those that are kept go into row.
-func (r *reader) readRuns(runs []run, row []value.Value) {
-	for i := range runs {
-		u := &runs[i]
-		if u.plain || len(r.data)-r.pos < len(window{}) {
-			r.readFields(u.fields, row)
-			continue
-		}
-		w := (*window)(r.data[r.pos:])
-		switch l := u.layoutOf(w); {
-		case l == nil:
-			r.readFields(u.fields, row)
-		case len(l.picks) == 0:
-			r.pos += l.size
-		default:
-			r.readPicks(l, w, row)
-		}
-	}
 }
 
 // readPicks reads a run whose layout is known.
@@ -151,42 +84,6 @@ func varintOfSize(b []byte, size uint16) int64 {
 		x |= uint64(b[9]) << 63
 	}
 	return int64(x>>1) ^ -int64(x&1)
-}
-
-// layoutOf returns the layout that the run has in w, or nil if it is to be read field by field.
-func (u *run) layoutOf(w *window) *layout {
-	if u.rest > 0 {
-		u.rest--
-		return nil
-	}
-	for i, l := range u.layouts {
-		if l.fits(w) {
-			u.debt = max(u.debt-1, 0)
-			u.moveToFront(i)
-			return l
-		}
-	}
-	u.debt += missCost
-	if u.debt >= maxDebt {
-		u.debt -= maxLayouts * missCost // leave enough to learn a full set again
-		u.rest = restReads
-	}
-	if len(u.layouts) < maxLayouts {
-		u.layouts = append(u.layouts, &layout{})
-	}
-	last := len(u.layouts) - 1
-	if !u.layouts[last].learn(u.fields, w) {
-		u.layouts = u.layouts[:last]
-		return nil
-	}
-	u.moveToFront(last)
-	return u.layouts[0]
-}
-
-func (u *run) moveToFront(i int) {
-	for ; i > 0; i-- {
-		u.layouts[i-1], u.layouts[i] = u.layouts[i], u.layouts[i-1]
-	}
 }
 
 // fits reports whether the data has this layout.
