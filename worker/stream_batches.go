@@ -82,9 +82,10 @@ func (t *streamTask) fillBatch(ctx context.Context, records []*kgo.Record, wait 
 var errRedeclared = errors.New("the stream was changed or dropped")
 
 // yieldBatches yields a batch, and then more for as long as there is a backlog, up to the time for which results may be held.
+// However short that is, each core gets a batch, since those are filtered side by side.
 // Each batch gets the filters as they are once it has been read.
 func (t *streamTask) yieldBatches(ctx context.Context, input *pipeline.Input, until time.Time, yield func(*pipeline.Input) bool) error {
-	for input != nil {
+	for count := 1; input != nil; count++ {
 		if fault.CommitEarly() && t.cfg.Delivery != exactlyOnce {
 			t.consumer.CommitOffsets(t.graceful)
 		}
@@ -96,7 +97,10 @@ func (t *streamTask) yieldBatches(ctx context.Context, input *pipeline.Input, un
 		if err := t.catchUp.schedule(input, snapshot); err != nil {
 			return err
 		}
-		if !yield(input) || !t.consumer.HasBacklog() || time.Now().After(until) || ctx.Err() != nil {
+		if !yield(input) || !t.consumer.HasBacklog() || ctx.Err() != nil {
+			break
+		}
+		if count >= pipeline.AllCores() && time.Now().After(until) {
 			break
 		}
 		input = t.fillBatch(ctx, nil, t.cfg.BatchWait)
