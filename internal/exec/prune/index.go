@@ -26,22 +26,35 @@ type index struct {
 	edges []float64
 }
 
-// newIndex returns an index for some thresholds on one value. If they have few distinct limits, the bins answer them exactly.
-func newIndex(thresholds []condition.Threshold) *index {
-	var cuts []float64
-	for _, t := range thresholds {
-		low, high := passing(t)
-		cuts = append(cuts, low, math.Nextafter(high, math.Inf(1)))
+// usage is what the queries ask of one value.
+type usage struct {
+	value      *condition.Node
+	thresholds int
+	// cuts are the numbers at which the answer of some threshold changes.
+	cuts []float64
+}
+
+func (u *usage) add(t condition.Threshold) {
+	u.thresholds++
+	low, high := passing(t)
+	if !math.IsInf(low, 0) {
+		u.cuts = append(u.cuts, low)
 	}
-	cuts = slices.DeleteFunc(cuts, func(x float64) bool { return math.IsInf(x, 0) })
-	slices.Sort(cuts)
-	cuts = slices.Compact(cuts)
+	if !math.IsInf(high, 0) {
+		u.cuts = append(u.cuts, math.Nextafter(high, math.Inf(1)))
+	}
+}
+
+// newIndex returns an index for the thresholds on one value. If they have few distinct limits, the bins answer them exactly.
+func newIndex(u *usage) *index {
+	slices.Sort(u.cuts)
+	cuts := slices.Compact(u.cuts)
 
 	count := 0
 	for count < min(len(cuts), maxEdges) {
 		count = 2*count + 1
 	}
-	ix := &index{value: thresholds[0].Value, edges: make([]float64, count)}
+	ix := &index{value: u.value, edges: make([]float64, count)}
 	for i := range ix.edges {
 		ix.edges[i] = cuts[i*(len(cuts)-1)/max(count-1, 1)] // evenly spaced, from the first to the last
 	}

@@ -32,18 +32,18 @@ type threshold struct {
 // Prepare chooses the indexes for the conditions of all the queries, and returns each condition in the form that uses them.
 // What it returned before is no longer valid.
 func (p *Pruner) Prepare(conditions []condition.Condition) []Prepared {
-	uses := map[condition.Key][]condition.Threshold{}
+	uses := map[condition.Key]*usage{}
 	for _, c := range conditions {
 		addUses(uses, c.Bounds)
 	}
 	b := boundsBuilder{indexes: map[condition.Key]*index{}}
 	p.indexes = nil
 	total := 0
-	for key, thresholds := range uses {
-		if len(thresholds) >= indexFrom && len(p.indexes) < maxCached {
-			b.indexes[key] = newIndex(thresholds)
+	for key, u := range uses {
+		if u.thresholds >= indexFrom && len(p.indexes) < maxCached {
+			b.indexes[key] = newIndex(u)
 			p.indexes = append(p.indexes, b.indexes[key])
-			total += len(thresholds)
+			total += u.thresholds
 		}
 	}
 	b.all = make([]threshold, 0, total)
@@ -54,9 +54,14 @@ func (p *Pruner) Prepare(conditions []condition.Condition) []Prepared {
 	return prepared
 }
 
-func addUses(uses map[condition.Key][]condition.Threshold, b condition.Bounds) {
+func addUses(uses map[condition.Key]*usage, b condition.Bounds) {
 	for _, t := range b.Thresholds {
-		uses[t.Value.Key] = append(uses[t.Value.Key], t)
+		u := uses[t.Key]
+		if u == nil {
+			u = &usage{value: t.Value}
+			uses[t.Key] = u
+		}
+		u.add(t)
 	}
 	for _, alternatives := range b.Choices {
 		for _, alternative := range alternatives {
@@ -75,7 +80,7 @@ type boundsBuilder struct {
 func (b *boundsBuilder) build(from condition.Bounds) bounds {
 	start := len(b.all)
 	for _, t := range from.Thresholds {
-		if ix := b.indexes[t.Value.Key]; ix != nil {
+		if ix := b.indexes[t.Key]; ix != nil {
 			low, high := passing(t)
 			b.all = append(b.all, threshold{index: ix, first: int32(ix.bin(low)), end: int32(ix.bin(high) + 1)})
 		}

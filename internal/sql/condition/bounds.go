@@ -12,7 +12,9 @@ type Bounds struct {
 
 // Threshold is the test "Value Comparison Limit", such as magpsf < 19.
 type Threshold struct {
-	// Value has a Key. If it is a predicate, it counts as 1 where it holds, and as NULL elsewhere.
+	// Key is a copy of Value.Key, with which an index can be found without reading the node.
+	Key Key
+	// If Value is a predicate, it counts as 1 where it holds, and as NULL elsewhere.
 	Value      *Node
 	Comparison Comparison
 	Limit      float64
@@ -40,7 +42,7 @@ func boundsOf(n *Node) Bounds {
 }
 
 func threshold(x *Node, c Comparison, limit float64) Bounds {
-	return Bounds{Thresholds: []Threshold{{Value: x, Comparison: c, Limit: limit}}}
+	return Bounds{Thresholds: []Threshold{{Key: x.Key, Value: x, Comparison: c, Limit: limit}}}
 }
 
 func boundsOfComparison(n *Node) Bounds {

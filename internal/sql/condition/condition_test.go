@@ -197,8 +197,8 @@ func TestBoundsHoldOnlyWhatAnIndexCanAnswer(t *testing.T) {
 	xBelow1 := Compare(Greater, integer(1), x)
 	yAbove2 := Compare(Greater, y, integer(2))
 	other := Compare(Less, x, y)
-	xBound := []Threshold{{Value: x, Comparison: Less, Limit: 1}}
-	yBound := []Threshold{{Value: y, Comparison: Greater, Limit: 2}}
+	xBound := []Threshold{{Key: x.Key, Value: x, Comparison: Less, Limit: 1}}
+	yBound := []Threshold{{Key: y.Key, Value: y, Comparison: Greater, Limit: 2}}
 
 	assert.Equal(t, Bounds{Thresholds: xBound}, New(And(xBelow1, other)).Bounds)
 	assert.Equal(t,
