@@ -55,8 +55,9 @@ type Engine struct {
 	owners     []owner // the first stands for none
 	schedule   Schedule
 	unreadable []Unreadable
-	keys       keySet // of the look-up join that is being fetched
-	omitted    int    // the rows of the batch's messages that their source has ruled out
+	keys       keySet       // of the look-up join that is being fetched
+	flush      func() error // Flush, bound once so that passing it does not allocate
+	omitted    int          // the rows of the batch's messages that their source has ruled out
 }
 
 // compiled is a filter with its prepared query, or with the reason why it has none.
@@ -99,14 +100,16 @@ func New(stream *catalog.Stream, opts Options, sink func(*Outcome) error) (*Engi
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{
+	e := &Engine{
 		stream:  stream,
 		opts:    opts,
 		sink:    sink,
 		runner:  runner,
 		pruner:  prune.New(),
 		batcher: batcher.New(stream, nil, opts.Schemas, opts.Limits),
-	}, nil
+	}
+	e.flush = e.Flush
+	return e, nil
 }
 
 // Close frees the engine's database.
@@ -225,7 +228,7 @@ func (e *Engine) Add(ctx context.Context, m batch.Message) error {
 	if m.Rows != nil {
 		e.omitted += m.Rows.Omitted
 	}
-	decodeErr, err := e.batcher.Add(ctx, m, e.Flush)
+	decodeErr, err := e.batcher.Add(ctx, m, e.flush)
 	if err != nil || decodeErr == nil {
 		return err
 	}
