@@ -127,6 +127,7 @@ func (a *app) runFiles(ctx context.Context, f *runFlags, paths []string) error {
 		ctx, stop = untilInterrupted(ctx)
 		defer stop()
 	}
+	paceCollector(ctx, runGarbage())
 	bar := newProgress(job.Size())
 	started := time.Now()
 	opts.Final = f.final

@@ -14,7 +14,7 @@ func (a *app) worker() *cobra.Command {
 		Short: "Filter alerts from a running Kafka; start more to share the load",
 		Args:  cobra.NoArgs,
 		RunE: a.service(func(ctx context.Context, _ []string) error {
-			paceCollector(ctx)
+			paceCollector(ctx, workerGarbageBytes)
 			return worker.Run(ctx, a.cfg)
 		}),
 	}
