@@ -60,21 +60,38 @@ func (in *Input) Room(limits batch.Limits) int {
 func FromSeq(messages iter.Seq2[batch.Message, error], filters []*engine.Filter, limits batch.Limits) Source {
 	return func(context.Context) iter.Seq[*Input] {
 		return func(yield func(*Input) bool) {
-			input := &Input{Filters: filters}
+			// A batch that has been filtered passes its list of messages on to a later one.
+			spare := make(chan []batch.Message, maxCores)
+			input := newInput(filters, spare)
 			for m, err := range messages {
 				input.Add(m, err)
 				if input.Room(limits) > 0 {
 					continue
 				}
-				size := len(input.messages)
 				if !yield(input) {
 					return
 				}
-				input = &Input{Filters: filters, messages: make([]batch.Message, 0, size)}
+				input = newInput(filters, spare)
 			}
 			yield(input)
 		}
 	}
+}
+
+// newInput returns an empty input. It takes a list for its messages from spare if there is one, and puts the list there when it is released.
+func newInput(filters []*engine.Filter, spare chan []batch.Message) *Input {
+	input := &Input{Filters: filters}
+	select {
+	case input.messages = <-spare:
+	default:
+	}
+	input.Release = func() {
+		select {
+		case spare <- input.messages[:0]:
+		default:
+		}
+	}
+	return input
 }
 
 // FromSlice is like FromSeq, for messages that have been read already.

@@ -123,7 +123,7 @@ func (o *sourceOperator) admit(n *node, rec *LogRecord, tap int32, rows []*Sourc
 		return states[place]
 	}
 	stampRows(rec, tap, rows,
-		func(r *Reading) { o.readTime(n, stateAt(r.Place), rec.Places[r.Place], r) },
+		func(r *Reading) { o.readTime(n, stateAt(r.Place), &rec.Places[r.Place], r) },
 		func(in *SourceRow) int64 { return stateAt(in.Place).Latest })
 	if len(rows) == 0 || o.HeldParts == 0 && o.fitsAllowance(n, rows) {
 		return true

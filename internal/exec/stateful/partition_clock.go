@@ -1,7 +1,6 @@
 package stateful
 
 import (
-	"slices"
 	"time"
 
 	"github.com/skysieve/skysieve/internal/data/batch"
@@ -41,14 +40,14 @@ var noPosition = [2]int64{-1}
 // isNew notes the position of a record, and reports whether it is after the last. A duplicate must not be able to confirm itself.
 // The offsets of files start again with each file, so there the position is that in the batch, and is reset after each batch.
 func (c *partitionClock) isNew(r *Reading, files bool) bool {
-	position := [2]int64{r.Offset, int64(r.Index)}
+	offset, index := r.Offset, int64(r.Index)
 	if files {
-		position = [2]int64{int64(r.Number)}
+		offset, index = int64(r.Number), 0
 	}
-	if slices.Compare(position[:], c.Last[:]) <= 0 {
+	if offset < c.Last[0] || offset == c.Last[0] && index <= c.Last[1] {
 		return false
 	}
-	c.Last = position
+	c.Last[0], c.Last[1] = offset, index
 	return true
 }
 
@@ -98,20 +97,24 @@ func (p *partitionState) setClock(job *jobState, c partitionClock) {
 }
 
 // readTime moves a partition's clock by one record, and reports any record that thereby turns out to be from the future.
-func (o *sourceOperator) readTime(n *node, p *partitionState, partition batch.Partition, r *Reading) {
-	clock := p.clock()
+func (o *sourceOperator) readTime(n *node, p *partitionState, partition *batch.Partition, r *Reading) {
+	if p.Clock == nil {
+		p.Clock = new(p.clock())
+	}
+	clock := p.Clock // this runs for every record, so the clock is changed in place
+	clock.Latest = max(clock.Latest, p.Latest)
 	if !clock.isNew(r, n.job.runtime.opts.Files) {
 		return
 	}
 	tolerance := o.Rules.Tolerance
 	jump, jumpOrigin := clock.Jump, p.JumpOrigin
 	aheadOfArrival := clock.advance(r, tolerance)
-	p.setClock(&n.job.jobState, clock)
+	p.Latest = clock.Latest
+	n.job.Latest = max(n.job.Latest, clock.Latest)
 	p.markActive()
 
-	origin := originOf(partition, r.Offset)
 	if aheadOfArrival {
-		o.reportAhead(n, origin, r.Time, r.Clock)
+		o.reportAhead(n, originOf(*partition, r.Offset), r.Time, r.Clock)
 		if clock.Jump != jump {
 			p.JumpOrigin = nil
 		}
@@ -126,7 +129,7 @@ func (o *sourceOperator) readTime(n *node, p *partitionState, partition batch.Pa
 	}
 	p.JumpOrigin = nil
 	if clock.Jump != minTime {
-		p.JumpOrigin = new(origin)
+		p.JumpOrigin = new(originOf(*partition, r.Offset))
 	}
 }
 
