@@ -164,3 +164,18 @@ func csvValue(text string, want value.Type) (value.Value, error) {
 	}
 	return value.String(text), nil
 }
+
+// appendLower appends s in lower case to dst, which must be empty. For an ASCII name that fits in dst, it does not allocate.
+func appendLower(dst []byte, s string) []byte {
+	for i := range len(s) {
+		c := s[i]
+		if c >= utf8.RuneSelf {
+			return append(dst[:0], strings.ToLower(s)...)
+		}
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -157,19 +156,4 @@ func (o *jsonObject) child(id any, at *pathNode, members []*member) *jsonObject 
 // takesAnything reports whether no value of the field can make a record unreadable.
 func (f *field) takesAnything() bool {
 	return f.lenient || f.refusal == "" && (f.typ == value.Text || f.typ == value.JSON || f.typ == value.Bytes || f.typ == value.Any)
-}
-
-// appendLower appends s in lower case to dst, which must be empty. For an ASCII name that fits in dst, it does not allocate.
-func appendLower(dst []byte, s string) []byte {
-	for i := range len(s) {
-		c := s[i]
-		if c >= utf8.RuneSelf {
-			return append(dst[:0], strings.ToLower(s)...)
-		}
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		dst = append(dst, c)
-	}
-	return dst
 }

@@ -42,11 +42,6 @@ func (f *field) convert(name string, v value.Value) (value.Value, error) {
 	if f.refusal != "" {
 		return value.Null, errors.New(f.refusal)
 	}
-	if f.typ == value.Timestamp && v.Kind() == value.KindText {
-		if _, ok := Instant(v.Text()); ok {
-			return v, nil // it is in the standard layout already
-		}
-	}
 	v, err := f.typ.Convert(v)
 	if err != nil && !f.lenient {
 		return v, fmt.Errorf("field %s: %w", name, err)
