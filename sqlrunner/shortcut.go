@@ -36,9 +36,10 @@ func (q *Query) runShortcut(next int, out *answer) int {
 		if row == end {
 			continue
 		}
-		if end-row > 1 || !q.loadSlots(values, table, alert, row) {
+		if end-row > 1 {
 			break
 		}
+		q.loadSlots(values, table, alert, row)
 		isMet, ok := shortcut.Test(q.shortcut.Where, values)
 		if ok && isMet {
 			r.row, ok = q.appendItems(r.row[:0], values, table, row)
@@ -53,8 +54,8 @@ func (q *Query) runShortcut(next int, out *answer) int {
 	return next
 }
 
-// loadSlots fills in the values that the shortcuts read from a row. It reports false if one of them is too long.
-func (q *Query) loadSlots(values []value.Value, table *batch.Table, alert, row int) bool {
+// loadSlots fills in the values that the shortcuts read from a row.
+func (q *Query) loadSlots(values []value.Value, table *batch.Table, alert, row int) {
 	for slot, column := range q.shortcut.Slots {
 		switch {
 		case column == shortcut.Rowtime:
@@ -64,11 +65,7 @@ func (q *Query) loadSlots(values []value.Value, table *batch.Table, alert, row i
 		default:
 			values[slot] = table.Columns[column].At(row)
 		}
-		if shortcut.IsLong(values[slot], shortcut.MaxText) {
-			return false
-		}
 	}
-	return true
 }
 
 // appendItems appends the encoded result of a row. It reports false if SQLite must decide.

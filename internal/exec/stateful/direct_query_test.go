@@ -13,9 +13,12 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
+	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/sql/bind"
+	"github.com/skysieve/skysieve/internal/sql/diag"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/function"
+	"github.com/skysieve/skysieve/internal/sql/parse"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
 
@@ -116,13 +119,17 @@ func randomRowFor(random *rand.Rand, columns []catalog.Column) (r row) {
 
 func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
 	j := &runningJob{runtime: NewRuntime(Options{TimeLimit: time.Minute})}
-	sure, all := 0, 0
+	sure, all, refused := 0, 0, 0
 	for seed := range uint64(700) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		q := randomRowQuery(t, random)
 		e, err := newEvaluator(q)
 		require.NoError(t, err)
-		require.NotNil(t, e.direct, q.Source.SQL)
+		if e.direct == nil {
+			refused++
+			e.close()
+			continue
+		}
 		rows := make([]row, 60)
 		for i := range rows {
 			rows[i] = randomRowFor(random, e.direct.Table.Columns)
@@ -141,6 +148,38 @@ func TestDirectQueriesGiveWhatSQLiteGives(t *testing.T) {
 		e.close()
 	}
 	require.Greater(t, sure, all/3)
+	require.Less(t, refused, 10)
+}
+
+// SQLite takes c for 7.0 in the second term, because of the first. A row's result must not depend on which of the two answers it.
+func TestAColumnThatEqualsAConstantIsLeftToSQLite(t *testing.T) {
+	from := rowsTable(&catalog.Table{Name: "rows", Columns: []catalog.Column{{Name: "c", Type: value.Double}}})
+	c := from.Rows.Read(0)
+	number := func(n int64) *tree.Expr { return tree.Constant(value.Int(n)) }
+	where := tree.And(tree.NewOperator("=", c, number(7)), tree.NewOperator(">", tree.NewOperator("/", c, number(2)), number(3)))
+	e, err := newEvaluator(planRaw(t, &tree.Select{From: []*tree.Table{from}, Items: []tree.Item{{Expr: c}}, Where: where}))
+	require.NoError(t, err)
+	defer e.close()
+	j := &runningJob{runtime: NewRuntime(Options{TimeLimit: time.Minute})}
+	rows := []row{{data: encode(value.Int(7))}}
+	var want, got []string
+	e.runInSQLite(j, rows, 0, func(_ int, data string) { want = append(want, data) })
+	e.run(j, rows, func(_ int, data string) { got = append(got, data) })
+	require.Len(t, want, 1)
+	require.Equal(t, want, got)
+}
+
+func TestAnEvaluatorSaysWhereSQLiteFoundAMistake(t *testing.T) {
+	def := &catalog.Table{Name: "rows", Columns: []catalog.Column{{Name: "c", Type: value.Text}}}
+	from := rowsTable(def)
+	call := tree.NewCall(value.Text, "upper", from.Rows.Read(0), from.Rows.Read(0))
+	parsed, err := parse.Select(diag.Whole("", "SELECT\n\n  upper(c, c)"), catalog.Native)
+	require.NoError(t, err)
+	q := planRaw(t, &tree.Select{From: []*tree.Table{from}, Items: []tree.Item{{Expr: call.At(parsed.Arms[0].Items[0].Expr.Span)}}})
+	_, want := engine.Check(q)
+	require.Error(t, want)
+	_, err = newEvaluator(q)
+	require.Equal(t, want, err)
 }
 
 func TestALargeRowIsLeftToSQLiteAndItsLimits(t *testing.T) {

@@ -37,7 +37,9 @@ func newEvaluator(p *filterplan.Query) (*evaluator, error) {
 	if err != nil {
 		return nil, err
 	}
-	query, err := runner.Prepare(p.Lean()) // so that the runner does not try the same shortcuts again
+	forSQLite := *p
+	forSQLite.Tree = nil // so that the runner does not try the same shortcuts again
+	query, err := runner.Prepare(&forSQLite)
 	if err != nil {
 		runner.Close()
 		return nil, err

@@ -5,10 +5,8 @@ import (
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
+	"github.com/skysieve/skysieve/internal/sql/tree"
 )
-
-// MaxText bounds each value of a row that is given to a [Select], far below SQLite's own limit. Ask SQLite about a row with a longer one.
-const MaxText = 64 << 10
 
 // Select is the shortcut for a whole query that selects from each row of one table. It is for one goroutine.
 type Select struct {
@@ -38,7 +36,7 @@ func NewSelect(p *filterplan.Query) *Select {
 	arm := p.Tree.Arms[0]
 	table := arm.From[0].Stored()
 	s := &Select{Table: table, TableIndex: slices.Index(p.Stream.Tables, table), HasCalls: len(p.Calls) > 0}
-	if len(arm.From) != 1 || s.TableIndex < 0 || table.Lookup != nil || arm.Having != nil {
+	if len(arm.From) != 1 || s.TableIndex < 0 || table.Lookup != nil || arm.Having != nil || propagatesConstant(arm.Where) {
 		return nil
 	}
 	c := &Compiler{Stream: p.Stream, SlotOf: s.slotOf, HasRowtime: true}
@@ -56,6 +54,25 @@ func NewSelect(p *filterplan.Query) *Select {
 		return nil
 	}
 	return s
+}
+
+// propagatesConstant reports whether one term of a condition equates a column with a constant, and another term reads that column.
+// SQLite then puts the constant in the column's place. That can turn 7 into 7.0, or fail on a row that has another value.
+func propagatesConstant(where *tree.Expr) bool {
+	reads := map[int]int{} // by column
+	where.Walk(func(e *tree.Expr) bool {
+		if e.Kind == tree.Column {
+			reads[e.Index]++
+		}
+		return true
+	})
+	isColumn := func(e *tree.Expr) bool { return e.Kind == tree.Column }
+	isReplacedBy := func(column, other *tree.Expr) bool {
+		return isColumn(column) && reads[column.Index] > 1 && other.Find(isColumn) == nil
+	}
+	return slices.ContainsFunc(tree.Conjuncts(where), func(term *tree.Expr) bool {
+		return term.Is(tree.Operator, "=") && (isReplacedBy(term.Args[0], term.Args[1]) || isReplacedBy(term.Args[1], term.Args[0]))
+	})
 }
 
 func (s *Select) slotOf(column int) int {

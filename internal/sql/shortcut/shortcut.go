@@ -14,6 +14,8 @@ import (
 
 // These keep the work for one row small, and its values far from SQLite's limits.
 const (
+	// MaxText bounds each value that a shortcut reads from a row.
+	MaxText = 64 << 10
 	// maxCallText bounds each argument of a call, and its result.
 	maxCallText = 2048
 	// maxParts bounds the parts of all the expressions of a Compiler.
@@ -87,7 +89,7 @@ func constant(v value.Value) catalog.Shortcut {
 }
 
 func read(slot int) catalog.Shortcut {
-	return func(row []value.Value) (value.Value, bool) { return row[slot], true }
+	return func(row []value.Value) (value.Value, bool) { return row[slot], !IsLong(row[slot], MaxText) }
 }
 
 func coalesce(operands []catalog.Shortcut) catalog.Shortcut {
