@@ -87,7 +87,11 @@ func (r *Runner) readDirect(d *filterplan.Direct) (value.Value, error) {
 	if v := table.Member(row, d.Field.Member); !v.IsNull() {
 		return v, nil
 	}
-	r.args = append(r.args[:0], table.Columns[d.Column.Column].At(row))
+	whole := table.Columns[d.Column.Column].At(row)
+	if len(whole.Text()) > maxValueBytes {
+		return value.Null, errValueTooLong // as SQLite would say, had it read the ROW
+	}
+	r.args = append(r.args[:0], whole)
 	r.args = append(r.args, d.Field.Path...)
 	v, err := d.Field.Read.Call(r.args)
 	if err != nil {

@@ -88,6 +88,9 @@ func (r *jsonReader) readAnyValue(i, depth int, key *jsonKey, row []value.Value)
 		compact, _ := respell(r.data[i:end], false)
 		text = string(compact)
 	}
+	if len(text) > maxRowWithMembers {
+		f.clearMembers(row)
+	}
 	v := value.String(text)
 	switch {
 	case key.isMember:

@@ -6,6 +6,10 @@ import (
 	"github.com/skysieve/skysieve/internal/data/value"
 )
 
+// maxRowWithMembers is the length of a ROW's text up to which its members are kept. SQLite refuses a text of twice that length,
+// and a member must not hide that error.
+const maxRowWithMembers = 512 << 10
+
 // member is a field within a ROW. If it is a ROW itself, it has members and no slot.
 type member struct {
 	name string

@@ -66,8 +66,18 @@ func declareRows(t *testing.T, computed string) *catalog.Stream {
 	return src.Stream
 }
 
-// answers runs a query over the same random messages each time. It returns a line for each row and for each error.
+// answers runs a query over the same random messages each time.
 func answers(t *testing.T, stream *catalog.Stream, sql string) (lines []string, plan *filterplan.Query) {
+	random := rand.New(rand.NewPCG(1, 2))
+	messages := make([]string, 250)
+	for i := range messages {
+		messages[i] = randomObject(random, "n m s ts r")
+	}
+	return answersTo(t, stream, sql, messages...)
+}
+
+// answersTo runs a query over some messages. It returns a line for each row and for each error.
+func answersTo(t *testing.T, stream *catalog.Stream, sql string, messages ...string) (lines []string, plan *filterplan.Query) {
 	plan, err := filterplan.Select(diag.Whole("", sql), bind.Streams{All: []*catalog.Stream{stream}, Default: stream.Name})
 	require.NoError(t, err, sql)
 	opts := engine.Options{Limits: batch.Limits{Alerts: 7, Bytes: 1 << 20}, TimeLimit: time.Minute, Unpruned: true}
@@ -88,13 +98,23 @@ func answers(t *testing.T, stream *catalog.Stream, sql string) (lines []string, 
 	require.NoError(t, err)
 	defer e.Close()
 	require.NoError(t, e.SetFilters([]*engine.Filter{engine.AdHocFilter("q", plan)}))
-	random := rand.New(rand.NewPCG(1, 2))
-	for offset := range int64(250) {
-		message := batch.Message{Origin: batch.Origin{Offset: offset}, Value: []byte(randomObject(random, "n m s ts r"))}
+	for offset, text := range messages {
+		message := batch.Message{Origin: batch.Origin{Offset: int64(offset)}, Value: []byte(text)}
 		require.NoError(t, e.Add(t.Context(), message))
 	}
 	require.NoError(t, e.Flush())
 	return lines, plan
+}
+
+func readsMember(t *testing.T, plan *filterplan.Query) bool {
+	needs, err := engine.Check(plan)
+	require.NoError(t, err)
+	for ref := range needs {
+		if ref.Column >= len(plan.Stream.Tables[0].Columns) {
+			return true
+		}
+	}
+	return false
 }
 
 func TestMembersGiveWhatTheTextOfTheRowGives(t *testing.T) {
@@ -105,8 +125,8 @@ func TestMembersGiveWhatTheTextOfTheRowGives(t *testing.T) {
 		// The column of a subquery has no members.
 		want, plain := answers(t, stream, "SELECT "+selected+" AS v, r FROM (SELECT * FROM t)")
 		got, fast := answers(t, stream, "SELECT "+selected+" AS v, r FROM t")
-		require.NotContains(t, plain.Source.SQL, "#member")
-		require.Contains(t, fast.Source.SQL, "#member")
+		require.False(t, readsMember(t, plain), selected)
+		require.True(t, readsMember(t, fast), selected)
 		require.Equal(t, want, got, selected)
 	}
 }
@@ -130,5 +150,20 @@ func TestShortcutsGiveWhatSQLiteGives(t *testing.T) {
 		plain.Formula.Shortcuts = func(func(int) int) []catalog.Shortcut { return nil }
 		want, _ := answers(t, plain, "SELECT c, typeof(c) AS kind FROM t")
 		require.Equal(t, want, got, expression)
+	}
+}
+
+func TestATextOverSQLitesLimitFailsHoweverItIsRead(t *testing.T) {
+	long := strings.Repeat("x", 1<<20+1)
+	message := `{"s":"` + long + `","r":{"n":1,"s":"` + long + `"}}`
+	for _, c := range []struct{ computed, sql string }{
+		{"", "SELECT r.n FROM t"},
+		{"", "SELECT n FROM t WHERE r.n = 1"},
+		{", c AS r.n", "SELECT c FROM t"},
+		{", c AS s IS NULL", "SELECT c FROM t"},
+	} {
+		lines, _ := answersTo(t, declareRows(t, c.computed), c.sql, message)
+		require.Len(t, lines, 1, c)
+		require.Contains(t, lines[0], "a text or blob is over the limit of 1 MiB", c)
 	}
 }
