@@ -97,17 +97,28 @@ func (p *Pipeline) runConcurrently(ctx context.Context, source Source, sink Sink
 		}
 	})
 
-	for t := range tasks {
-		for o := range t.outcomes {
-			if err := sink.Deliver(o); err != nil {
-				return err
-			}
+	return receiveAll(tasks, sink, func(t *task) error {
+		if err := receiveAll(t.outcomes, sink, sink.Deliver); err != nil {
+			return err
 		}
-		if t.err != nil {
-			return t.err
+		return t.err
+	})
+}
+
+// receiveAll handles each item until the channel is closed. While it waits, it flushes the sink when that is due.
+func receiveAll[T any](from <-chan T, sink Sink, handle func(T) error) (err error) {
+	for err == nil {
+		select {
+		case item, isOpen := <-from:
+			if !isOpen {
+				return nil
+			}
+			err = handle(item)
+		case <-sink.FlushTimer:
+			err = sink.Flush()
 		}
 	}
-	return nil
+	return err
 }
 
 // send reports whether the item was sent before stopped was closed.

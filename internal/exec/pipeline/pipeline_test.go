@@ -89,6 +89,41 @@ func TestOutcomesKeepTheOrderAndTheFiltersOfTheirBatches(t *testing.T) {
 	require.Equal(t, enough, err)
 }
 
+func TestASinkIsFlushedWhileALaterBatchIsBlocked(t *testing.T) {
+	quick := filter(t, "quick", "SELECT candid FROM alerts")
+	flushed := make(chan struct{})
+	blocked := &engine.Filter{Plan: func() (*filterplan.Query, error) {
+		<-flushed
+		return quick.Plan()
+	}}
+	source := func(context.Context) iter.Seq[*pipeline.Input] {
+		return func(yield func(*pipeline.Input) bool) {
+			for n, f := range []*engine.Filter{quick, blocked} {
+				input := &pipeline.Input{Filters: []*engine.Filter{f}}
+				input.Add(alert(n), nil)
+				yield(input)
+			}
+		}
+	}
+	var events []string
+	timer := make(chan time.Time, 1)
+	require.NoError(t, newPipeline(t, 2).Run(t.Context(), source, pipeline.Sink{
+		Results: func(o *engine.Outcome) error {
+			if events == nil {
+				timer <- time.Now()
+			}
+			return collect(&events)(o)
+		},
+		FlushTimer: timer,
+		Flush: func() error {
+			events = append(events, "flush")
+			close(flushed)
+			return nil
+		},
+	}))
+	assert.Equal(t, []string{`{"candid":0}`, "flush", `{"candid":1}`}, events)
+}
+
 func TestEveryMessageIsFilteredOrReportedAsUnreadable(t *testing.T) {
 	messages := func(yield func(batch.Message, error) bool) {
 		_ = yield(alert(0), nil) &&

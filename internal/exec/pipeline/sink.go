@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"time"
+
 	"github.com/skysieve/skysieve/internal/data/batch"
 	"github.com/skysieve/skysieve/internal/exec/engine"
 	"github.com/skysieve/skysieve/internal/exec/stateful"
@@ -15,6 +17,10 @@ type Sink struct {
 	Narrow func(*engine.Outcome) []*engine.Outcome
 	// Results receives each outcome.
 	Results func(*engine.Outcome) error
+	// Flush is for a sink that holds outcomes back. It is called when FlushTimer fires, so that a batch which is slow or blocked
+	// does not keep the results before it waiting. Both may be nil. An [Inline] pipeline ignores them.
+	Flush      func() error
+	FlushTimer <-chan time.Time
 	// State receives the records for stateful queries. It may be nil if there are no such queries.
 	State func([]*stateful.LogRecord) error
 	// StateFirst has State called before Results, and not after. A worker sets it, so that while the state log refuses records
