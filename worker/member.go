@@ -46,6 +46,8 @@ type member struct {
 
 	// publishTime is how much of the current round has been spent on writing to Kafka.
 	publishTime time.Duration
+	// inputTime is how much of it has been spent with nothing to do but to wait for a batch to fill.
+	inputTime time.Duration
 	// batchClosedAt is when a stream's latest batch took its last record. It is zero in other groups.
 	batchClosedAt time.Time
 }
@@ -115,7 +117,7 @@ func (m *member) round(ctx context.Context, hasRecords bool, work func() error) 
 	defer m.progress.begin(m.name)()
 	started := time.Now()
 	var worked time.Time
-	m.publishTime = 0
+	m.publishTime, m.inputTime = 0, 0
 
 	kept, err = m.consumer.Process(m.graceful, func(transaction *kgo.Client) error {
 		m.publisher.Join(transaction)
@@ -136,7 +138,7 @@ func (m *member) round(ctx context.Context, hasRecords bool, work func() error) 
 	})
 	if kept && hasRecords {
 		m.faultPoint(fault.Committed)
-		m.observeRound(worked.Sub(started)-m.publishTime, m.publishTime, time.Since(worked))
+		m.observeRound(worked.Sub(started)-m.publishTime-m.inputTime, m.publishTime, time.Since(worked))
 	}
 	m.publisher.EndRound(kept)
 

@@ -105,7 +105,9 @@ func (t *streamTask) filter(ctx context.Context, input *pipeline.Input) error {
 		if err != nil || time.Since(started) > maxRoundTime || t.awaitsCommit() {
 			return err
 		}
+		waitedFrom := time.Now()
 		input = t.waitingBatch(ctx)
+		t.inputTime += time.Since(waitedFrom)
 	}
 	return nil
 }
@@ -121,15 +123,16 @@ func (t *streamTask) filterBacklog(ctx context.Context, first *pipeline.Input) e
 	if t.backlogSince.IsZero() {
 		t.backlogSince = time.Now()
 	}
-	until := time.Now().Add(t.holdTime())
+	gather := t.gatherTime()
 	var sourceErr error
 	batches := func(ctx context.Context) iter.Seq[*pipeline.Input] {
-		return func(yield func(*pipeline.Input) bool) { sourceErr = t.yieldBatches(ctx, first, until, yield) }
+		return func(yield func(*pipeline.Input) bool) { sourceErr = t.yieldBatches(ctx, first, gather, yield) }
 	}
-	held := &heldOutcomes{deliver: t.deliver}
+	hold := 2 * gather // the last batches have yet to be filtered when reading ends
+	held := &heldOutcomes{deliver: t.deliver, until: time.Now().Add(hold)}
 	sink := t.sink()
 	sink.Narrow = t.catchUp.narrow
-	sink.Results = held.add
+	sink.Results, sink.Flush, sink.FlushTimer = held.add, held.flush, time.After(hold)
 	if err := t.pipeline.Run(ctx, batches, sink); err != nil {
 		return errors.Join(err, sourceErr)
 	}

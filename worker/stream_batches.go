@@ -81,10 +81,13 @@ func (t *streamTask) fillBatch(ctx context.Context, records []*kgo.Record, wait 
 
 var errRedeclared = errors.New("the stream was changed or dropped")
 
-// yieldBatches yields a batch, and then more for as long as there is a backlog, up to the time for which results may be held.
-// However short that is, each core gets a batch, since those are filtered side by side.
+// yieldBatches yields a batch, and then more for as long as there is a backlog, up to the time that it has to gather them.
+// However short that is, each core gets a batch, since those are filtered side by side. But with no time at all, only a full batch
+// is followed by another. A hiccup is over sooner than a second engine could compile the filters.
+//
 // Each batch gets the filters as they are once it has been read.
-func (t *streamTask) yieldBatches(ctx context.Context, input *pipeline.Input, until time.Time, yield func(*pipeline.Input) bool) error {
+func (t *streamTask) yieldBatches(ctx context.Context, input *pipeline.Input, gather time.Duration, yield func(*pipeline.Input) bool) error {
+	started := time.Now()
 	for count := 1; input != nil; count++ {
 		if fault.CommitEarly() && t.cfg.Delivery != exactlyOnce {
 			t.consumer.CommitOffsets(t.graceful)
@@ -97,10 +100,11 @@ func (t *streamTask) yieldBatches(ctx context.Context, input *pipeline.Input, un
 		if err := t.catchUp.schedule(input, snapshot); err != nil {
 			return err
 		}
-		if !yield(input) || !t.consumer.HasBacklog() || ctx.Err() != nil {
+		isHiccup := gather == 0 && input.Room(t.src.Engine.Limits) > 0
+		if !yield(input) || isHiccup || !t.consumer.HasBacklog() || ctx.Err() != nil {
 			break
 		}
-		if count >= pipeline.AllCores() && time.Now().After(until) {
+		if count >= pipeline.AllCores() && time.Since(started) >= gather {
 			break
 		}
 		input = t.fillBatch(ctx, nil, t.cfg.BatchWait)

@@ -10,23 +10,27 @@ import (
 // Kafka's work for a write depends far more on its number of topics than on its number of results. So during a backlog,
 // the outcomes of many batches are held, and published together. These limits bound them.
 const (
-	maxHoldTime  = time.Second
-	maxHeldBytes = 32 << 20
+	// briefBacklog is how long a backlog must last to be more than a hiccup. Until then, delay matters more than throughput.
+	briefBacklog  = 100 * time.Millisecond
+	maxGatherTime = time.Second
+	maxHeldBytes  = 32 << 20
 )
 
-// holdTime returns how long outcomes may be held. That is no longer than the backlog has lasted, so the first results
-// of a burst are published at once, and holding at most doubles the delay of the others.
-func (t *streamTask) holdTime() time.Duration {
-	limit := min(maxHoldTime, t.transactionTimeout/6)
+// gatherTime returns how long to go on reading batches whose outcomes are published together. It is zero at first,
+// and then grows with the backlog's age. So results are only held up by about as long as they have waited already.
+func (t *streamTask) gatherTime() time.Duration {
+	limit := min(maxGatherTime, t.transactionTimeout/6)
 	if !t.catchUp.cursors.isEmpty() {
 		limit = min(limit, maxRoundTime) // each round publishes only one slice for an owner who is behind
 	}
-	return min(time.Since(t.backlogSince), limit)
+	return min(max(time.Since(t.backlogSince)-briefBacklog, 0), limit)
 }
 
 // heldOutcomes collects outcomes, to deliver them together.
 type heldOutcomes struct {
-	deliver  func(...*engine.Outcome) error
+	deliver func(...*engine.Outcome) error
+	// until is when holding ends. Later outcomes are delivered as they come.
+	until    time.Time
 	outcomes []*engine.Outcome
 	bytes    int
 }
@@ -36,7 +40,8 @@ func (h *heldOutcomes) add(o *engine.Outcome) error {
 	const runBytes, alertBytes = 32, 160
 	h.outcomes = append(h.outcomes, o)
 	h.bytes += o.Size() + runBytes*len(o.Runs) + alertBytes*len(o.Batch)
-	if h.bytes >= maxHeldBytes || slices.ContainsFunc(o.Failures, func(f engine.Failure) bool { return f.Overran }) {
+	overran := slices.ContainsFunc(o.Failures, func(f engine.Failure) bool { return f.Overran })
+	if overran || h.bytes >= maxHeldBytes || !time.Now().Before(h.until) {
 		return h.flush()
 	}
 	return nil

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -9,9 +10,9 @@ import (
 	"github.com/skysieve/skysieve/internal/exec/engine"
 )
 
-func TestOutcomesAreHeldUntilTheyAreLargeOrAFilterOverruns(t *testing.T) {
+func TestOutcomesAreHeldUntilTheyAreLargeOrOverdueOrAFilterOverruns(t *testing.T) {
 	var calls [][]*engine.Outcome
-	held := heldOutcomes{deliver: func(outcomes ...*engine.Outcome) error {
+	held := heldOutcomes{until: time.Now().Add(time.Hour), deliver: func(outcomes ...*engine.Outcome) error {
 		calls = append(calls, outcomes)
 		return nil
 	}}
@@ -24,4 +25,11 @@ func TestOutcomesAreHeldUntilTheyAreLargeOrAFilterOverruns(t *testing.T) {
 	require.NoError(t, held.flush())
 	require.NoError(t, held.flush())
 	require.Equal(t, [][]*engine.Outcome{{small, half, half}, {half, overran}, {small}}, calls)
+
+	calls = nil
+	require.NoError(t, held.add(half))
+	held.until = time.Now()
+	require.NoError(t, held.add(small))
+	require.NoError(t, held.add(small))
+	require.Equal(t, [][]*engine.Outcome{{half, small}, {small}}, calls)
 }
