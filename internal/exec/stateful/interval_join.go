@@ -134,6 +134,9 @@ func (o *intervalJoin) emitMatches(n *node) {
 			n.emit(candidates.joined[i])
 		}
 	}
+	if cap(candidates.joined) > 2*chunkRows { // one row may have any number of partners, and no limit counts this memory
+		*candidates = joinCandidates{}
+	}
 	clear(candidates.joined)
 	clear(candidates.inputs)
 	candidates.joined = candidates.joined[:0]
