@@ -75,11 +75,12 @@ func TestRegularJoinEqualsJoiningAllRows(t *testing.T) {
 	}
 }
 
-// A join that has a retention keeps all its rows sorted. One that has none sorts them only when they are first looked for.
+// A join whose state may be saved keeps all its rows sorted. Any other sorts them only when they are first looked for.
 func TestUnreadRowsGiveTheSameResultsInTheSameOrder(t *testing.T) {
 	for seed := range uint64(4) {
 		spec := &dataflow.RegularJoin{Keys: 1, Widths: [2]int{2, 2}}
-		sorting, packing := newRig(t, spec, 1<<40, false), newRig(t, spec, 0, seed%2 == 1)
+		sorting, packing := newRig(t, spec, 0, false), newRig(t, spec, 0, seed%2 == 1)
+		packing.fixJobs()
 		for _, r := range []*rig{sorting, packing} {
 			random := rand.New(rand.NewPCG(seed, 0))
 			for step := range 12 {
@@ -92,11 +93,12 @@ func TestUnreadRowsGiveTheSameResultsInTheSameOrder(t *testing.T) {
 					rows = append(rows, rowOf(random.Int64N(50), random.Int64N(3)-1, random.Int64N(5)))
 				}
 				r.send(side, rows...)
-				if step%4 == 3 {
-					r.failOver()
-				}
 			}
 		}
+		require.Nil(t, sorting.node.op.(*regularJoin).unread)
+		unread := &packing.node.op.(*regularJoin).unread[leftSide].Packs
+		require.Positive(t, unread.len())
+		require.Equal(t, seed%2 == 1, unread.disk.count > 0, "packs spill with the rest of the state")
 		require.NotEmpty(t, sorting.out)
 		require.True(t, slices.Equal(sorting.out, packing.out), "seed %d", seed)
 	}

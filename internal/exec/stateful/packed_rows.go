@@ -8,7 +8,7 @@ const packBytes = 16 << 10
 // packedRows holds rows under keys, as plain bytes in the order in which they came. Adding a row only appends to those bytes,
 // and leaves the garbage collector nothing to follow. The rows of a key can be read only by taking them all out.
 //
-// The name of the exported field is stored format.
+// It may spill, for which its fields are exported, but is never part of a checkpoint.
 type packedRows struct {
 	// Packs has the packs by name. As in a sortedState, that is the key followed by a number. New rows go into pack zero.
 	Packs keyedState[pack]
@@ -17,7 +17,7 @@ type packedRows struct {
 	name []byte
 }
 
-// pack has some rows of one key. Its field names, and the layout of Rows, are stored format.
+// pack has some rows of one key.
 type pack struct {
 	// Rows has four encoded values for each row: its time, its clock, its id and its data.
 	Rows []byte

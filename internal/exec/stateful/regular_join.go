@@ -3,6 +3,7 @@ package stateful
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"reflect"
 
 	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/dataflow"
@@ -22,9 +23,11 @@ type regularJoin struct {
 	Rows [2]sortedState[joinedRow]
 	// JoinKeys has the join key of each row, by the row's name. It is kept only for rows that may be replaced or may expire.
 	JoinKeys [2]keyedState[string]
-	// Unread has, by join key, the rows that no row of the other side has looked for yet. They move to Rows when one does.
+
+	// unread has, by join key, the rows that no row of the other side has looked for yet. They move to Rows when one does.
 	// In most joins, one side has many rows that are never looked for. It is used only if rows neither change nor expire.
-	Unread [2]packedRows
+	// Checkpoints and shards know only Rows, so it is nil in a runtime that may have either.
+	unread []packedRows
 }
 
 // joinedRow is a row that a regular join keeps. Its field names are stored format.
@@ -59,12 +62,25 @@ var unmatchable = encode(value.Null)
 
 func newRegularJoin(j *runningJob, spec *dataflow.RegularJoin) (*regularJoin, error) {
 	shared, err := newJoiner(j, &dataflow.Join{Keys: spec.Keys, Widths: spec.Widths, On: spec.On, Outer: spec.Outer})
-	return &regularJoin{joiner: shared, retracts: spec.Retracts, updates: spec.Updates()}, err
+	o := &regularJoin{joiner: shared, retracts: spec.Retracts, updates: spec.Updates()}
+	if j.runtime.opts.FixedJobs && !o.updates {
+		o.unread = make([]packedRows, len(o.Rows))
+	}
+	return o, err
+}
+
+func (o *regularJoin) containers() map[string]container {
+	found := map[string]container{}
+	findContainers(reflect.ValueOf(&o.unread).Elem(), "unread", found)
+	return found
 }
 
 func (o *regularJoin) stateBytes() (bytes int) {
 	for side := range o.Rows {
-		bytes += o.Rows[side].bytes() + o.JoinKeys[side].bytes() + o.Unread[side].bytes()
+		bytes += o.Rows[side].bytes() + o.JoinKeys[side].bytes()
+	}
+	for side := range o.unread {
+		bytes += o.unread[side].bytes()
 	}
 	return bytes
 }
@@ -85,7 +101,7 @@ func (o *regularJoin) processWatermark(n *node, watermark int64) {
 
 func (o *regularJoin) processRows(n *node, side int, rows []row) {
 	for i := range rows {
-		if o.updates || n.spec.Retention > 0 {
+		if o.unread == nil || n.spec.Retention > 0 {
 			o.processRow(n, side, &rows[i])
 		} else {
 			o.processLastingRow(n, side, &rows[i])
@@ -95,7 +111,7 @@ func (o *regularJoin) processRows(n *node, side int, rows []row) {
 	o.emitPairs(n)
 }
 
-// processLastingRow handles a row of a join whose rows neither change nor expire.
+// processLastingRow handles a row of a join that keeps unread rows apart.
 func (o *regularJoin) processLastingRow(n *node, side int, r *row) {
 	if r.deleted {
 		return
@@ -105,12 +121,12 @@ func (o *regularJoin) processLastingRow(n *node, side int, r *row) {
 		return
 	}
 	other := otherSide(side)
-	o.Unread[other].take(n, joinKey, func(partner *row) {
+	o.unread[other].take(n, joinKey, func(partner *row) {
 		name, _ := o.identify(other, joinKey, partner)
 		o.Rows[other].put(joinKey, name, joinedRow{Row: storeRow(partner)})
 	})
 	o.gatherPairs(n, side, joinKey, r)
-	o.Unread[side].add(joinKey, r)
+	o.unread[side].add(joinKey, r)
 }
 
 // processRow handles a row of any other join.

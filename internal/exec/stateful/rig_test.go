@@ -57,6 +57,15 @@ func (r *rig) newRuntime() {
 	}
 }
 
+// fixJobs starts the operator again, in a runtime like that of a run over files.
+func (r *rig) fixJobs() {
+	r.runtime.Close()
+	r.opts.FixedJobs = true
+	r.newRuntime()
+	r.runtime.start(r.job.ID)
+	r.connect()
+}
+
 // connect makes the rig the operator that reads the one under test.
 func (r *rig) connect() {
 	j := r.runtime.running[0]
