@@ -40,7 +40,7 @@ func (q *Query) runShortcut(next int, out *answer) int {
 			break
 		}
 		q.loadSlots(values, table, alert, row)
-		isMet, ok := shortcut.Test(q.shortcut.Where, values)
+		isMet, ok := q.shortcut.Test(values)
 		if ok && isMet {
 			r.row, ok = q.appendItems(r.row[:0], values, table, row)
 		}

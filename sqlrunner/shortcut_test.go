@@ -63,11 +63,13 @@ func answerInThrees(t *testing.T, plan *filterplan.Query) (lines []string) {
 func TestShortcutsSelectWhatSQLiteWould(t *testing.T) {
 	for sql, hasShortcut := range map[string]bool{
 		"SELECT * FROM t": true,
-		"SELECT i, 1 AS one, ROWTIME AS at FROM t WHERE s <> '12' OR d BETWEEN 0 AND 2":    true,
-		"SELECT r.n, CASE WHEN r.n < 6 AND i >= 1 THEN r.s END AS c FROM t":                true,
-		"SELECT date_format(ts, 'yyyy-MM') AS m, i + 1 AS j, coalesce(i, r.n) AS x FROM t": true,
-		"SELECT b FROM t WHERE i = 0 AND r.n = 5 OR NOT ts < '2026-03-15'":                 true,
-		"SELECT b FROM t WHERE (i = 1 AND 0) OR d > 0":                                     true,
+		"SELECT i, 1 AS one, ROWTIME AS at FROM t WHERE s <> '12' OR d BETWEEN 0 AND 2":                                                        true,
+		"SELECT r.n, CASE WHEN r.n < 6 AND i >= 1 THEN r.s END AS c FROM t":                                                                    true,
+		"SELECT date_format(ts, 'yyyy-MM') AS m, i + 1 AS j, coalesce(i, r.n) AS x FROM t":                                                     true,
+		"SELECT b FROM t WHERE i = 0 AND r.n = 5 OR NOT ts < '2026-03-15'":                                                                     true,
+		"SELECT b FROM t WHERE (i = 1 AND 0) OR d > 0":                                                                                         true,
+		"SELECT lcase(s) AS l, lcase(r.s) AS m, lpad(s, 3, 'a') AS a, lpad(s, 3, 'A') AS b FROM t WHERE lcase(s) IN ('12', '') OR i IN (0, 1)": true,
+		"SELECT CASE WHEN i > 0 THEN lcase(s) END AS l, CASE WHEN i < 2 THEN lcase(s) END AS m, i IN (1, NULL) AS n FROM t":                    true,
 		"SELECT rowid, i FROM t":                          false,
 		"SELECT upper(s) AS u FROM t":                     false,
 		"SELECT i, x.value FROM t, json_each('[1, 2]') x": false,

@@ -56,7 +56,7 @@ func (q *directQuery) answer(r *row) (result string, ok bool) {
 	if len(r.data) > shortcut.MaxText || !q.load(r) {
 		return "", false
 	}
-	if isMet, ok := shortcut.Test(q.Where, q.values); !isMet || !ok {
+	if isMet, ok := q.Test(q.values); !isMet || !ok {
 		return "", ok
 	}
 	if p := &q.pieces[0]; len(q.pieces) == 1 && p.Shortcut == nil {

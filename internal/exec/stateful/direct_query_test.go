@@ -40,13 +40,18 @@ func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(f
 // randomExpression returns a bound expression, so that the binder refuses none for mixing types.
 func randomExpression(random *rand.Rand, rows *tree.Relation, depth int) *tree.Expr {
 	next := func() *tree.Expr { return randomExpression(random, rows, random.IntN(depth)) }
+	constant := func() *tree.Expr {
+		return tree.Constant(pick(random, value.Null, value.Int(7), value.Int(-1), value.String("7"), value.String("2026-03-15 04:00"), value.Blob("7")))
+	}
 	switch choice := random.IntN(16); {
 	case depth == 0 && choice == 0:
 		return &tree.Expr{Kind: tree.Rowtime}
 	case depth == 0 && choice < 13:
 		return rows.Read(random.IntN(len(rows.Columns)))
 	case depth == 0:
-		return tree.Constant(pick(random, value.Null, value.Int(7), value.Int(-1), value.String("7"), value.String("2026-03-15 04:00"), value.Blob("7")))
+		return constant()
+	case choice < 2:
+		return tree.NewOperator(tree.OpIn, next(), constant(), constant(), constant())
 	case choice < 5:
 		return tree.NewOperator(pick(random, "=", "<>", "<", "<=", ">", ">="), next(), next())
 	case choice < 6:

@@ -2,6 +2,7 @@ package shortcut
 
 import (
 	"math"
+	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
 	"github.com/skysieve/skysieve/internal/data/value"
@@ -19,6 +20,8 @@ func (c *Compiler) operator(e *tree.Expr) catalog.Shortcut {
 		upper := comparison("<=", e.Args[0], e.Args[2], args[0], args[2])
 		c.compileAll(e.Args[:1]) // it is evaluated twice, so its parts count twice
 		return junction(0, lower, upper)
+	case isShortList(e):
+		return inList(e, args)
 	case e.Text == tree.OpAnd:
 		return junction(0, args...)
 	case e.Text == tree.OpOr:
@@ -35,13 +38,31 @@ func (c *Compiler) operator(e *tree.Expr) catalog.Shortcut {
 	return c.refuse()
 }
 
-// Test evaluates a condition, as WHERE does. A nil condition is always met.
-func Test(condition catalog.Shortcut, row []value.Value) (isMet, ok bool) {
-	if condition == nil {
-		return true, true
+// isShortList reports whether an operator is IN with a few constants.
+// SQLite has an index for a long list. It takes a list of one for =, and may then propagate the constant.
+func isShortList(e *tree.Expr) bool {
+	const longest = 16
+	if e.Text != tree.OpIn {
+		return false
 	}
-	v, ok := condition(row)
-	return v.Int() != 0, ok && v.Kind() <= value.KindInt
+	list := e.Args[1:]
+	return len(list) > 1 && len(list) <= longest && !slices.ContainsFunc(list, func(item *tree.Expr) bool { return item.Kind != tree.Literal })
+}
+
+// inList is IN. It evaluates its first operand once, and compares that with each of the others.
+func inList(e *tree.Expr, operands []catalog.Shortcut) catalog.Shortcut {
+	var comparisons []catalog.Shortcut
+	for i := 1; i < len(operands); i++ {
+		comparisons = append(comparisons, comparison("=", e.Args[0], e.Args[i], read(0), operands[i]))
+	}
+	equalsAny := junction(1, comparisons...)
+	sought := make([]value.Value, 1) // the row of the comparisons
+	return func(row []value.Value) (_ value.Value, ok bool) {
+		if sought[0], ok = operands[0](row); !ok {
+			return value.Null, false
+		}
+		return equalsAny(sought)
+	}
 }
 
 // junction is AND if the truth value that decides it is 0, and OR if that is 1.

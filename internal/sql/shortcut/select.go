@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skysieve/skysieve/internal/data/catalog"
+	"github.com/skysieve/skysieve/internal/data/value"
 	"github.com/skysieve/skysieve/internal/sql/filterplan"
 	"github.com/skysieve/skysieve/internal/sql/tree"
 )
@@ -20,6 +21,8 @@ type Select struct {
 	Items []Item
 	// HasCalls is set if the query calls functions, and so may be slow.
 	HasCalls bool
+
+	calls sharedCalls
 }
 
 // Item is a selected value: that of a shortcut or, if that is nil, the one in a column of the table.
@@ -39,7 +42,7 @@ func NewSelect(p *filterplan.Query) *Select {
 	if len(arm.From) != 1 || s.TableIndex < 0 || table.Lookup != nil || arm.Having != nil || propagatesConstant(arm.Where) {
 		return nil
 	}
-	c := &Compiler{Stream: p.Stream, SlotOf: s.slotOf, HasRowtime: true}
+	c := &Compiler{Stream: p.Stream, SlotOf: s.slotOf, HasRowtime: true, shared: &s.calls}
 	if arm.Where != nil {
 		s.Where = c.Compile(arm.Where)
 	}
@@ -54,6 +57,16 @@ func NewSelect(p *filterplan.Query) *Select {
 		return nil
 	}
 	return s
+}
+
+// Test begins a row, and reports whether it meets the query's condition. It must come before the shortcuts of the row's items.
+func (s *Select) Test(row []value.Value) (isMet, ok bool) {
+	s.calls.beginRow()
+	if s.Where == nil {
+		return true, true
+	}
+	v, ok := s.Where(row)
+	return v.Int() != 0, ok && v.Kind() <= value.KindInt
 }
 
 // propagatesConstant reports whether one term of a condition equates a column with a constant, and another term reads that column.

@@ -32,6 +32,8 @@ type Compiler struct {
 	SlotOf     func(column int) int
 	HasRowtime bool
 
+	// shared is nil if each call is evaluated wherever it stands.
+	shared    *sharedCalls
 	parts     int
 	isRefused bool
 }
@@ -112,7 +114,7 @@ func (c *Compiler) call(e *tree.Expr) catalog.Shortcut {
 	call := apply(f, c.compileAll(e.Args))
 	member := e.Member()
 	if member < 0 {
-		return call
+		return c.shared.once(e, call)
 	}
 	slot := c.SlotOf(member)
 	return func(row []value.Value) (value.Value, bool) {
