@@ -26,9 +26,6 @@ import (
 	"github.com/skysieve/skysieve/config"
 )
 
-// discoverEvery is how often clients refresh their metadata, and so how soon they notice a new topic. The client's default is five minutes.
-const discoverEvery = 2 * time.Second
-
 // ClientID is how this process appears to brokers, and so among the members of a group.
 var ClientID = sync.OnceValue(func() string {
 	host, _ := os.Hostname() // the process id alone will do
@@ -44,6 +41,7 @@ type Cluster struct {
 	settings config.Cluster
 	log      *slog.Logger
 	tokens   *tokenSource // used only with OAUTHBEARER
+	watcher  topicWatcher
 }
 
 // installation is what all of a process's clusters share.
@@ -68,7 +66,9 @@ func New(cfg *config.Config, log *slog.Logger) *Cluster {
 }
 
 func (all *installation) newCluster(settings config.Cluster, log *slog.Logger) *Cluster {
-	return &Cluster{installation: all, settings: settings, log: log, tokens: newTokenSource(settings)}
+	c := &Cluster{installation: all, settings: settings, log: log, tokens: newTokenSource(settings)}
+	c.watcher.cluster = c
+	return c
 }
 
 // Of returns the cluster that a stream names. An empty name stands for skysieve's own.

@@ -35,6 +35,7 @@ type Consumer struct {
 	assigned  assignment
 	positions positions
 	offsets   *offsetKeeper
+	watcher   *topicWatcher
 	lender    lender // its fetched is nil unless the client's records can be released
 
 	inTransaction bool
@@ -52,11 +53,12 @@ type Consumer struct {
 
 // Matching returns the options with which a consumer reads the topics that match a pattern, other than skysieve's own.
 //
-// To find new topics the consumer has to list all topics, again and again, which is not cheap when each filter has one.
-// It also receives transaction markers, without which it could not tell that it has reached the end of a partition.
+// The consumer finds new topics with the help of its cluster's [topicWatcher].
+// It receives transaction markers, without which it could not tell that it has reached the end of a partition.
 // Its records may be given to [Release].
 func Matching(pattern string) []kgo.Opt {
 	opts := append(workerOptions(), kgo.ConsumeRegex(), kgo.ConsumeTopics(pattern), kgo.KeepControlRecords())
+	opts = append(opts, kgo.MetadataMaxAge(watchedMetadataAge))
 	if namesImport(pattern) {
 		return opts
 	}
@@ -110,6 +112,10 @@ func (c *Consumer) start(client *kgo.Client) (*Consumer, error) {
 		client.CloseAllowingRebalance()
 		return nil, err
 	}
+	if err := c.watcher.add(client); err != nil {
+		c.Close()
+		return nil, err
+	}
 	return c, nil
 }
 
@@ -120,6 +126,7 @@ func (c *Cluster) newConsumer(name string) (*Consumer, []kgo.Opt) {
 		group:      c.Group(name),
 		log:        c.log,
 		cancel:     cancel,
+		watcher:    &c.watcher,
 		positions:  positions{},
 		lastPolled: map[topicPartition]*kgo.Record{},
 		unread:     map[topicPartition]bool{},
@@ -148,6 +155,7 @@ func (c *Consumer) Close() {
 	if c.inTransaction {
 		_, _ = c.session.End(c.client.Context(), kgo.TryAbort) // if this fails, the broker aborts it at its timeout
 	}
+	c.watcher.remove(c.client)
 	c.offsets.close()
 	c.client.CloseAllowingRebalance()
 }

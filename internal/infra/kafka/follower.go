@@ -21,6 +21,7 @@ type Follower struct {
 
 	partitions []batch.Partition
 	listedAt   time.Time
+	listed     int // how many topics the last listing had
 	positions  positions
 }
 
@@ -45,10 +46,11 @@ func (f *Follower) Close() { f.client.Close() }
 // discover starts reading the partitions that are new since the last call.
 func (f *Follower) discover(ctx context.Context, from Point) error {
 	f.listedAt = time.Now()
-	partitions, err := ListPartitions(ctx, f.client, f.only, f.reads)
+	partitions, listed, err := listPartitions(ctx, f.client, f.only, f.reads)
 	if err != nil {
 		return err
 	}
+	f.listed = listed
 	var added []topicPartition
 	for _, p := range partitions {
 		if p.Topic != "" && !slices.Contains(f.partitions, p) {
@@ -82,7 +84,7 @@ func (f *Follower) forget(topic string) {
 
 // Poll returns up to limit records, or none if the wait passes first.
 func (f *Follower) Poll(ctx context.Context, limit int, wait time.Duration) []*kgo.Record {
-	if time.Since(f.listedAt) >= discoverEvery/2 {
+	if time.Since(f.listedAt) >= discoveryPeriod(f.listed)/2 {
 		if err := f.discover(ctx, Point{Earliest: true}); err != nil && ctx.Err() == nil {
 			f.log.Warn("cannot list topics", "error", err)
 		}

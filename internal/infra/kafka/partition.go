@@ -35,13 +35,19 @@ func topicsOf(partitions []topicPartition) []string {
 // If only is set, the broker is asked about that one topic, which is much cheaper. Otherwise skysieve's own topics are left out.
 // If there are no such topics, the result is one zero Partition, which stateful queries take for a stream that is idle.
 func ListPartitions(ctx context.Context, client *kgo.Client, only string, reads func(topic string) bool) ([]batch.Partition, error) {
+	partitions, _, err := listPartitions(ctx, client, only, reads)
+	return partitions, err
+}
+
+// listPartitions also returns how many topics the broker listed.
+func listPartitions(ctx context.Context, client *kgo.Client, only string, reads func(topic string) bool) ([]batch.Partition, int, error) {
 	var names []string
 	if only != "" {
 		names = []string{only}
 	}
 	topics, err := kadm.NewClient(client).ListTopics(ctx, names...)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	var partitions []batch.Partition
 	for _, topic := range topics.Sorted() {
@@ -54,7 +60,7 @@ func ListPartitions(ctx context.Context, client *kgo.Client, only string, reads 
 		}
 	}
 	if partitions == nil {
-		return []batch.Partition{{}}, nil
+		return []batch.Partition{{}}, len(topics), nil
 	}
-	return partitions, nil
+	return partitions, len(topics), nil
 }
