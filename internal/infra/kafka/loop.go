@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,6 +15,13 @@ import (
 
 // commitGrace is how long the offsets of finished work may take to commit, once the consumer has been told to stop.
 const commitGrace = 2 * time.Second
+
+const (
+	// gatherPause is the time between the polls of a handler that gathers, which would otherwise fetch each record by itself.
+	gatherPause = 100 * time.Millisecond
+	// maxGatheredBytes ends the gathering early, as during a backlog.
+	maxGatheredBytes = 16 << 20
+)
 
 // ErrTopicDeleted ends [Consumer.Run], because only a new consumer would read a new topic of the same name.
 var ErrTopicDeleted = errors.New("a topic was deleted")
@@ -114,8 +122,10 @@ func (c *Consumer) CommitFailed() bool {
 // Handler processes the records of one topic, at least once each. It suits a consumer that writes to something other than Kafka.
 type Handler struct {
 	Group, Topic string
-	// MaxRecords bounds the records of one call to Handle.
+	// MaxRecords bounds the records of one call to Handle, apart from those that are gathered.
 	MaxRecords int
+	// Gather, if set, returns how long to collect further records before each call to Handle. The group cannot rebalance meanwhile.
+	Gather func() time.Duration
 	// Handle returns nil only when its work is durable, since the records' offsets are committed next.
 	Handle func(ctx context.Context, records []*kgo.Record) error
 	// OnGap is called with offsets that Kafka deleted before they were handled.
@@ -136,6 +146,9 @@ func (c *Cluster) Consume(ctx context.Context, h Handler) error {
 		if len(records) == 0 {
 			return 0, nil
 		}
+		if h.Gather != nil {
+			records = append(records, consumer.gather(ctx, h.Gather())...)
+		}
 		for _, gap := range consumer.Gaps() {
 			h.OnGap(gap)
 		}
@@ -150,4 +163,19 @@ func (c *Cluster) Consume(ctx context.Context, h Handler) error {
 		return nil
 	}
 	return err
+}
+
+// gather polls for some time, and returns all the records.
+func (c *Consumer) gather(ctx context.Context, duration time.Duration) []*kgo.Record {
+	var records []*kgo.Record
+	bytes := 0
+	until := time.Now().Add(duration)
+	for more := duration > 0; more; {
+		for _, r := range c.Fetched(math.MaxInt) {
+			records = append(records, r)
+			bytes += len(r.Value)
+		}
+		more = bytes < maxGatheredBytes && time.Now().Before(until) && retry.Sleep(ctx, gatherPause)
+	}
+	return records
 }

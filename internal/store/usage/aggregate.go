@@ -17,7 +17,7 @@ import (
 )
 
 // The aggregator rests between updates, so that a busy stream costs NATS a few writes a second and not some for each batch.
-// An update can rewrite the totals of all filters, so with many filters the rest grows to restFactor times the update's duration.
+// An update can rewrite the totals of all filters, so the rest grows to restFactor times the update's duration.
 const (
 	maxRecordsPerUpdate = 500
 	minRest             = 250 * time.Millisecond
@@ -25,13 +25,30 @@ const (
 	restFactor          = 20
 )
 
+// From manyFilters on, an update costs much the same however few records it has. So the aggregator collects records
+// for gatherPerFilter for each filter, up to maxGather. A longer rest would not do, since only one fetch is ready after it.
+const (
+	manyFilters     = 2000
+	gatherPerFilter = 600 * time.Microsecond
+	maxGather       = 6 * time.Second
+)
+
+func gatherTime(filters int) time.Duration {
+	if filters < manyFilters {
+		return 0
+	}
+	return min(time.Duration(filters)*gatherPerFilter, maxGather)
+}
+
 // Aggregate adds up usage records in JetStream until ctx is done, or until it fails and must be started again.
 // While NATS is unreachable, the records wait in Kafka.
 func Aggregate(ctx context.Context, cluster *kafka.Cluster, reg *registry.Registry, log *slog.Logger) error {
+	gather := func() time.Duration { return gatherTime(len(reg.Snapshot().Filters())) }
 	return cluster.Consume(ctx, kafka.Handler{
 		Group:      kafka.UsageGroup,
 		Topic:      kafka.UsageTopic,
 		MaxRecords: maxRecordsPerUpdate,
+		Gather:     gather,
 		Handle: func(ctx context.Context, records []*kgo.Record) error {
 			u, err := readUpdate(records, log)
 			if err != nil {
@@ -52,6 +69,9 @@ func Aggregate(ctx context.Context, cluster *kafka.Cluster, reg *registry.Regist
 			log.Error("Kafka deleted usage records before they were counted", "gap", gap.String())
 		},
 		Rest: func(records int, took time.Duration) time.Duration {
+			if gather() > 0 {
+				return minRest
+			}
 			if records == maxRecordsPerUpdate {
 				return 0 // there is a backlog
 			}

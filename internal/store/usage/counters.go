@@ -29,23 +29,17 @@ type Counters struct {
 
 	// These are of the current round. A filter that only saw alerts has no entry, unless flushing is set.
 	entries  map[string]*entry // by uid
-	runs     [][]engine.Run
 	status   *StreamStatus
 	flushing bool // the round's records include all that is pending
 
-	// pending has the counts that earlier rounds left unwritten, by uid.
-	pending      map[string]*work
-	pendingSince time.Time
+	work workCounts
 	// filled names the tables that an earlier round has reported as filled.
 	filled []string
 }
 
-// work is the part of a filter's totals that every batch adds to.
-type work struct{ seen, nanoseconds int64 }
-
 // NewCounters returns the counters of a stream. A declared stream is named with its owner, as in "ann.readings".
 func NewCounters(stream string) *Counters {
-	return &Counters{stream: stream, entries: map[string]*entry{}, pending: map[string]*work{}}
+	return &Counters{stream: stream, entries: map[string]*entry{}}
 }
 
 func (c *Counters) entry(uid string) *entry {
@@ -67,7 +61,7 @@ func (c *Counters) addStatus(update StreamStatus) {
 // Add counts an outcome that has been published.
 func (c *Counters) Add(o *engine.Outcome) {
 	now := time.Now().UTC()
-	c.addRuns(o.Runs)
+	c.work.add(o.Runs)
 	for i := range o.Results {
 		r := &o.Results[i]
 		e := c.entry(r.Filter.UID)
@@ -97,20 +91,6 @@ func (c *Counters) Add(o *engine.Outcome) {
 	if len(o.Unreadable) > 0 {
 		first := o.Unreadable[0]
 		c.addStatus(StreamStatus{Unreadable: fmt.Sprintf("%s: %.500s", first.Message.Origin, first.Err.Error()), UnreadableAt: now})
-	}
-}
-
-// addRuns keeps a copy of a batch's runs. The batches of a round nearly always have the same filters, and are then added up at once.
-func (c *Counters) addRuns(runs []engine.Run) {
-	sameFilter := func(a, b engine.Run) bool { return a.Filter == b.Filter }
-	last := len(c.runs) - 1
-	if last < 0 || !slices.EqualFunc(c.runs[last], runs, sameFilter) {
-		c.runs = append(c.runs, slices.Clone(runs))
-		return
-	}
-	for i, run := range runs {
-		c.runs[last][i].Alerts += run.Alerts
-		c.runs[last][i].Time += run.Time
 	}
 }
 
@@ -158,75 +138,34 @@ func (c *Counters) TakeMissed(uid string) batch.Ranges {
 }
 
 // Pending reports whether earlier rounds have left counts unwritten.
-func (c *Counters) Pending() bool { return len(c.pending) > 0 }
+func (c *Counters) Pending() bool { return c.work.pending > 0 }
 
 // Records returns the usage records of this round. They include the pending counts if those are due, or if all is set.
 func (c *Counters) Records(all bool) [][]byte {
-	wait := min(max(FlushEvery, time.Duration(len(c.pending))*flushPerFilter), maxFlushEvery)
-	c.flushing = all || c.Pending() && time.Since(c.pendingSince) >= wait
-	c.moveRunsToEntries()
+	wait := min(max(FlushEvery, time.Duration(c.work.pending)*flushPerFilter), maxFlushEvery)
+	c.flushing = all || c.Pending() && time.Since(c.work.pendingSince) >= wait
 	if c.flushing {
-		for uid, w := range c.pending {
-			c.entry(uid).add(Totals{Seen: w.seen, Nanoseconds: w.nanoseconds})
+		for uid, w := range c.work.byUID {
+			if w.inRound || w.isPending {
+				c.entry(uid).add(w.earlier.totals())
+			}
 		}
+	}
+	for uid, e := range c.entries {
+		e.add(c.work.takeRound(uid))
 	}
 	return marshalRecords(c.stream, c.status, slices.Collect(maps.Values(c.entries)))
 }
 
-// moveRunsToEntries counts the runs that this round writes: those of filters that have an entry anyway, or all if it is flushing.
-func (c *Counters) moveRunsToEntries() {
-	for i, runs := range c.runs {
-		left := runs[:0]
-		for _, run := range runs {
-			if c.flushing || c.entries[run.Filter.UID] != nil {
-				c.entry(run.Filter.UID).add(Totals{Seen: seen(run), Nanoseconds: int64(run.Time)})
-			} else {
-				left = append(left, run)
-			}
-		}
-		c.runs[i] = left
-	}
-}
-
-// seen returns how many alerts a run adds to its query's total. A query that reads a stream twice still sees each alert once.
-func seen(run engine.Run) int64 {
-	if source := run.Filter.Source; source != nil && source.Rereads {
-		return 0
-	}
-	return int64(run.Alerts)
-}
-
 // EndRound ends a round. If it was not kept, as when its transaction was aborted, its counts are dropped, since its input comes again.
 func (c *Counters) EndRound(kept bool) {
-	if kept {
-		c.updatePending()
+	if kept && c.flushing {
+		c.work = workCounts{}
 	}
+	c.work.endRound(kept)
 	if kept && c.status != nil {
 		c.filled = union(c.filled, c.status.Filled)
 	}
 	clear(c.entries)
-	c.runs = nil
 	c.status = nil
-}
-
-// updatePending clears the pending counts if this round wrote them, and otherwise adds the runs that it left unwritten.
-func (c *Counters) updatePending() {
-	if c.flushing {
-		clear(c.pending)
-		return
-	}
-	if !c.Pending() {
-		c.pendingSince = time.Now()
-	}
-	for _, runs := range c.runs {
-		for _, run := range runs {
-			w := c.pending[run.Filter.UID]
-			if w == nil {
-				w = &work{}
-				c.pending[run.Filter.UID] = w
-			}
-			w.seen += seen(run)
-			w.nanoseconds += int64(run.Time)
-		}
-	}
 }

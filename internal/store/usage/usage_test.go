@@ -3,6 +3,7 @@ package usage
 import (
 	"encoding/json"
 	"log/slog"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -66,4 +67,41 @@ func TestTheBatchesOfARoundAreAddedUpInOneEntryForEachFilter(t *testing.T) {
 		{UID: "a", Totals: Totals{Seen: 40, Nanoseconds: 4}},
 		{UID: "b", Totals: Totals{Seen: 128, Nanoseconds: 28}},
 	}, got.Entries)
+}
+
+func TestTotalsAreTheSumOfKeptRoundsWhateverTheOrderOfFilters(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	filters := []*engine.Filter{{UID: "a"}, {UID: "b"}, {UID: "c"}, {UID: "a"}} // a has two versions
+	counters := NewCounters("s")
+	want, got := map[string]int64{}, map[string]int64{}
+	const rounds = 500
+	for round := 1; round <= rounds; round++ {
+		kept := round == rounds || random.IntN(4) > 0
+		for range random.IntN(3) {
+			var o engine.Outcome
+			for _, i := range random.Perm(len(filters))[:random.IntN(len(filters)+1)] {
+				run := engine.Run{Filter: filters[i], Alerts: 1 + random.IntN(100)}
+				o.Runs = append(o.Runs, run)
+				if random.IntN(3) == 0 {
+					o.Results = append(o.Results, engine.Result{Filter: run.Filter, Alert: &batch.Alert{}})
+				}
+				if kept {
+					want[run.Filter.UID] += int64(run.Alerts)
+				}
+			}
+			counters.Add(&o)
+		}
+		for _, text := range counters.Records(round == rounds || random.IntN(8) == 0) {
+			var r record
+			require.NoError(t, json.Unmarshal(text, &r))
+			for _, e := range r.Entries {
+				if kept {
+					got[e.UID] += e.Seen
+				}
+			}
+		}
+		counters.EndRound(kept)
+	}
+	require.Equal(t, want, got)
+	require.False(t, counters.Pending())
 }
