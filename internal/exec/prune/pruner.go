@@ -39,9 +39,9 @@ type Pruner struct {
 	verdicts columnCache[verdictKey, verdict]
 	indexes  []*index
 
-	// common has the rows that queries have in common. They are in commonMemory, and commonCount measures them.
+	// common has the rows that queries have in common. They lie end to end in commonMemory, and commonCount measures them.
 	common       map[condition.Key]*commonRows
-	commonMemory scratch[candidate]
+	commonMemory selection
 	commonCount  int
 
 	// These hold intermediate results, so that evaluating a condition does not allocate them.
@@ -73,7 +73,7 @@ func (p *Pruner) Begin(b *batch.Batch) {
 		ix.below, ix.tried = ix.below[:0], false
 	}
 	clear(p.common)
-	p.commonMemory.releaseTo(0)
+	p.commonMemory = p.commonMemory[:0]
 	p.commonCount = 0
 }
 

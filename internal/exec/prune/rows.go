@@ -108,7 +108,8 @@ func (p *Pruner) commonRowsOf(r *condition.Rows, alerts int) *commonRows {
 	guesses := p.guesses
 	rows := p.filter(r.Common, p.rowsOf(r.Table, p.allAlerts))
 	common.guessed = p.guesses != guesses
-	common.rows = append(p.commonMemory.take(len(rows))[:0], rows...)
+	p.commonMemory = append(p.commonMemory, rows...)
+	common.rows = p.commonMemory[len(p.commonMemory)-len(rows):]
 	p.scratchSelections.release(1)
 	p.commonCount += len(rows) + len(p.allAlerts)
 	common.starts = make([]int32, len(p.allAlerts)+1)
