@@ -36,7 +36,7 @@ type usage struct {
 
 func (u *usage) add(t condition.Threshold) {
 	u.thresholds++
-	low, high := passing(t)
+	low, high := t.Comparison.Passing(t.Limit)
 	if !math.IsInf(low, 0) {
 		u.cuts = append(u.cuts, low)
 	}
@@ -59,21 +59,6 @@ func newIndex(u *usage) *index {
 		ix.edges[i] = cuts[i*(len(cuts)-1)/max(count-1, 1)] // evenly spaced, from the first to the last
 	}
 	return ix
-}
-
-// passing returns the least and the greatest number that may pass a threshold.
-func passing(t condition.Threshold) (low, high float64) {
-	low, high = t.Limit, t.Limit
-	if t.Comparison&condition.Equal == 0 {
-		low, high = math.Nextafter(low, math.Inf(1)), math.Nextafter(high, math.Inf(-1))
-	}
-	if t.Comparison&condition.Less != 0 {
-		low = math.Inf(-1)
-	}
-	if t.Comparison&condition.Greater != 0 {
-		high = math.Inf(1)
-	}
-	return low, high
 }
 
 // bin returns the bin of x, which is the number of edges that are at most x. It is a binary search without branches.

@@ -81,7 +81,7 @@ func (b *boundsBuilder) build(from condition.Bounds) bounds {
 	start := len(b.all)
 	for _, t := range from.Thresholds {
 		if ix := b.indexes[t.Key]; ix != nil {
-			low, high := passing(t)
+			low, high := t.Comparison.Passing(t.Limit)
 			b.all = append(b.all, threshold{index: ix, first: int32(ix.bin(low)), end: int32(ix.bin(high) + 1)})
 		}
 	}

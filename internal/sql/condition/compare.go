@@ -33,6 +33,21 @@ func (c Comparison) Reversed() Comparison { return (c & Equal) | (c&Less)<<2 | (
 // Holds reports whether c is true of two values whose order is -1, 0 or +1, as [cmp.Compare] gives it.
 func (c Comparison) Holds(order int) bool { return c&(1<<(order+1)) != 0 }
 
+// Passing returns the least and the greatest number x for which "x c limit" may hold.
+func (c Comparison) Passing(limit float64) (low, high float64) {
+	low, high = limit, limit
+	if c&Equal == 0 {
+		low, high = math.Nextafter(limit, math.Inf(1)), math.Nextafter(limit, math.Inf(-1))
+	}
+	if c&Less != 0 {
+		low = math.Inf(-1)
+	}
+	if c&Greater != 0 {
+		high = math.Inf(1)
+	}
+	return low, high
+}
+
 // Compare returns the test that x and y are in the order c. It understands two numbers, and a text with a constant text.
 // It leaves a text with a number to SQLite, which has rules of its own for converting them.
 func Compare(c Comparison, x, y *Node) *Node {

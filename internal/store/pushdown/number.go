@@ -44,17 +44,8 @@ func (i interval) times(k float64) interval {
 
 // passing returns the numbers x for which "x c limit" may hold.
 func passing(c condition.Comparison, limit float64) interval {
-	i := interval{limit, limit}
-	if c&condition.Equal == 0 {
-		i = interval{math.Nextafter(limit, math.Inf(1)), math.Nextafter(limit, math.Inf(-1))}
-	}
-	if c&condition.Less != 0 {
-		i.low = math.Inf(-1)
-	}
-	if c&condition.Greater != 0 {
-		i.high = math.Inf(1)
-	}
-	return i
+	low, high := c.Passing(limit)
+	return interval{low, high}
 }
 
 // comparison selects the objects that may pass a comparison of two numbers.
