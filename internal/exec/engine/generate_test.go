@@ -46,7 +46,7 @@ type generator struct {
 
 func anyQuery(t *rapid.T) string {
 	outer := generator{T: t, numbers: []string{"u.m", "u.m", "u.n", "u.twice"}, texts: []string{"u.name"}, whole: "u.n", ra: "u.m", dec: "u.n", nested: true}
-	switch rapid.IntRange(0, 9).Draw(t, "") {
+	switch rapid.IntRange(0, 10).Draw(t, "") {
 	case 6:
 		return anyArm(t, 1) + " UNION ALL " + anyArm(t, 1)
 	case 7:
@@ -57,6 +57,9 @@ func anyQuery(t *rapid.T) string {
 		join := pick(t, " JOIN ", " JOIN ", " LEFT JOIN ")
 		outer.numbers = append(outer.numbers, "a.magpsf")
 		return "SELECT a.candid, u.m FROM alerts a" + join + "(" + anyPoints(t) + ") u ON " + pick(t, "1", outer.condition(0)) + " WHERE " + outer.condition(0)
+	case 10: // A WITH table hides one of the stream's, and is read twice.
+		outer.numbers = append(outer.numbers, "v.m", "v.n")
+		return "WITH nondetections AS (" + anyPoints(t) + ") SELECT a.candid, u.m FROM alerts a, nondetections u, nondetections v WHERE " + outer.condition(1)
 	}
 	return anyArm(t, 2)
 }
@@ -71,7 +74,11 @@ func anyPoints(t *rapid.T) string {
 	rest := " FROM detections x" + pick(t, "", " WHERE x.fid = 2", " WHERE x.magpsf < 1")
 	plain := "SELECT 2 * magpsf AS twice, magpsf AS m, pid AS n, ssnamenr AS name" + rest
 	combined := "SELECT max(magpsf) AS twice, " + pick(t, "avg(magpsf)", "magpsf", "2") + " AS m, count(*) AS n, ssnamenr AS name" + rest
+	const other = "SELECT 2 * magpsf, magpsf, pid, ssnamenr FROM detections WHERE fid = 1"
 	return pick(t, plain, plain+" ORDER BY jd LIMIT 1", combined, combined+" GROUP BY fid", combined+" HAVING count(*) <> 1",
+		plain+pick(t, " EXCEPT ", " INTERSECT ", " UNION ")+other, strings.Replace(plain, "SELECT", "SELECT DISTINCT", 1),
+		"SELECT x.magpsf AS twice, y.magpsf AS m, y.pid AS n, y.ssnamenr AS name FROM detections x "+
+			pick(t, "LEFT", "RIGHT", "FULL")+" JOIN detections y ON y.jd < x.jd AND y.fid = 2",
 		"SELECT sum(magpsf) OVER () AS twice, magpsf AS m, row_number() OVER () AS n, ssnamenr AS name"+rest,
 		"SELECT magpsf AS twice, magpsf AS m, pid AS n, ssnamenr COLLATE NOCASE AS name"+rest+" UNION ALL "+plain)
 }

@@ -97,8 +97,8 @@ func TestPruningChangesNoResult(t *testing.T) {
 		for i, huge := 0, rapid.IntRange(0, 3).Draw(t, "") == 0; i < 70; i++ {
 			alerts = append(alerts, anyAlert(t, i+1, huge))
 		}
-		results := func(unpruned bool, filters []*engine.Filter) (all []string) {
-			opts := engine.Options{Unpruned: unpruned, Limits: batch.Limits{Alerts: 1000, Bytes: 1 << 30}, TimeLimit: time.Minute, Reference: context}
+		results := func(unpruned bool, batchSize int, filters []*engine.Filter) (all []string) {
+			opts := engine.Options{Unpruned: unpruned, Limits: batch.Limits{Alerts: batchSize, Bytes: 1 << 30}, TimeLimit: time.Minute, Reference: context}
 			e, err := engine.New(survey.Stream("ztf"), opts, func(o *engine.Outcome) error {
 				require.Empty(t, o.Unreadable)
 				for _, r := range o.Results {
@@ -117,9 +117,11 @@ func TestPruningChangesNoResult(t *testing.T) {
 			require.NoError(t, e.Flush())
 			return all
 		}
-		want := results(true, filters)
-		require.Equal(t, want, results(false, filters))
-		require.Equal(t, want, results(false, withIndexes(filters)), "with indexes")
+		want := results(true, 1000, filters)
+		require.Equal(t, want, results(false, 1000, filters))
+		// In a small batch, the indexes often leave a filter no alert at all.
+		batchSize := rapid.SampledFrom([]int{1000, 3}).Draw(t, "")
+		require.Equal(t, want, results(false, batchSize, withIndexes(filters)), "with indexes")
 		rows += len(want)
 	})
 	require.Greater(t, queries, 3200)
