@@ -102,15 +102,17 @@ func (w *topicWatcher) watched() map[*kgo.Client]func(string) bool {
 
 func (w *topicWatcher) run(ctx context.Context, lister *kgo.Client) {
 	period := discoverEvery
+	var seen sightings
 	for ctx.Err() == nil {
 		round, cancel := context.WithTimeout(ctx, period)
 		topics, err := listAllTopics(round, lister)
 		if err == nil {
 			period = discoveryPeriod(len(topics))
+			seen = seen.next(topics)
 		}
 		isLarge := len(topics) >= manyTopics
 		for client, reads := range w.watched() {
-			if isLarge && isOutOfDate(client, reads, topics) {
+			if isLarge && (seen.anyIsNew(reads, topics) || isOutOfDate(client, reads, topics)) {
 				client.ForceMetadataRefresh()
 			}
 		}
@@ -122,6 +124,29 @@ func (w *topicWatcher) run(ctx context.Context, lister *kgo.Client) {
 			}
 		}
 	}
+}
+
+// sightings counts the listings in which each topic id has been.
+//
+// A topic that is deleted and created again may differ only in its id. A client does not tell which id it has,
+// and may wait in silence on the old one until it refreshes.
+type sightings map[[16]byte]int
+
+// next returns the counts after one more listing.
+func (s sightings) next(listed []kmsg.MetadataResponseTopic) sightings {
+	next := make(sightings, len(listed))
+	for _, topic := range listed {
+		next[topic.TopicID] = s[topic.TopicID] + 1
+	}
+	return next
+}
+
+// anyIsNew reports whether a topic that reads accepts has a new id. An id is new for a few listings, until every broker has heard of it.
+func (s sightings) anyIsNew(reads func(topic string) bool, listed []kmsg.MetadataResponseTopic) bool {
+	const newFor = 3
+	return slices.ContainsFunc(listed, func(topic kmsg.MetadataResponseTopic) bool {
+		return s[topic.TopicID] <= newFor && topic.Topic != nil && reads(*topic.Topic)
+	})
 }
 
 // listAllTopics asks one broker directly. The client would copy the answer into its cache, which costs more than to read it.
