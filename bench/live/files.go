@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skysieve/skysieve/bench/replay"
 	"github.com/skysieve/skysieve/bench/program"
+	"github.com/skysieve/skysieve/bench/replay"
 	"github.com/skysieve/skysieve/bench/report"
 )
 

@@ -61,7 +61,9 @@ type stackOptions struct {
 	natsServer string
 }
 
-func (r *Rig) startStack(ctx context.Context) (*stack, error) { return r.startStackWith(ctx, stackOptions{}) }
+func (r *Rig) startStack(ctx context.Context) (*stack, error) {
+	return r.startStackWith(ctx, stackOptions{})
+}
 
 func (r *Rig) startStackWith(ctx context.Context, opts stackOptions) (_ *stack, err error) {
 	ports, err := freePorts(4)
