@@ -13,7 +13,7 @@ type directQuery struct {
 	// pieces are the items, with neighbouring columns taken together.
 	pieces []piece
 
-	// starts has the offset of each column in the current row, and then the row's length. values has its Slots.
+	// starts has the offset of each column in the current row, and then the end of the last. values has its Slots.
 	starts []int
 	values []value.Value
 	// buffer is where a result is built, and last is the latest result.
@@ -45,10 +45,11 @@ func newDirectQuery(p *filterplan.Query) *directQuery {
 	return q
 }
 
-// keepsRows reports whether the query selects every row as it is.
-func (q *directQuery) keepsRows() bool {
+// keeps reports whether the query selects a row as it is.
+func (q *directQuery) keeps(r *row) bool {
 	first := &q.pieces[0]
-	return q.Where == nil && len(q.pieces) == 1 && first.Shortcut == nil && first.Column == 0 && first.end == len(q.Table.Columns)
+	selectsFirstColumns := q.Where == nil && len(q.pieces) == 1 && first.Shortcut == nil && first.Column == 0
+	return selectsFirstColumns && len(r.data) <= shortcut.MaxText && q.load(r) && q.starts[first.end] == len(r.data)
 }
 
 // answer returns the result for a row, which is empty if the query does not select it. If it reports false, SQLite must decide.
@@ -87,6 +88,7 @@ func (q *directQuery) answer(r *row) (result string, ok bool) {
 }
 
 // load finds the columns of a row, and decodes those that the shortcuts read. It reports whether the row has the table's columns.
+// It may have more, such as the bounds of a window that the query does not name.
 func (q *directQuery) load(r *row) bool {
 	data, at := r.data, 0
 	for i := 1; i < len(q.starts); i++ {
@@ -104,5 +106,5 @@ func (q *directQuery) load(r *row) bool {
 			q.values[slot] = decodeFirst(data[q.starts[column]:])
 		}
 	}
-	return at == len(data)
+	return true
 }

@@ -1,9 +1,6 @@
 package stateful
 
-import (
-	"github.com/skysieve/skysieve/internal/sql/dataflow"
-	"github.com/skysieve/skysieve/internal/sql/shortcut"
-)
+import "github.com/skysieve/skysieve/internal/sql/dataflow"
 
 // mapOperator runs a SELECT on each row, which gives any number of rows for it. It is what Flink calls a Calc.
 type mapOperator struct {
@@ -46,11 +43,11 @@ func (o mapOperator) processRows(n *node, _ int, rows []row) {
 
 // changesNone reports whether the rows are their own results, as they are if the query only gives their columns other names.
 func (o mapOperator) changesNone(rows []row) bool {
-	if o.query.direct == nil || !o.query.direct.keepsRows() {
+	if o.query.direct == nil {
 		return false
 	}
 	for i := range rows {
-		if rows[i].deleted || len(rows[i].data) > shortcut.MaxText {
+		if rows[i].deleted || !o.query.direct.keeps(&rows[i]) {
 			return false
 		}
 	}
