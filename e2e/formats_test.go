@@ -50,8 +50,12 @@ func TestADatabasesChangesAreWrittenToTopicsInOtherFormats(t *testing.T) {
 	assert.True(t, registry.SubjectExists(avro+"-key") && registry.SubjectExists(avro+"-value"))
 
 	key := []byte(`{"id":1}`)
+	changes.produce(&kgo.Record{Key: key, Value: []byte(`{"op":"c","after":{"id":1,"mag":"18.5"}}`)})
+	// A query begins with the rows that the table has by then. It sees each change only from there on.
+	s.awaitResults(csv, 1)
+	s.awaitResults(canal, 1)
+	eventually(t, func() error { return want(len(s.records(avro)) == 2, "the first change in Avro") })
 	changes.produce(
-		&kgo.Record{Key: key, Value: []byte(`{"op":"c","after":{"id":1,"mag":"18.5"}}`)},
 		&kgo.Record{Key: key, Value: []byte(`{"op":"u","before":{"id":1},"after":{"id":2,"mag":"-0.25"}}`)},
 		&kgo.Record{Key: key},
 	)
