@@ -47,7 +47,7 @@ func (b *bench) recurring(ctx context.Context) ([]report.Row, error) {
 }
 
 func (b *bench) rubin(ctx context.Context) ([]report.Row, error) {
-	return b.againstPeers(ctx, scenario{"Rubin, long histories", workload.Rubin, 1000, []int{generated}, allEngines}, 0)
+	return b.againstPeers(ctx, scenario{"Rubin, long histories", workload.Rubin, 1000, []int{generated}, allEngines}, 6)
 }
 
 func (b *bench) sherlock(ctx context.Context) ([]report.Row, error) {
@@ -55,7 +55,7 @@ func (b *bench) sherlock(ctx context.Context) ([]report.Row, error) {
 }
 
 func (b *bench) curves(ctx context.Context) ([]report.Row, error) {
-	return b.againstPeers(ctx, scenario{"ZTF, light-curve subqueries", workload.Curves, 1000, []int{generated}, allEngines}, 0)
+	return b.againstPeers(ctx, scenario{"ZTF, light-curve subqueries", workload.Curves, 1000, []int{generated}, allEngines}, 6)
 }
 
 // againstPeers reports how many times faster skysieve's SQL stage is than the fastest other engine. A target of 0 means that
